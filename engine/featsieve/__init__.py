@@ -1,0 +1,3 @@
+"""Feature subset selection as a plain library."""
+
+__version__ = "0.1.0"

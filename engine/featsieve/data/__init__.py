@@ -1,0 +1,1 @@
+"""Reading a table, and turning its features into columns and its rows into folds."""
