@@ -41,6 +41,32 @@ class IgnoredColumn(Model):
     """Why it was set aside."""
 
 
+Format = Literal["csv", "xlsx", "parquet", "arff", "libsvm", "json"]
+
+
+class Source(Model):
+    """How a file was read. What does not apply to its format is null."""
+
+    format: Format
+    """The file's format. `csv` is any delimited text."""
+    gzipped: bool = False
+    """Whether it was unpacked first."""
+    encoding: str | None = None
+    """The encoding of its text."""
+    delimiter: str | None = None
+    """What separates its cells. A space stands for any run of spaces and tabs."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark of numbers that are written as text."""
+    header: bool | None = None
+    """Whether a row names the columns. Without one they are named 1, 2, ..."""
+    sheet: str | None = None
+    """The workbook's sheet."""
+    title_rows: int = 0
+    """How many rows of titles or comments above the table were passed over."""
+    dropped_rows: int = 0
+    """How many rows were dropped, for having no label or for being notes, totals or the header again."""
+
+
 class TableInfo(Model):
     """All that is known of a table without its cells: enough to check a spec and to estimate its cost."""
 
@@ -60,6 +86,8 @@ class TableInfo(Model):
     """The columns that were set aside."""
     warnings: list[str] = Field(default_factory=list)
     """What to check before trusting a result on this table."""
+    source: Source | None = None
+    """How the file was read, to check against what was meant."""
 
 
 @dataclass(frozen=True, eq=False)

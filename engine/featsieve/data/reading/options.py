@@ -1,0 +1,118 @@
+"""What a caller can say about a table, and how large one may be."""
+
+from typing import Literal
+
+from pydantic import ConfigDict, Field, field_validator
+
+from featsieve.data.table import Format
+from featsieve.errors import TableTooLargeError
+from featsieve.types import Model
+
+MISSING_MARKS = ("?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")
+_DELIMITER_NAMES = {
+    "comma": ",",
+    "semicolon": ";",
+    "tab": "\t",
+    "\\t": "\t",
+    "pipe": "|",
+    "space": " ",
+    "spaces": " ",
+    "whitespace": " ",
+}
+
+Cell = float | str | bool | None
+DecimalMark = Literal[".", ","]
+
+
+class ColumnOptions(Model):
+    """What the columns are for. A name matches exactly, or else without regard to case and spaces."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    target: str | None = None
+    """The column that holds the class labels. Without a header, its number from 1. ARFF and LIBSVM have their own."""
+    ignore: list[str] = Field(default_factory=list)
+    """Columns to leave out."""
+    keep: list[str] = Field(default_factory=list)
+    """Columns to use as features although they look like row counters or identifiers."""
+    row_group: str | None = None
+    """The column that says which rows belong together, such as a patient. Folds never split a group."""
+    categorical: list[str] = Field(default_factory=list)
+    """Columns whose values are categories although they look like numbers."""
+    missing: list[str] = Field(default_factory=list)
+    """The cells that mean "missing", besides empty ones. They replace the usual `?`, `NA`, `N/A`, `null` and so on."""
+
+    @field_validator("ignore", "keep", "categorical", "missing", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, value: object) -> object:
+        return [value] if isinstance(value, str | int) else value
+
+
+class ReadOptions(ColumnOptions):
+    """How to read a table. Whatever is left out is taken from the file."""
+
+    format: Format | None = None
+    """The file's format. `csv` is any delimited text. A gzipped file is unpacked first."""
+    delimiter: str | None = None
+    """What separates the cells of delimited text: one character, `tab`, or `space` for runs of spaces and tabs."""
+    decimal: DecimalMark | None = None
+    """The decimal mark. The other of the two may then separate thousands."""
+    encoding: str | None = None
+    """The text's encoding, such as `utf-8`, `utf-16` or `cp1251`."""
+    header: bool | None = None
+    """Whether a row names the columns. Without one they are named 1, 2, ..."""
+    sheet: str | None = None
+    """The workbook's sheet, by name or by number from 1."""
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, value: str | None) -> str | None:
+        delimiter = _DELIMITER_NAMES.get(value.lower(), value) if value else None
+        if delimiter and (len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n'):
+            raise ValueError("give one ASCII character other than a quote or a line break, or `tab` or `space`")
+        return delimiter
+
+
+class JsonTable(ColumnOptions):
+    """A table as JSON: `features`, `X` and `y`, or `records` and `target`."""
+
+    features: list[str] | None = None
+    """The names of the columns of `X`. Left out, they are 1, 2, ..."""
+    X: list[list[Cell]] | None = None
+    """The rows. A cell is a number, text, or null where it is missing."""
+    y: list[Cell] | None = None
+    """Each row's class label. Left out, `target` names the column of `X` that holds the labels."""
+    records: list[dict[str, Cell]] | None = None
+    """The rows as objects from column name to cell, in place of `X`. A key left out is a missing cell."""
+
+
+class Limits(Model):
+    """How large a table may be."""
+
+    model_config = ConfigDict(frozen=True)
+
+    bytes: int = Field(default=256 * 2**20, gt=0)
+    """The size of the file, and of its contents once unpacked."""
+    rows: int = Field(default=10_000_000, gt=0)
+    """Rows below the header, empty ones included."""
+    columns: int = Field(default=100_000, gt=0)
+    """Columns, ignored ones included."""
+    cells: int = Field(default=64_000_000, gt=0)
+    """Rows times columns. A cell takes 8 bytes once read."""
+    categories: int = Field(default=1_000, gt=0)
+    """Distinct values of one categorical feature, or of the target."""
+
+    def check(self, **sizes: int) -> None:
+        """Refuse a table with any of these sizes past the limit of the same name."""
+        for name, size in sizes.items():
+            if size > (limit := getattr(self, name)):
+                raise TableTooLargeError(
+                    f"The table has at least {size:,} {name}, and the limit on {name} is {limit:,}. "
+                    "Send a smaller table, or have the limit raised."
+                )
+
+    def check_shape(self, rows: int, columns: int) -> None:
+        self.check(rows=rows, columns=columns, cells=rows * columns)
+
+
+DEFAULT_LIMITS = Limits()
