@@ -1,0 +1,1 @@
+"""The REST API, the command line, and running the whole service on one machine."""

@@ -1,0 +1,1 @@
+"""Celery workers: they run slices of jobs and deliver webhooks."""

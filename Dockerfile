@@ -1,0 +1,21 @@
+ARG BASE=python:3.12-slim
+
+FROM ${BASE} AS build
+COPY . /src
+RUN python -m venv /opt/featsieve && /opt/featsieve/bin/pip install --no-cache-dir /src
+
+FROM ${BASE}
+RUN useradd --create-home --uid 10001 featsieve && install -d -o featsieve /var/cache/featsieve
+COPY --from=build /opt/featsieve /opt/featsieve
+ENV PATH=/opt/featsieve/bin:$PATH \
+    FEATSIEVE_CACHE_DIR=/var/cache/featsieve \
+    FEATSIEVE_HOST=0.0.0.0
+USER 10001
+WORKDIR /home/featsieve
+# The kernels are compiled for the building machine's CPU. On another kind, a worker compiles them as it starts.
+RUN python -c "from featsieve.warmup import warm; warm()"
+EXPOSE 8000
+HEALTHCHECK --interval=10s --timeout=5s --start-period=30s \
+    CMD ["python", "-c", "import os, urllib.request as r; r.urlopen(f\"http://127.0.0.1:{os.getenv('FEATSIEVE_PORT', 8000)}/healthz\")"]
+ENTRYPOINT ["featsieve"]
+CMD ["api"]

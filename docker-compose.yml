@@ -1,0 +1,72 @@
+# Needs a .env file with FEATSIEVE_API_KEYS and REDIS_PASSWORD. docs/deploying.md shows how to make one.
+name: featsieve
+
+x-featsieve: &featsieve
+  build: .
+  init: true
+  restart: unless-stopped
+  stop_grace_period: 15s
+  env_file:
+    - path: .env
+      required: false
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  depends_on:
+    redis:
+      condition: service_healthy
+
+x-redis-url: &redis-url
+  FEATSIEVE_REDIS: redis://:${REDIS_PASSWORD:?set it in .env, see docs/deploying.md}@redis:6379/0
+
+services:
+  redis:
+    image: redis:8-alpine
+    restart: unless-stopped
+    command:
+      - redis-server
+      - --requirepass
+      - ${REDIS_PASSWORD:?set it in .env, see docs/deploying.md}
+      - --appendonly
+      - "yes"
+      - --appendfsync
+      - always
+      - --save
+      - ""
+      - --maxmemory
+      - ${FEATSIEVE_REDIS_MEMORY:-4gb}
+      - --maxmemory-policy
+      - noeviction
+    environment:
+      REDISCLI_AUTH: ${REDIS_PASSWORD:?set it in .env, see docs/deploying.md}
+    volumes:
+      - redis:/data
+    healthcheck:
+      test: ["CMD-SHELL", "redis-cli ping | grep -q PONG"]
+      interval: 2s
+      start_period: 5m
+
+  api:
+    <<: *featsieve
+    command: [api]
+    environment:
+      <<: *redis-url
+      FEATSIEVE_API_KEYS: ${FEATSIEVE_API_KEYS:?set it to tenant:key in .env, see docs/deploying.md}
+      FEATSIEVE_HOST: 0.0.0.0
+      FEATSIEVE_PORT: 8000
+    ports:
+      - ${FEATSIEVE_HOST:-127.0.0.1}:${FEATSIEVE_PORT:-8000}:8000
+
+  worker:
+    <<: *featsieve
+    command: [worker]
+    environment:
+      <<: *redis-url
+      FEATSIEVE_WORKERS: ${FEATSIEVE_WORKERS:-1}
+    deploy:
+      replicas: 2
+    # The image's check is the API's. /readyz and /metrics count the workers.
+    healthcheck:
+      disable: true
+
+volumes:
+  redis:

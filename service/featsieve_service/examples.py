@@ -1,0 +1,62 @@
+"""The requests that Swagger UI offers. Each runs as it stands, on a built-in dataset."""
+
+from featsieve.searches import SEARCHES
+from featsieve.types import Json
+
+JOBS: Json = {
+    "sfs": {
+        "summary": "Forward selection of 5 features for k-nearest neighbours",
+        "value": {"dataset": "wdbc", "criterion": "knn", "search": "sfs", "size": 5},
+    },
+    "exhaustive": {
+        "summary": "Exhaustive search: the proved best 5 of 30 by class scatter",
+        "value": {"dataset": "wdbc", "criterion": "scatter", "search": "exhaustive", "size": 5, "top": 3},
+    },
+    "genetic": {
+        "summary": "Genetic algorithm",
+        "value": {"dataset": "wdbc", "criterion": {"name": "knn", "neighbors": 5}, "search": "genetic", "size": 8},
+    },
+    "simulated_annealing": {
+        "summary": "Simulated annealing, up to 8 features",
+        "value": {
+            "dataset": "wdbc",
+            "criterion": "knn",
+            "search": "simulated_annealing",
+            "size": {"max": 8},
+            "seed": 1,
+        },
+    },
+    "auto": {"summary": "Just an answer, with its accuracy on held-out rows", "value": {"dataset": "wine"}},
+}
+
+BATCHES: Json = {
+    "searches": {
+        "summary": "Every search against the proved optimum",
+        "value": {
+            "base": {"dataset": "wdbc", "criterion": "scatter", "size": 6},
+            "grid": {"search": [name for name in SEARCHES if name not in ("auto", "given")]},
+        },
+    },
+    "list": {
+        "summary": "A list of jobs",
+        "value": {
+            "jobs": [
+                {"dataset": "iris", "criterion": "lda", "search": "exhaustive", "size": 2},
+                {"dataset": "wine", "criterion": "knn", "search": "sffs", "size": 4},
+            ]
+        },
+    },
+}
+
+TABLES: Json = {
+    "rows": {
+        "summary": "Rows and their labels",
+        "value": {
+            "name": "fruit",
+            "features": ["grams", "width", "colour"],
+            "X": [[150 + 7 * (row % 4), 7.1 + row % 3, "red"] for row in range(5)]
+            + [[110 + 9 * (row % 4), 6.4 + row % 2, "yellow"] for row in range(5)],
+            "y": ["apple"] * 5 + ["lemon"] * 5,
+        },
+    }
+}

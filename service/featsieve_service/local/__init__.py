@@ -1,0 +1,1 @@
+"""`featsieve serve`: Redis, the API and the workers on one machine."""

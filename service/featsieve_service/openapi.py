@@ -1,0 +1,45 @@
+"""The OpenAPI document. `python -m featsieve_service.openapi > openapi/openapi.json` renews the committed copy."""
+
+import json
+
+from fastapi import FastAPI
+from pydantic.json_schema import models_json_schema
+
+from featsieve.types import Json
+from featsieve_service.batching import BatchRequest
+from featsieve_service.problems import Problem
+from featsieve_service.uploads import FileUpload, JsonUpload
+
+# Routes read these bodies themselves, so FastAPI does not find their schemas.
+BODY_MODELS = (BatchRequest, FileUpload, JsonUpload, Problem)
+
+
+def complete_document(app: FastAPI) -> Json:
+    if app.openapi_schema is None:
+        schemas = FastAPI.openapi(app)["components"]["schemas"]
+        models = [(model, "validation") for model in BODY_MODELS]
+        _, found = models_json_schema(models, ref_template="#/components/schemas/{model}")  # type: ignore[arg-type]
+        schemas.update(found["$defs"])
+        _leave_blank(schemas[FileUpload.__name__])
+    return FastAPI.openapi(app)
+
+
+def _leave_blank(form: Json) -> None:
+    """Swagger UI would otherwise fill each optional field of a form with "string", and send that."""
+    for name, field in form["properties"].items():
+        field.update(field.pop("anyOf", [{}])[0])
+        field.pop("default", None)
+        if name != "file":
+            field["examples"] = [[] if field.get("type") == "array" else ""]
+
+
+def document_text() -> str:
+    from featsieve_service.app import create_app
+    from featsieve_service.settings import Settings
+    from featsieve_store.store import Store
+
+    return json.dumps(create_app(Settings(), Store("redis://")).openapi(), indent=2, ensure_ascii=False) + "\n"
+
+
+if __name__ == "__main__":
+    print(document_text(), end="")

@@ -1,0 +1,111 @@
+"""/v1/jobs and /v1/estimates"""
+
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Path, Query, Response
+from fastapi.sse import EventSourceResponse
+from featsieve.planning import Estimate
+from starlette.responses import StreamingResponse
+
+from featsieve_service import examples
+from featsieve_service.admission import new_job, plan_one
+from featsieve_service.bodies import JSON, described, read_json
+from featsieve_service.callers import Calling, Cursor, IdempotencyKey, Limit, Prefer, wait_seconds
+from featsieve_service.problems import problems
+from featsieve_service.waiting import job_events, until_ended
+from featsieve_store.models import Job, JobRequest, JobState, Page
+from featsieve_store.records import new_ids
+
+router = APIRouter(prefix="/v1", tags=["Jobs"], responses=problems(401, 403, 422, 503))
+JobId = Annotated[str, Path(description="The job's id.")]
+_JOB_BODY = described({JSON: (JobRequest, examples.JOBS)})
+
+
+@router.post(
+    "/jobs",
+    status_code=202,
+    response_description="The job is queued or running. `Location` says where to follow it.",
+    responses={201: {"model": Job, "description": "The job has ended."}, **problems(404, 413, 415, 429, 507)},
+    openapi_extra=_JOB_BODY,
+)
+async def submit_job(
+    caller: Calling, response: Response, prefer: Prefer = None, idempotency_key: IdempotencyKey = None
+) -> Job:
+    """Queue a search for the best subset of a dataset's features. With `Prefer: wait=30` the reply holds the result."""
+    store, seconds = caller.store, wait_seconds(prefer)
+    request, fingerprint = await read_json(caller.request, JobRequest)
+    creation = caller.creation("job", idempotency_key, fingerprint)
+    read = partial(store.jobs.get, caller.tenant)
+    if job_id := await store.created_before(creation):
+        first = partial(read, job_id)
+    else:
+        plan, datasets = await plan_one(caller, request)
+        [job_id] = new_ids("job")
+        first = partial(store.jobs.create, creation, new_job(job_id, plan.spec, datasets, caller.settings))
+    job = await until_ended(store.changes, job_id, first, read, seconds)
+    response.status_code = 201 if job.ended else 202
+    response.headers["Location"] = caller.location("job", job.id)
+    return job
+
+
+@router.get("/jobs/{job_id}", responses=problems(404))
+async def get_job(caller: Calling, job_id: JobId, prefer: Prefer = None) -> Job:
+    """A job's state and progress, and its result once it has ended."""
+    read = partial(caller.store.jobs.get, caller.tenant)
+    return await until_ended(caller.store.changes, job_id, partial(read, job_id), read, wait_seconds(prefer))
+
+
+@router.get("/jobs")
+async def list_jobs(
+    caller: Calling,
+    state: Annotated[JobState | None, Query(description="Only jobs in this state.")] = None,
+    dataset: Annotated[str | None, Query(description="Only jobs on this dataset.")] = None,
+    batch: Annotated[str | None, Query(description="Only jobs of this batch.")] = None,
+    limit: Limit = 50,
+    cursor: Cursor = None,
+) -> Page[Job]:
+    """Your jobs, newest first."""
+    return await caller.store.jobs.page(caller.tenant, limit, cursor, state, dataset, batch)
+
+
+@router.get(
+    "/jobs/{job_id}/events",
+    response_class=StreamingResponse,
+    responses={
+        200: {"description": "The stream.", "content": {"text/event-stream": {"schema": {"type": "string"}}}},
+        **problems(404),
+    },
+)
+async def follow_job(
+    caller: Calling,
+    job_id: JobId,
+    last_event_id: Annotated[
+        int | None, Header(alias="Last-Event-ID", description="Leave out the events up to this one.")
+    ] = None,
+) -> Response:
+    """Server-sent events: `progress` with the job's progress whenever that changes, then one `done` with the job."""
+    read = partial(caller.store.jobs.get, caller.tenant, job_id)
+    await read()
+    events = job_events(caller.store.changes, job_id, read, last_event_id or 0)
+    return EventSourceResponse(events, headers={"Cache-Control": "no-cache", "X-Accel-Buffering": "no"})
+
+
+@router.post("/jobs/{job_id}/cancel", responses=problems(404))
+async def cancel_job(caller: Calling, job_id: JobId) -> Job:
+    """Stop a job at once. Its best subset so far becomes its result. A job that has ended stays as it is."""
+    return await caller.store.jobs.cancel(caller.tenant, job_id)
+
+
+@router.delete("/jobs/{job_id}", status_code=204, responses=problems(404))
+async def delete_job(caller: Calling, job_id: JobId) -> None:
+    """Stop a job and forget it."""
+    await caller.store.jobs.delete(caller.tenant, job_id)
+
+
+@router.post("/estimates", responses=problems(404, 413, 415), openapi_extra=_JOB_BODY)
+async def estimate_job(caller: Calling) -> Estimate:
+    """What a job would cost. Nothing is queued."""
+    request, _ = await read_json(caller.request, JobRequest)
+    plan, _ = await plan_one(caller, request, refuse_hopeless=False)
+    return plan.estimate

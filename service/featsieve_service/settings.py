@@ -1,0 +1,74 @@
+"""The operator's settings, each from the environment variable FEATSIEVE_<NAME>."""
+
+import ipaddress
+import re
+from typing import Annotated, Literal
+
+from pydantic import ByteSize, Field, PositiveInt, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+Size = Annotated[ByteSize, Field(gt=0)]
+
+
+class StartError(Exception):
+    """The service cannot start. The message is for the operator."""
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="FEATSIEVE_", env_ignore_empty=True, frozen=True)
+
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    api_keys: Annotated[dict[str, str], NoDecode] = Field(default_factory=dict, repr=False)
+    """Each key's tenant."""
+    tenant_bytes: Size | None = None
+    tenant_jobs: PositiveInt | None = None
+    job_ttl: PositiveInt | None = None
+    dataset_ttl: PositiveInt | None = None
+
+    max_bytes: Size | None = None
+    max_rows: PositiveInt | None = None
+    max_columns: PositiveInt | None = None
+    max_cells: PositiveInt | None = None
+    max_categories: PositiveInt | None = None
+    max_read_seconds: float = Field(default=120, gt=0)
+    memory_limit: Size | None = None
+
+    webhooks: bool = True
+    webhook_allow: str = ""
+    redis_memory: Size | None = None
+
+    @field_validator("log_level", mode="before")
+    @classmethod
+    def _any_case(cls, level: str) -> str:
+        return level.lower()
+
+    @field_validator("webhook_allow")
+    @classmethod
+    def _hosts_and_networks(cls, entries: str) -> str:
+        for entry in entries.split(","):
+            if "/" in entry:
+                ipaddress.ip_network(entry.strip(), strict=False)
+        return entries
+
+    @field_validator("api_keys", mode="before")
+    @classmethod
+    def _parse_keys(cls, value: str | dict[str, str]) -> dict[str, str]:
+        if isinstance(value, dict):
+            return value
+        tenants: dict[str, str] = {}
+        for place, entry in enumerate(value.strip(", ").split(","), 1):
+            parsed = re.fullmatch(r"([\w.@-]+):([!-~]+)", entry.strip(), re.ASCII)
+            if not parsed:
+                raise ValueError(f"entry {place} is not tenant:key, with a tenant of letters, digits and _.@-")
+            if tenants.setdefault(parsed[2], parsed[1]) != parsed[1]:
+                raise ValueError(f"entry {place} gives another tenant's key; each tenant needs its own")
+        return tenants
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        faults = (f"FEATSIEVE_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
+        raise StartError("\n".join(faults).replace("Value error, ", "")) from None

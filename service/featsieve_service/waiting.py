@@ -1,0 +1,72 @@
+"""Holding a reply, or an event stream, until a job or a batch changes."""
+
+import asyncio
+import random
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from fastapi.sse import format_sse_event
+
+from featsieve_store.changes import Changes
+from featsieve_store.errors import UNAVAILABLE, UnknownIdError
+from featsieve_store.models import Batch, Job
+
+Watched = TypeVar("Watched", Job, Batch)
+
+_KEEPALIVE_SECONDS = 10
+_SPREAD_SECONDS = 0.3
+
+
+async def until_ended(
+    changes: Changes,
+    expected_id: str,
+    first: Callable[[], Awaitable[Watched]],
+    again: Callable[[str], Awaitable[Watched]],
+    seconds: float,
+) -> Watched:
+    """What `first` gives or, if that has not ended, what it has become by its end or after `seconds`."""
+    deadline = time.monotonic() + seconds
+    with changes.watching(expected_id) as watch:
+        latest = await first()
+        if latest.id != expected_id:
+            # Two requests with one idempotency key raced, and this one lost.
+            return await until_ended(changes, latest.id, lambda: again(latest.id), again, seconds)
+        while not latest.ended and not changes.closed and (left := deadline - time.monotonic()) > 0:
+            await _wait(watch.ended, left)
+            watch.ended.clear()
+            # Once a job is accepted, the caller must learn its id even if Redis has gone since.
+            with suppress(*UNAVAILABLE):
+                latest = await again(latest.id)
+    return latest
+
+
+async def _wait(event: asyncio.Event, seconds: float) -> bool:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
+    return event.is_set()
+
+
+async def job_events(
+    changes: Changes, job_id: str, read: Callable[[], Awaitable[Job]], last_seen: int
+) -> AsyncIterator[bytes]:
+    """Each event is a snapshot, so a stream that resumes or lags needs only the latest."""
+    with changes.watching(job_id) as watch, suppress(UnknownIdError):
+        while not changes.closed:
+            watch.changed.clear()
+            watch.ended.clear()
+            with suppress(*UNAVAILABLE):
+                job = await changes.read_once(job_id, read)
+                if job.revision > last_seen:
+                    last_seen = job.revision
+                    yield format_sse_event(event="progress", id=str(last_seen), data_str=job.progress.model_dump_json())
+                if job.ended:
+                    yield format_sse_event(event="done", id=str(job.revision + 1), data_str=job.model_dump_json())
+                    return
+            if await _wait(watch.changed, _KEEPALIVE_SECONDS):
+                # Hundreds of streams that all woke at once would hold up other requests.
+                await _wait(watch.ended, random.uniform(0, _SPREAD_SECONDS))
+            else:
+                yield format_sse_event(comment="waiting")

@@ -1,0 +1,67 @@
+"""Batches of jobs."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Sequence
+from contextlib import suppress
+
+from featsieve_store.connection import AsyncConnection
+from featsieve_store.errors import UnknownIdError
+from featsieve_store.jobs import Jobs, NewJob, uploads_used
+from featsieve_store.models import Batch, BatchSummary, Job, Page, SkippedJob, Webhook
+from featsieve_store.records import Creation, batch_of, batch_summary, page_of
+
+_JOBS_A_CALL = 100
+
+
+class Batches:
+    def __init__(self, connection: AsyncConnection, jobs: Jobs) -> None:
+        self._call = connection.call
+        self._jobs = jobs
+
+    async def create(
+        self,
+        creation: Creation,
+        batch_id: str,
+        jobs: Sequence[NewJob],
+        skipped: Sequence[SkippedJob],
+        webhook: Webhook | None,
+    ) -> Batch:
+        reasons = json.dumps([job.model_dump() for job in skipped])
+        record = await self._call(
+            "create_batch",
+            **creation.arguments(),
+            batch={
+                "id": batch_id,
+                "skipped": reasons,
+                "bytes": len(reasons),
+                "webhook_url": webhook and str(webhook.url),
+            },
+            jobs=await asyncio.to_thread(lambda: [job.record() for job in jobs]),
+            uploads=uploads_used(jobs),
+        )
+        return batch_of(record)
+
+    async def get(self, tenant: str, batch_id: str) -> Batch:
+        return batch_of(await self._call("get_batch", tenant=tenant, id=batch_id))
+
+    async def jobs(self, tenant: str, batch: Batch) -> AsyncIterator[list[Job]]:
+        """The batch's jobs in order, a few at a time."""
+        for start in range(0, len(batch.jobs), _JOBS_A_CALL):
+            yield await self._jobs.get_many(tenant, batch.jobs[start : start + _JOBS_A_CALL])
+
+    async def page(self, tenant: str, limit: int, cursor: str | None = None) -> Page[BatchSummary]:
+        records = await self._call("list_batches", tenant=tenant, cursor=cursor, count=limit + 1)
+        return page_of([batch_summary(record) for record in records], limit)
+
+    async def cancel(self, tenant: str, batch_id: str) -> Batch:
+        while (left := await self._call("cancel_queued", tenant=tenant, id=batch_id, count=_JOBS_A_CALL))["more"]:
+            pass
+        for job_id in left["running"]:
+            with suppress(UnknownIdError):
+                await self._jobs.cancel(tenant, job_id)
+        return await self.get(tenant, batch_id)
+
+    async def delete(self, tenant: str, batch_id: str) -> None:
+        while (await self._call("delete_members", tenant=tenant, id=batch_id, count=_JOBS_A_CALL))["more"]:
+            pass

@@ -1,0 +1,106 @@
+"""Jobs, from the API's side."""
+
+import json
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from featsieve.progress import merge, result_so_far
+
+import featsieve
+from featsieve.data.bundled import BUNDLED
+from featsieve.types import Json
+from featsieve_store.connection import AsyncConnection
+from featsieve_store.datasets import Datasets
+from featsieve_store.errors import UnknownIdError
+from featsieve_store.models import Job, JobRequest, JobState, Page
+from featsieve_store.records import Creation, ending, job_of, page_of
+
+# About what a job's hash and its entries in the indexes take.
+_RECORD_BYTES = 1500
+
+
+@dataclass(frozen=True)
+class NewJob:
+    """A request that has been planned, and so can run."""
+
+    id: str
+    spec: JobRequest
+    dataset_sha256: str
+    ttl: int | None
+
+    def record(self) -> Json:
+        spec = self.spec.model_dump_json()
+        return {
+            "id": self.id,
+            "spec": spec,
+            "dataset": self.spec.dataset,
+            "test_dataset": self.spec.test_dataset,
+            "sha256": self.dataset_sha256,
+            "version": featsieve.__version__,
+            "webhook_url": self.spec.webhook and str(self.spec.webhook.url),
+            "ttl": self.ttl,
+            "bytes": len(spec) + _RECORD_BYTES,
+        }
+
+
+def uploads_used(jobs: Iterable[NewJob]) -> list[str]:
+    used = {dataset for job in jobs for dataset in (job.spec.dataset, job.spec.test_dataset) if dataset}
+    return sorted(used.difference(BUNDLED))
+
+
+class Jobs:
+    def __init__(self, connection: AsyncConnection, datasets: Datasets) -> None:
+        self._call = connection.call
+        self._datasets = datasets
+
+    async def create(self, creation: Creation, job: NewJob) -> Job:
+        arguments = creation.arguments()
+        return await self._view(
+            await self._call("create_job", **arguments, job=job.record(), uploads=uploads_used([job]))
+        )
+
+    async def get(self, tenant: str, job_id: str) -> Job:
+        return await self._view(await self._call("get_job", tenant=tenant, id=job_id))
+
+    async def get_many(self, tenant: str, job_ids: Sequence[str]) -> list[Job]:
+        """Those of the jobs that still exist, in order. Ask for a hundred or so at a time."""
+        return [await self._view(record) for record in await self._call("get_jobs", tenant=tenant, ids=job_ids)]
+
+    async def page(
+        self,
+        tenant: str,
+        limit: int,
+        cursor: str | None = None,
+        state: JobState | None = None,
+        dataset: str | None = None,
+        batch: str | None = None,
+    ) -> Page[Job]:
+        filters = {"state": state, "dataset": dataset, "batch": batch}
+        records = await self._call("list_jobs", tenant=tenant, cursor=cursor, count=limit + 1, **filters)
+        return page_of([await self._view(record) for record in records], limit)
+
+    async def cancel(self, tenant: str, job_id: str) -> Job:
+        """Ends the job with the best of its saved slices. It needs no worker: running slices can no longer save."""
+        record = await self._call("get_job", tenant=tenant, id=job_id)
+        progress = result = None
+        if reports := _reports(record):
+            with suppress(UnknownIdError):
+                info = await self._datasets.get(tenant, record["dataset"])
+                progress, result = merge(reports, info), result_so_far(reports, info)
+        last = ending("cancelled", progress, result)
+        return job_of(await self._call("cancel_job", tenant=tenant, id=job_id, ending=last))
+
+    async def delete(self, tenant: str, job_id: str) -> None:
+        await self._call("delete_job", tenant=tenant, id=job_id)
+
+    async def _view(self, record: Json) -> Job:
+        if reports := _reports(record):
+            # The job may have ended, and its dataset gone, since the record was read.
+            with suppress(UnknownIdError):
+                return job_of(record, merge(reports, await self._datasets.get(record["tenant"], record["dataset"])))
+        return job_of(record)
+
+
+def _reports(record: Json) -> list[Json]:
+    return [json.loads(report) for report in record.get("reports", ())]

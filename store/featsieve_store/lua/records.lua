@@ -1,0 +1,112 @@
+-- What datasets, jobs and batches have in common: keys, ownership, quotas, idempotency and listing.
+-- Specs, checkpoints, progress and results pass through as strings. Lua's numbers would round them.
+
+local api = {}
+local call = redis.call
+
+local clock = call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+
+-- A caller's text only ever comes last, so it cannot spell a key of another kind or tenant.
+local function key(...)
+  return 'featsieve:' .. table.concat({...}, ':')
+end
+
+-- Ends the call with an error for the caller. Nothing is rolled back, so refuse before the first write.
+local function refuse(reason, detail, ...)
+  error({refused = reason, detail = string.format(detail, ...)})
+end
+
+local function read_hash(name)
+  local flat, hash = call('HGETALL', name), {}
+  for i = 1, #flat, 2 do hash[flat[i]] = flat[i + 1] end
+  return hash
+end
+
+local function load(kind, id)
+  local record = read_hash(key(kind, id))
+  return record.id and record or nil
+end
+
+local function update(kind, record, fields)
+  local flat = {}
+  for name, value in pairs(fields) do
+    record[name] = value
+    flat[#flat + 1] = name
+    flat[#flat + 1] = value
+  end
+  call('HSET', key(kind, record.id), unpack(flat))
+end
+
+local function owned(kind, id, tenant)
+  local record = load(kind, id)
+  if not record or record.tenant ~= tenant then
+    refuse('unknown', 'There is no %s with the id %s. List yours with GET /v1/%s.',
+      kind, cjson.encode(id:sub(1, 80)), kind == 'batch' and 'batches' or kind .. 's')
+  end
+  return record
+end
+
+local function announce(id, what)
+  call('PUBLISH', key('changes'), what .. ' ' .. id)
+end
+
+local function add_usage(tenant, what, amount)
+  if amount ~= 0 then call('HINCRBY', key('usage', tenant), what, amount) end
+end
+
+local function check_quota(tenant, quota, bytes, jobs)
+  local used = call('HMGET', key('usage', tenant), 'bytes', 'jobs')
+  local used_bytes, used_jobs = tonumber(used[1] or 0), tonumber(used[2] or 0)
+  if quota.bytes and used_bytes + bytes > quota.bytes then
+    refuse('full', 'This needs %.0f bytes, and you use %.0f of your quota of %.0f. Delete datasets or jobs, or ask '
+      .. 'the operator to raise FEATSIEVE_TENANT_BYTES.', bytes, used_bytes, quota.bytes)
+  end
+  if quota.jobs and jobs > 0 and used_jobs + jobs > quota.jobs then
+    refuse('busy', 'You have %d jobs queued or running, and %d more would pass your quota of %d. Wait for some to '
+      .. 'end, cancel some, or ask the operator to raise FEATSIEVE_TENANT_JOBS.', used_jobs, jobs, quota.jobs)
+  end
+end
+
+-- The id that an earlier request with this idempotency key created, if there was one.
+local function repeated(attempt)
+  local earlier = attempt and call('GET', key('idempotency', attempt.key))
+  if not earlier then return nil end
+  local fingerprint, id = earlier:match('(%S+) (%S+)')
+  if fingerprint ~= attempt.fingerprint then
+    refuse('reused', 'This Idempotency-Key created %s from another body. Send that body, or use a new key.', id)
+  end
+  return id
+end
+
+function api.repeated(args)
+  return {id = repeated(args.attempt)}
+end
+
+local function create(kind, fields, args, attempt)
+  fields.format, fields.tenant, fields.created = args.format, args.tenant, now
+  if attempt then
+    fields.idempotency = attempt.key
+    call('SET', key('idempotency', attempt.key), attempt.fingerprint .. ' ' .. fields.id)
+  end
+  update(kind, fields, fields)
+  add_usage(fields.tenant, 'bytes', fields.bytes)
+  return fields
+end
+
+local function forget(kind, record)
+  call('UNLINK', key(kind, record.id))
+  if record.idempotency then call('DEL', key('idempotency', record.idempotency)) end
+  call('ZREM', key('expiring'), kind .. ' ' .. record.id)
+  call('ZREM', key('deliveries'), kind .. ' ' .. record.id)
+  add_usage(record.tenant, 'bytes', -record.bytes)
+end
+
+local function expire_at(kind, id, moment)
+  call('ZADD', key('expiring'), moment, kind .. ' ' .. id)
+end
+
+-- Ids sort by age, so an index is a sorted set with no scores and a cursor is the last id seen.
+local function newest(index, cursor, count)
+  return call('ZRANGE', index, cursor and '(' .. cursor or '+', '-', 'BYLEX', 'REV', 'LIMIT', 0, count)
+end

@@ -1,0 +1,131 @@
+-- A worker leases a task, runs one slice of it and saves that. Only the lease's holder can save, and only once.
+-- Tasks are named by their place in the job's tree: '0' is the root and '0.2' its second child.
+
+local LEASE_MILLISECONDS = 10000
+local MOST_CRASHES = 3
+
+local function lease_of(worker)
+  local lease = call('HGET', key('held'), worker)
+  return lease and cjson.decode(lease) or nil
+end
+
+local function running_job(lease)
+  local job = lease and load('job', lease.job)
+  return job and job.state == 'running' and job or nil
+end
+
+local function renew_lease(worker)
+  call('ZADD', key('leases'), now + LEASE_MILLISECONDS, worker)
+end
+
+local function drop_lease(worker)
+  call('HDEL', key('held'), worker)
+  call('ZREM', key('leases'), worker)
+end
+
+local function children_of(job, task)
+  local children = {}
+  for i = 1, tonumber(call('HGET', key('children', job.id), task) or 0) do children[i] = task .. '.' .. i end
+  return children
+end
+
+local function forget_children(job, task)
+  local children = children_of(job, task)
+  for _, child in ipairs(children) do
+    for _, part in ipairs(TASK_PARTS) do call('HDEL', key(part, job.id), child) end
+  end
+  if #children > 0 then call('HDEL', key('children', job.id), task) end
+end
+
+local function fork(job, task, children)
+  call('HSET', key('children', job.id), task, #children)
+  call('HSET', key('awaited', job.id), task, #children)
+  for i, checkpoint in ipairs(children) do
+    call('HSET', key('checkpoints', job.id), task .. '.' .. i, checkpoint)
+    enqueue(job, task .. '.' .. i)
+  end
+end
+
+local function join(job, task, outcome)
+  call('HSET', key('outcomes', job.id), task, outcome)
+  call('HDEL', key('checkpoints', job.id), task)
+  local parent = task:match('(.*)%.')
+  if call('HINCRBY', key('awaited', job.id), parent, -1) == 0 then enqueue(job, parent) end
+end
+
+local function save_slice(job, task, slice)
+  forget_children(job, task)
+  call('HDEL', key('crashes', job.id), task)
+  call('HSET', key('reports', job.id), task, slice.report)
+  if slice.outcome then
+    join(job, task, slice.outcome)
+  else
+    call('HSET', key('checkpoints', job.id), task, slice.checkpoint)
+    if #slice.children > 0 then fork(job, task, slice.children) else enqueue(job, task) end
+  end
+  touch(job, {})
+end
+
+local function settle(worker, done)
+  local lease = lease_of(worker)
+  if not lease or lease.token ~= done.token then return false end
+  drop_lease(worker)
+  local job = running_job(lease)
+  if not job then return false end
+  if done.ending then end_job(job, done.ending) else save_slice(job, lease.task, done.slice) end
+  charge(job, math.max(1, now - lease.since))
+  return true
+end
+
+local function claim(worker, token)
+  -- A worker that never heard the answer to its last claim is given the same task again.
+  local lease = lease_of(worker)
+  local job, task = running_job(lease), lease and lease.task
+  if not job then job, task = dequeue() end
+  if not job then return nil end
+  if job.state == 'queued' then
+    move(job, 'running', {started = now})
+    observe('wait', now - job.created)
+  end
+  call('HSET', key('held'), worker, cjson.encode({job = job.id, task = task, token = token, since = now}))
+  renew_lease(worker)
+  local outcomes = {}
+  for i, child in ipairs(children_of(job, task)) do outcomes[i] = call('HGET', key('outcomes', job.id), child) end
+  return {
+    job = job,
+    task = task,
+    checkpoint = call('HGET', key('checkpoints', job.id), task) or nil,
+    outcomes = outcomes,
+    unproven = call('HEXISTS', key('reports', job.id), task) == 0 or call('HEXISTS', key('crashes', job.id), task) == 1,
+  }
+end
+
+-- Saves the slice that is `done`, if any, and claims the next where a `token` for it is given.
+function api.exchange(args)
+  local saved = args.done and settle(args.worker, args.done)
+  local claimed = args.token and claim(args.worker, args.token)
+  wake_workers()
+  return {saved = saved, claim = claimed}
+end
+
+-- Gives a worker's task to the others. With a `cause`, it counts as a crash of that task.
+local function release(worker, cause)
+  local lease = lease_of(worker)
+  local job = running_job(lease)
+  drop_lease(worker)
+  if not job then return end
+  if cause then call('HINCRBY', key('metrics'), 'crashes', 1) end
+  if cause and call('HINCRBY', key('crashes', job.id), lease.task, 1) >= MOST_CRASHES then
+    end_job(job, {state = 'failed', error = string.format('The job lost its worker %d times at the same point. The '
+      .. 'last time, %s. If memory ran out, give the workers more, or use fewer rows or features.', MOST_CRASHES, cause)})
+  else
+    enqueue(job, lease.task)
+  end
+end
+
+function api.retire(args)
+  release(args.worker, args.cause)
+  call('ZREM', key('workers'), args.worker)
+  wake_workers()
+  return {}
+end

@@ -1,0 +1,79 @@
+-- Heartbeats, and the sweep that takes back lapsed leases and deletes what has expired.
+
+local PRESENCE_MILLISECONDS = 5000
+local OUTAGE_MILLISECONDS = 3000
+local POSTPONE_MILLISECONDS = 2000
+local MOST_EXPIRED = 200
+
+-- Signs of life mean nothing after a restart, and logging them would keep an idle service's disk busy.
+local function unlogged(write)
+  redis.set_repl(redis.REPL_NONE)
+  write()
+  redis.set_repl(redis.REPL_ALL)
+end
+
+local function reclaim_leases()
+  local last_sweep = tonumber(call('GET', key('swept')) or 0)
+  unlogged(function()
+    call('SET', key('swept'), now)
+    call('ZREMRANGEBYSCORE', key('workers'), '-inf', now)
+    if now - last_sweep <= OUTAGE_MILLISECONDS then return end
+    -- Nobody could renew a lease while Redis was away.
+    for _, worker in ipairs(call('ZRANGE', key('leases'), 0, -1)) do
+      call('ZADD', key('leases'), 'GT', now + PRESENCE_MILLISECONDS, worker)
+    end
+  end)
+  for _, worker in ipairs(call('ZRANGE', key('leases'), '-inf', now, 'BYSCORE')) do
+    release(worker, 'the worker stopped answering')
+  end
+end
+
+local function awaits_delivery(record)
+  return record.webhook_state == 'pending'
+end
+
+local function is_needed(kind, record)
+  if kind == 'dataset' then return jobs_using(record) > 0 end
+  local batch = record.batch and load('batch', record.batch)
+  return awaits_delivery(record) or batch and (not batch.finished or awaits_delivery(batch))
+end
+
+local function delete_expired()
+  for _, due in ipairs(call('ZRANGE', key('expiring'), '-inf', now, 'BYSCORE', 'LIMIT', 0, MOST_EXPIRED)) do
+    local kind, id = due:match('(%S+) (%S+)')
+    local record = load(kind, id)
+    if is_needed(kind, record) then
+      unlogged(function() expire_at(kind, id, now + POSTPONE_MILLISECONDS) end)
+    elseif kind == 'dataset' then
+      delete_dataset(record)
+    else
+      delete_job(record)
+    end
+  end
+end
+
+function api.sweep()
+  reclaim_leases()
+  delete_expired()
+  wake_workers()
+  return {}
+end
+
+function api.beat(args)
+  local lease = lease_of(args.worker)
+  local leased = lease ~= nil and lease.token == args.token and running_job(lease) ~= nil
+  unlogged(function()
+    call('ZADD', key('workers'), now + PRESENCE_MILLISECONDS, args.worker)
+    if leased then renew_lease(args.worker) end
+  end)
+  api.sweep()
+  return {leased = leased, deliveries = first_due() ~= nil}
+end
+
+function api.statistics()
+  local statistics = read_hash(key('metrics'))
+  statistics.workers = worker_count()
+  statistics.busy = call('ZCARD', key('leases'))
+  statistics.ready = call('GET', key('ready_count')) or 0
+  return statistics
+end

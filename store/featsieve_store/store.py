@@ -1,0 +1,69 @@
+"""The store as the API sees it."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import asdict
+
+import redis
+
+from featsieve_store.batches import Batches
+from featsieve_store.changes import Changes
+from featsieve_store.connection import AsyncConnection, Connection
+from featsieve_store.datasets import Datasets
+from featsieve_store.deliveries import fresh_secret
+from featsieve_store.errors import RefusedError
+from featsieve_store.jobs import Jobs
+from featsieve_store.records import Creation
+
+logger = logging.getLogger("featsieve.store")
+
+
+class Store:
+    def __init__(self, redis_url: str) -> None:
+        self.redis_url = redis_url
+        self._connection = AsyncConnection(redis_url)
+        self.datasets = Datasets(self._connection, Connection(redis_url))
+        self.jobs = Jobs(self._connection, self.datasets)
+        self.batches = Batches(self._connection, self.jobs)
+        self.changes = Changes(self._connection)
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[None]:
+        chores = [asyncio.create_task(self.changes.listen()), asyncio.create_task(self._keep_sweeping())]
+        try:
+            yield
+        finally:
+            for chore in chores:
+                chore.cancel()
+            await asyncio.wait(chores, timeout=1)
+            await self._connection.redis.aclose()
+
+    async def created_before(self, creation: Creation) -> str | None:
+        """The id of what an earlier request with this idempotency key created."""
+        if creation.attempt is None:
+            return None
+        earlier: str | None = (await self._connection.call("repeated", attempt=asdict(creation.attempt))).get("id")
+        return earlier
+
+    async def webhook_secret(self, tenant: str) -> str:
+        return str(
+            (await self._connection.call("webhook_secret", tenant=tenant, fresh_secret=fresh_secret()))["secret"]
+        )
+
+    async def statistics(self) -> dict[str, float]:
+        return {name: float(value) for name, value in (await self._connection.call("statistics")).items()}
+
+    async def _keep_sweeping(self) -> None:
+        """Workers sweep too. This makes things expire while there is none."""
+        last_trouble = ""
+        while True:
+            try:
+                await self._connection.call("sweep")
+                last_trouble = ""
+            except (redis.RedisError, RefusedError) as error:
+                if str(error) != last_trouble:
+                    logger.warning("Redis is not usable: %s", error)
+                last_trouble = str(error)
+            await asyncio.sleep(1)

@@ -1,0 +1,88 @@
+"""Running one slice of a leased task."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from cachetools import LRUCache
+from featsieve.tasks import Workspace
+
+from featsieve.data.table import Table
+from featsieve.errors import SearchError, SpecError, TableError
+from featsieve.result import Progress, Result, ScoredSubset
+from featsieve.types import Json
+from featsieve_store.cells import load_table
+from featsieve_store.connection import Connection
+from featsieve_store.errors import UNAVAILABLE, FormatError
+from featsieve_store.leases import Lease
+from featsieve_store.models import JobRequest
+from featsieve_store.records import check_format, ending
+
+logger = logging.getLogger("featsieve.worker")
+
+SLICE_SECONDS = 0.5
+# A short first slice gives an early cancel a best so far. After a crash, it tells a task that kills from bad luck.
+UNPROVEN_SLICE_SECONDS = 0.1
+_CACHED_BYTES = 2**29
+# No entry counts for less than this, which leaves room for sixteen.
+_LEAST_BYTES = _CACHED_BYTES // 16
+
+
+def _weight(*tables: Table | None) -> int:
+    return min(_CACHED_BYTES, max(_LEAST_BYTES, sum(table.values.nbytes for table in tables if table)))
+
+
+class SliceRunner:
+    """Keeps decoded tables and prepared workspaces from one slice to the next."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._tables: LRUCache[str, Table] = LRUCache(_CACHED_BYTES, _weight)
+        self._workspaces: LRUCache[str, tuple[Workspace, int]] = LRUCache(_CACHED_BYTES, lambda entry: entry[1])
+
+    def run(self, lease: Lease, interrupted: Callable[[], bool]) -> Json:
+        """What to save. Trouble with Redis is raised; any other error fails the job."""
+        try:
+            done = self._advance(lease, interrupted)
+        except UNAVAILABLE:
+            raise
+        except Exception as error:
+            done = lease.ended(ending("failed", error=_explain(error, lease)))
+        if "ending" in done:
+            self._workspaces.pop(lease.job["id"], None)
+        return done
+
+    def _advance(self, lease: Lease, interrupted: Callable[[], bool]) -> Json:
+        workspace = self._workspace(lease.job)
+        deadline = time.monotonic() + (UNPROVEN_SLICE_SECONDS if lease.unproven else SLICE_SECONDS)
+        piece = workspace.advance(
+            lease.checkpoint, lease.outcomes, lambda: time.monotonic() > deadline or interrupted()
+        )
+        if piece.outcome is None or not lease.is_root:
+            return lease.continued(piece.task, piece.children, piece.outcome, piece.progress)
+        result = Result.model_validate(piece.outcome)
+        best = ScoredSubset(features=result.features, indices=result.indices, score=result.score)
+        return lease.ended(ending("succeeded", Progress(fraction=1, evaluations=result.evaluations, best=best), result))
+
+    def _workspace(self, job: Json) -> Workspace:
+        if job["id"] not in self._workspaces:
+            check_format(job)
+            spec = JobRequest.model_validate_json(job["spec"])
+            table = self._table(spec.dataset)
+            test_table = self._table(spec.test_dataset) if spec.test_dataset else None
+            self._workspaces[job["id"]] = Workspace(spec, table, test_table), _weight(table, test_table)
+        return self._workspaces[job["id"]][0]
+
+    def _table(self, dataset_id: str) -> Table:
+        if dataset_id not in self._tables:
+            self._tables[dataset_id] = load_table(self._connection, dataset_id)
+        return self._tables[dataset_id]
+
+
+def _explain(error: Exception, lease: Lease) -> str:
+    if isinstance(error, SearchError | SpecError | TableError | FormatError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "The worker ran out of memory. Give the workers more, or use fewer rows or features."
+    logger.error("a slice failed", exc_info=error, extra={"job_id": lease.job["id"], "task": lease.task})
+    return f"featsieve has a fault: {type(error).__name__}: {error}. The worker's log has the details."
