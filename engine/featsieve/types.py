@@ -1,15 +1,29 @@
 """Type names and the base model that the whole engine shares."""
 
-from typing import Any
+import base64
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Json = dict[str, Any]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+
+def _array_to_json(array: np.ndarray) -> Json:
+    return {"type": array.dtype.str, "shape": list(array.shape), "data": base64.b64encode(array.tobytes()).decode()}
+
+
+def _array_from_json(saved: Json) -> np.ndarray:
+    return np.frombuffer(base64.b64decode(saved["data"]), saved["type"]).reshape(saved["shape"]).copy()
+
+
+Array = Annotated[np.ndarray, PlainValidator(_array_from_json), PlainSerializer(_array_to_json)]
+"""An array in a search's state, which a checkpoint saves bit for bit."""
 
 
 class Model(BaseModel):

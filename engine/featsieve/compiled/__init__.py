@@ -1,0 +1,1 @@
+"""The compiled pieces that kernels in other files call. An edit here invalidates every cached kernel."""

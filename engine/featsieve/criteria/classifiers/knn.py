@@ -1,0 +1,38 @@
+from typing import Literal
+
+from pydantic import Field
+
+from featsieve.criteria.base import Cost
+from featsieve.criteria.classifiers.base import Classifier, Fold, FoldModel, log2
+from featsieve.data.table import TableInfo
+from featsieve.errors import SpecError
+
+
+class Knn(Classifier):
+    """The cross-validated score of k nearest neighbours, as scikit-learn's `KNeighborsClassifier`."""
+
+    name: Literal["knn"] = "knn"
+    """Which criterion."""
+    neighbors: int = Field(5, ge=1, le=1000)
+    """How many neighbours vote. Of rows at equal distance the earlier is nearer."""
+    metric: Literal["euclidean", "manhattan"] = "euclidean"
+    """The distance between rows."""
+
+    output = "probabilities"
+    leaves_self_out = True
+
+    def check(self, info: TableInfo, field: str) -> None:
+        super().check(info, field)
+        if self.neighbors > (rows := self.cv.least_training(info, info.rows)):
+            raise SpecError(f"{field}.neighbors", f"a fold trains on {rows} rows, so it can be at most {rows}")
+
+    def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
+        column = train * test * 0.04
+        insertions = min(train, 8 * self.neighbors * log2(train / self.neighbors) / 2) * -(-self.neighbors // 5)
+        edit = 1.6 * column + test * (insertions * 0.2 + self.neighbors * 1.5 + classes / 2 + 4)
+        return Cost(edit, edit + (size - 1) * column, size * column, 0)
+
+    def model(self, fold: Fold) -> FoldModel:
+        from featsieve.criteria.classifiers.knn_kernel import KnnModel
+
+        return KnnModel(fold, self.neighbors, self.metric == "manhattan")

@@ -1,0 +1,29 @@
+from typing import Literal
+
+from featsieve.criteria.base import Cost
+from featsieve.criteria.classifiers.base import Fold, FoldModel, Positive, Weighted
+
+
+class Logistic(Weighted):
+    """The cross-validated score of scikit-learn's `LogisticRegression`, run to convergence."""
+
+    name: Literal["logistic"] = "logistic"
+    """Which criterion."""
+    C: Positive = 1.0
+    """The inverse of the strength of the L2 penalty."""
+
+    output = "logits"
+    exact = False
+    iterative = True
+
+    def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
+        outputs, rounds = (1, 6) if classes == 2 else (classes, 16)
+        gradient = outputs * (100 + 25 * size + train * (2.2 + 0.13 * size))
+        hessian = outputs * min(size, 96) ** 2 * (8 + 0.035 * train)
+        edit = rounds * gradient + hessian
+        return Cost(edit, 2.5 * edit, 2.5 * edit, 8 * outputs * (40 * size + 4 * train + 96**2))
+
+    def model(self, fold: Fold) -> FoldModel:
+        from featsieve.criteria.classifiers.logistic_kernel import LogisticModel
+
+        return LogisticModel(fold, self.C * self.weights(fold))

@@ -1,0 +1,121 @@
+"""The criteria that run scikit-learn's own estimators."""
+
+from abc import abstractmethod
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from featsieve.criteria.base import Cost
+from featsieve.criteria.classifiers.base import Classifier, Fold, FoldModel, Weighted, log2
+from featsieve.moves import Moves
+from featsieve.types import Floats, Seed
+
+Depth = Annotated[int, Field(ge=1, le=1000)]
+Count = Annotated[int, Field(ge=1, le=10_000)]
+
+
+class Trees(Classifier):
+    min_samples_leaf: int = Field(1, ge=1, le=1_000_000)
+    """The fewest training rows in a leaf."""
+    seed: Seed = 0
+    """The estimator's `random_state`. The job's `seed` does not change it."""
+
+    output = "probabilities"
+
+    @abstractmethod
+    def estimator(self, fold: Fold) -> Any: ...
+
+    def model(self, fold: Fold) -> FoldModel:
+        estimator = self.estimator(fold).set_params(min_samples_leaf=self.min_samples_leaf, random_state=self.seed)
+        return EstimatorModel(fold, estimator)
+
+
+class WeightedTrees(Trees, Weighted):
+    max_depth: Depth | None = None
+    """The deepest that a tree may grow. By default there is no limit."""
+
+    def shape(self, fold: Fold) -> dict[str, Any]:
+        weights = dict(enumerate(self.weights(fold))) if isinstance(self.class_weight, dict) else self.class_weight
+        return {"max_depth": self.max_depth, "class_weight": weights}
+
+    def column_cost(self, train: float) -> float:
+        return 7 * train * log2(train) * min(self.max_depth or 1000, log2(train)) / 4
+
+
+class Tree(WeightedTrees):
+    """The cross-validated score of scikit-learn's `DecisionTreeClassifier`."""
+
+    name: Literal["tree"] = "tree"
+    """Which criterion."""
+
+    def estimator(self, fold: Fold) -> Any:
+        from sklearn.tree import DecisionTreeClassifier
+
+        return DecisionTreeClassifier(**self.shape(fold))
+
+    def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
+        each = 250e3 + (size + 1) * self.column_cost(train)
+        return Cost(each, each, 0, 16 * train * (size + 8 + classes))
+
+
+class RandomForest(WeightedTrees):
+    """The cross-validated score of scikit-learn's `RandomForestClassifier`."""
+
+    name: Literal["random_forest"] = "random_forest"
+    """Which criterion."""
+    n_estimators: Count = 100
+    """How many trees."""
+
+    def estimator(self, fold: Fold) -> Any:
+        from sklearn.ensemble import RandomForestClassifier
+
+        return RandomForestClassifier(self.n_estimators, **self.shape(fold))
+
+    def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
+        each = self.n_estimators * (450e3 + 0.6 * (size**0.5 + 1) * self.column_cost(train))
+        return Cost(each, each, 0, 16 * train * size + self.n_estimators * train * (32 + 4 * classes))
+
+
+class GradientBoosting(Trees):
+    """The cross-validated score of scikit-learn's `GradientBoostingClassifier`."""
+
+    name: Literal["gradient_boosting"] = "gradient_boosting"
+    """Which criterion."""
+    n_estimators: Count = 100
+    """How many boosting stages."""
+    learning_rate: float = Field(0.1, gt=0, le=10)
+    """How much of each stage is kept."""
+    max_depth: Depth = 3
+    """The deepest that a tree may grow."""
+
+    def estimator(self, fold: Fold) -> Any:
+        from sklearn.ensemble import GradientBoostingClassifier
+
+        return GradientBoostingClassifier(
+            n_estimators=self.n_estimators, learning_rate=self.learning_rate, max_depth=self.max_depth
+        )
+
+    def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
+        trees = self.n_estimators * (1 if classes == 2 else classes)
+        each = trees * (330e3 + train * (60 + 4 * size * log2(train) * min(self.max_depth, log2(train))))
+        return Cost(each, each, 0, 16 * train * (size + 2 * classes))
+
+
+class EstimatorModel(FoldModel):
+    def __init__(self, fold: Fold, estimator: Any) -> None:
+        # Trees compute in single precision; converting once spares every fit the copy.
+        self._train, self._test = (values.astype(np.float32) for values in fold.scaled())
+        self._labels, self._estimator = fold.labels, estimator
+
+    def decide(self, moves: Moves, decisions: Floats) -> None:
+        from sklearn import clone, config_context
+
+        with config_context(skip_parameter_validation=True):
+            for decision, row in zip(decisions, moves.afresh().edits, strict=True):
+                columns = row[row >= 0]
+                try:
+                    fitted = clone(self._estimator).fit(self._train[columns].T, self._labels)
+                    decision[:] = fitted.predict_proba(self._test[columns].T).T
+                except ValueError:
+                    decision[:] = np.nan

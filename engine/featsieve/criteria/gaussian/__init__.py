@@ -1,0 +1,1 @@
+"""Class separation under a Gaussian model: five formulas on one piece of linear algebra."""

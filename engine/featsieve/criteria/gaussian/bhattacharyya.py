@@ -1,0 +1,37 @@
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from featsieve.compiled.link import Link
+from featsieve.criteria.gaussian.base import Classes, ClassGaussian, Formula
+
+
+class Overlap(ClassGaussian):
+    """A criterion built on each pair's Bhattacharyya distance."""
+
+    link: ClassVar[Link]
+
+    def formula(self, classes: Classes) -> Formula:
+        """The pairs' mean covariances, then the classes' own, which are there for their determinants."""
+        matrices = np.concatenate([classes.covariances[classes.pairs].mean(axis=1), classes.covariances])
+        vectors = np.concatenate([classes.gaps / np.sqrt(8), np.zeros_like(classes.means)])
+        return Formula(matrices, vectors[:, None], link=self.link)
+
+    def work(self, classes: int) -> tuple[int, int, bool]:
+        return classes * (classes + 1) // 2, 1, True
+
+
+class Bhattacharyya(Overlap):
+    """The Bhattacharyya distance between the classes' Gaussians, over pairs of classes."""
+
+    name: Literal["bhattacharyya"] = "bhattacharyya"
+    """Which criterion."""
+    link = Link.BHATTACHARYYA
+
+
+class JeffriesMatusita(Overlap):
+    """2 (1 - exp(-B)) of each pair's Bhattacharyya distance B, so that pairs already far apart stop counting."""
+
+    name: Literal["jeffries_matusita"] = "jeffries_matusita"
+    """Which criterion."""
+    link = Link.JEFFRIES_MATUSITA

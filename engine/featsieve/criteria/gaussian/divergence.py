@@ -1,0 +1,24 @@
+from typing import Literal
+
+import numpy as np
+
+from featsieve.criteria.gaussian.base import Classes, ClassGaussian, Formula
+
+
+class Divergence(ClassGaussian):
+    """The symmetric Kullback-Leibler divergence between the classes' Gaussians, over pairs of classes."""
+
+    name: Literal["divergence"] = "divergence"
+    """Which criterion."""
+
+    def formula(self, classes: Classes) -> Formula:
+        """J = the sum over i and j != i of P_i P_j (trace(C_i^-1 (C_j - C_i)) + g' C_i^-1 g), gathered by i."""
+        count = len(classes.counts)
+        others = np.nonzero(~np.eye(count, dtype=bool))[1].reshape(count, -1)
+        weights = classes.priors[:, None, None] * classes.priors[others][..., None]
+        gaps = np.sqrt(weights) * (classes.means[others] - classes.means[:, None])
+        traced = (weights * (classes.covariances[others] - classes.covariances[:, None])).sum(axis=1)
+        return Formula(classes.covariances, gaps, traced)
+
+    def work(self, classes: int) -> tuple[int, int, bool]:
+        return 3 * classes, classes // 3, False

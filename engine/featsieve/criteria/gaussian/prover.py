@@ -1,0 +1,105 @@
+"""The compiled complete searches of a Gaussian criterion. They return contenders, which the evaluator scores afresh."""
+
+from functools import cached_property
+
+import numpy as np
+
+from featsieve.boxes import FREE, KEPT, OUT, Boxes
+from featsieve.compiled.combination import Combination
+from featsieve.compiled.elimination import Tree, tree_of
+from featsieve.compiled.factor import Covariances, block_of
+from featsieve.compiled.lanes import WIDTH, padded
+from featsieve.criteria.gaussian.bound_kernel import Goal, Path, explore
+from featsieve.criteria.gaussian.exhaustive_kernel import enumerate_subsets
+from featsieve.moves import NONE, NOTHING, Moves
+from featsieve.types import Floats, Ints
+
+_CONTENDERS = 256
+# Removing units subtracts from the J of a larger set, whose rounding errors stay behind.
+_DOWNDATE_MARGIN = 1e-10
+
+
+class Prover:
+    def __init__(
+        self, covariances: Covariances, vectors: Floats, combination: Combination, starts: Ints, columns: Ints
+    ) -> None:
+        """Unit u is columns[starts[u] : starts[u + 1]]. The free units come first, then the included ones."""
+        self._matrices = block_of(covariances, columns)
+        self._vectors = vectors[..., columns]
+        self._combination = combination
+        self._starts = starts
+        self._widths = np.diff(starts)
+        self._forward: Tree | None = None
+
+    def enumerates(self, count: int) -> bool:
+        """Whether `enumerate` can serve `count` free units: each must be one column."""
+        return bool(self._starts[count] == count)
+
+    def enumerate(self, count: int, first: Ints, quota: int, floor: float) -> tuple[int, Moves]:
+        """Score up to `quota` subsets of the size of `first`, from it on. Returns how many, and those over `floor`."""
+        forced = int(self._starts[-1]) - count
+        if self._forward is None or len(self._forward.forms) < forced + len(first):
+            matrices, vectors = np.roll(self._matrices, forced, (1, 2)), np.roll(self._vectors, forced, 2)
+            self._forward = tree_of(matrices, vectors, forced + len(first), 1.0, 0.0, 0.0)
+        found = np.empty((_CONTENDERS, len(first)), np.int64)
+        scored, filled = enumerate_subsets(
+            self._forward, self._combination, forced, count, first.copy(), quota, floor, found
+        )
+        return scored, Moves(NOTHING, found[:filled], 0)
+
+    @cached_property
+    def _path(self) -> Path:
+        return Path.empty(len(self._widths), padded(self._starts[-1]) + WIDTH)
+
+    def explore(
+        self, roles: np.ndarray, share: float, floors: Floats, costs: Floats, allowance: float, quota: int
+    ) -> tuple[int, Moves, Boxes] | None:
+        """Search one box. Returns the count scored, the contenders and what is left; None if it cannot be inverted."""
+        free, kept = np.flatnonzero(roles == FREE), roles == KEPT
+        try:
+            tree = self._inverted(roles)
+        except np.linalg.LinAlgError:
+            return None
+        path = self._path
+        path.free[0, : len(free)] = np.arange(len(free))
+        path.count[0], path.kept[0] = len(free), kept.sum()
+        path.kept_cost[0], path.cost[0] = costs[kept].sum(), costs[roles != OUT].sum()
+        goal = Goal(floors - _DOWNDATE_MARGIN * np.abs(tree.forms[0]).sum(), costs[free], allowance)
+        starts = np.concatenate([[0], self._widths[free].cumsum()])
+        found = np.full((_CONTENDERS + len(free), len(free)), NONE)
+        scored, filled, depth = explore(tree, self._combination, starts, goal, path, share, quota, found)
+        contenders = Moves(np.flatnonzero(roles != OUT), np.append(free, NONE)[found[:filled]], len(free))
+        return scored, contenders, self._left_on_path(roles, free, depth)
+
+    def _inverted(self, roles: np.ndarray) -> Tree:
+        """The tree whose root is the box's largest subset, on its free columns."""
+        by_column = np.repeat(np.append(roles, np.full(len(self._widths) - len(roles), KEPT)), self._widths)
+        kept = np.flatnonzero(by_column == KEPT)
+        columns = np.concatenate([kept, np.flatnonzero(by_column == FREE)])
+        block, count = self._matrices[:, columns[:, None], columns], len(self._vectors)
+        lower = np.linalg.cholesky(block[:count])
+        whitener = np.linalg.inv(lower)
+        whitened = self._vectors[..., columns] @ whitener.mT
+        forms = (whitened**2).sum(axis=(1, 2))
+        to_free = whitener[..., len(kept) :]
+        matrices = to_free.mT @ to_free
+        if len(block) > count:
+            traced = whitener @ block[count:] @ whitener.mT
+            forms += traced.trace(axis1=1, axis2=2)
+            matrices = np.concatenate([matrices, to_free.mT @ traced @ to_free])
+        log_determinants = 2 * np.log(lower.diagonal(axis1=1, axis2=2)).sum(axis=1)
+        return tree_of(matrices, whitened @ to_free, to_free.shape[2], -1.0, forms, log_determinants)
+
+    def _left_on_path(self, roles: np.ndarray, free: Ints, depth: int) -> Boxes:
+        """One box for each node on the path: its children that have not been visited."""
+        path, roles = self._path, roles.copy()
+        rows, shares = [], []
+        for node in range(depth + 1):
+            turn, count = path.turn[node], path.count[node]
+            visited = free[path.free[node, :turn]]
+            roles[visited] = KEPT
+            if share := path.shares[node, turn:count].sum():
+                rows.append(roles.copy())
+                shares.append(share)
+            roles[visited[-1:]] = OUT
+        return Boxes(np.array(rows, roles.dtype).reshape(-1, len(roles)), np.array(shares))

@@ -1,0 +1,154 @@
+"""The one gate for scores. It owns the budget, failed scores, the tie rule and the archive."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from featsieve.archive import FAILED, Archive, Entry, Rise, Tally
+from featsieve.boxes import Boxes
+from featsieve.meter import Meter
+from featsieve.moves import Moves, Subset
+from featsieve.problem import Problem
+from featsieve.ranking import levels_of, shortlist
+from featsieve.types import Bools, Floats, Ints
+
+_LISTED_SIZES = 256
+"""`by_size` keeps this many sizes from 0 and from the least asked for, so that it cannot grow as features squared."""
+
+
+class QuotaSpent(Exception):
+    pass
+
+
+class Evaluator:
+    def __init__(self, problem: Problem, meter: Meter, top: int, seed: int) -> None:
+        self.problem, self.space, self.meter = problem, problem.space, meter
+        self._top, self._seed = top, seed
+        sizes = np.arange(self.space.count + 1)
+        self._allowed = (self.space.low <= sizes) & (sizes <= self.space.high)
+        self._listed = (sizes <= _LISTED_SIZES) | (self._allowed & (sizes < self.space.low + _LISTED_SIZES))
+        self._listed[-1] = True
+        self._ones = np.append(np.ones(self.space.count, np.int64), 0)
+        self.limit: float = math.inf
+        self.stage = 0
+        self.clock: Callable[[], float] = float
+        self.restore(Tally())
+
+    def restore(self, tally: Tally) -> None:
+        self.evaluations, self.failures = tally.evaluations, tally.failures
+        self._adopt(tally.archive)
+
+    @property
+    def tally(self) -> Tally:
+        return Tally(self.archive, self.evaluations, self.failures)
+
+    def _adopt(self, archive: Archive) -> None:
+        self.archive = archive
+        floors = np.where(self._listed, FAILED / 2, math.inf)
+        floors[[entry.size for entry in archive.by_size]] = [entry.level for entry in archive.by_size]
+        last = archive.top[-1].level if len(archive.top) == self._top else FAILED / 2
+        floors[self._allowed] = np.minimum(floors[self._allowed], last)
+        self._floors = floors - np.abs(np.minimum(floors, -FAILED)) * self.meter.scorer.margin
+
+    @property
+    def floors(self) -> Floats:
+        """By size: a J at or below this cannot enter the result, whatever rounding and the tie rule do."""
+        floors = np.where(self._allowed, self._floors, -FAILED)
+        return np.where(self._allowed, floors - np.abs(floors) * 2e-9 - 1e-300, math.inf)
+
+    def quota(self, wanted: float) -> int:
+        """How many of `wanted` evaluations may still be made. Raises QuotaSpent if none."""
+        if self.evaluations >= self.limit:
+            raise QuotaSpent
+        return int(min(wanted, self.limit - self.evaluations))
+
+    def random(self, *keys: int) -> np.random.Generator:
+        """A generator that follows from the seed and the keys, so that a search's state needs only those."""
+        return np.random.default_rng([self._seed, self.stage, *keys])
+
+    def score(self, moves: Moves) -> Floats:
+        """Each subset's J to ten digits, or FAILED."""
+        affordable = self.quota(moves.total) if moves.total else 0
+        parts = []
+        for piece, scores in self.meter.pieces(moves if affordable == moves.total else moves.take(slice(affordable))):
+            levels, failures = levels_of(scores)
+            self.evaluations += piece.total
+            self.failures += failures
+            self._offer(piece, scores, levels)
+            parts.append(levels)
+        if affordable < moves.total:
+            raise QuotaSpent
+        return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0), *parts])
+
+    def best(self, moves: Moves) -> Entry:
+        """The first in rank of subsets of one size."""
+        levels = self.score(moves)
+        rows = shortlist(levels, moves.sums(self.space.relevance), 1, self.meter.scorer.margin)
+        return min(self._entries(moves, rows, levels[rows], rescore=len(rows) > 1))
+
+    def order(self, masks: Bools, levels: Floats) -> Ints:
+        """Subsets from best to worst."""
+        return np.lexsort((-(masks @ self.space.relevance[:-1]), masks.sum(axis=1), -levels))
+
+    def enumerate(self, first: Ints, most: int) -> int:
+        """Run the compiled exhaustive search from the subset `first`. Returns how many it scored."""
+        assert self.meter.prover
+        floor = float(self.floors[len(first)])
+        scored, contenders = self.meter.prover.enumerate(self.space.count, first, self.quota(most), floor)
+        self._admit(scored, contenders)
+        return scored
+
+    def explore(self, roles: np.ndarray, share: float, most: int) -> Boxes | None:
+        """Run the compiled branch and bound on a box. Returns what is left of it, or None if it cannot be run."""
+        prover, space, quota = self.meter.prover, self.space, self.quota(most)
+        if prover is None or self.limit - self.evaluations < space.count:
+            return None
+        explored = prover.explore(roles, share, self.floors, space.costs[:-1], space.allowance, quota)
+        if explored is None:
+            return None
+        self._admit(explored[0], explored[1])
+        return explored[2]
+
+    def _admit(self, scored: int, contenders: Moves) -> None:
+        self.evaluations += scored
+        for piece, scores in self.meter.pieces(contenders.afresh()) if contenders.total else ():
+            self._offer(piece, scores, levels_of(scores)[0])
+
+    def _offer(self, moves: Moves, scores: Floats, levels: Floats) -> None:
+        sizes = moves.sums(self._ones)
+        rows = (levels >= self._floors[sizes]).nonzero()[0]
+        if len(rows) and self.space.priced:
+            rows = rows[moves.take(rows).sums(self.space.costs) <= self.space.allowance]
+        if not len(rows):
+            return
+        if len(rows) > 1:
+            relevance, chosen = moves.take(rows).sums(self.space.relevance), []
+            for size in set(sizes[rows].tolist()):
+                alike, count = sizes[rows] == size, self._top if self._allowed[size] else 1
+                among = rows[alike]
+                chosen.append(among[shortlist(levels[among], relevance[alike], count, self.meter.scorer.margin)])
+            rows = np.sort(np.concatenate(chosen))
+        self.record(self._entries(moves, rows, scores[rows], rescore=True))
+
+    def record(self, entries: list[Entry]) -> None:
+        entries = [entry for entry in entries if entry.level > FAILED]
+        allowed = (entry for entry in entries if self._allowed[entry.size])
+        archive = self.archive.joined(allowed, (entry for entry in entries if self._listed[entry.size]), self._top)
+        if archive.top[:1] != self.archive.top[:1]:
+            archive = archive.with_rises([Rise(self.clock(), self.evaluations, archive.top[0].score)])
+        if archive != self.archive:
+            self._adopt(archive)
+
+    def _entries(self, moves: Moves, rows: Ints, scores: Floats, rescore: bool) -> list[Entry]:
+        subsets = [moves.subset(row) for row in rows]
+        if rescore and not (self.meter.scorer.exact or moves.is_fresh):
+            scores = self.meter.measure(Moves.listing(subsets))
+        return self.entries(subsets, scores)
+
+    def entries(self, subsets: list[Subset], scores: Floats) -> list[Entry]:
+        space, levels = self.space, levels_of(scores)[0].tolist()
+        return [
+            Entry(-level, len(units), -float(space.relevance[list(units)].sum()), space.features(units), units, score)
+            for units, level, score in zip(subsets, levels, np.nan_to_num(scores, nan=FAILED).tolist(), strict=True)
+        ]

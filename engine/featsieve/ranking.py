@@ -1,0 +1,40 @@
+"""The order of `archive.Entry`, for whole batches."""
+
+import math
+
+import numpy as np
+
+from featsieve.archive import DIGITS, FAILED
+from featsieve.compiled.jit import kernel
+from featsieve.types import Floats, Ints
+
+
+@kernel
+def _round(scores: Floats, levels: Floats) -> int:
+    failures, low, high, scale = 0, 1.0, 0.0, 1.0
+    for i, score in enumerate(scores):
+        if math.isnan(score):
+            levels[i] = FAILED
+            failures += 1
+            continue
+        if not low <= abs(score) < high:
+            exponent = math.floor(math.log10(max(abs(score), 1e-250)))
+            low, high, scale = 10.0**exponent, 10.0 ** (exponent + 1), 10.0 ** (DIGITS - 1 - exponent)
+        levels[i] = np.rint(score * scale) / scale
+    return failures
+
+
+def levels_of(scores: Floats) -> tuple[Floats, int]:
+    """Scores to ten significant digits, with FAILED for NaN, and how many failed."""
+    levels = np.empty(len(scores))
+    return levels, _round(scores, levels)
+
+
+def shortlist(levels: Floats, relevance: Floats, count: int, margin: float) -> Ints:
+    """Of subsets of one size, those that could be among the best `count` once scored afresh."""
+    if len(levels) <= count:
+        return np.arange(len(levels))
+    last = np.lexsort((-relevance, -levels))[count - 1]
+    if margin:
+        return (levels >= levels[last] - margin * abs(levels[last])).nonzero()[0]
+    return ((levels > levels[last]) | ((levels == levels[last]) & (relevance >= relevance[last]))).nonzero()[0]

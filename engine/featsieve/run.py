@@ -1,0 +1,181 @@
+"""Runs a spec's searches in turn, in slices that can be saved and shards that can run side by side."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from featsieve.archive import Tally
+from featsieve.evaluator import Evaluator, QuotaSpent
+from featsieve.meter import Paused
+from featsieve.result import Guarantee
+from featsieve.searches.base import Shards, Stage
+from featsieve.types import Array, Json
+
+adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+@dataclass(frozen=True)
+class Shard:
+    limit: int | None
+    """The count of evaluations at which it stops."""
+    deadline: float | None
+    """The time of day at which it stops, since its siblings' seconds pass alongside its own."""
+    first_evaluation: int
+    first_share: float | None
+
+
+@dataclass(frozen=True)
+class Run:
+    """A checkpoint: everything as it was when the current step began, and the scores that the step has had since."""
+
+    stage: int = 0
+    state: Json | None = None
+    stage_began_at: int = 0
+    tally: Tally = field(default_factory=Tally)
+    journal: Array = field(default_factory=lambda: np.empty(0))
+    seconds: float = 0.0
+    guarantee: Guarantee | None = None
+    """Set once the run has ended."""
+    forked_at: float | None = None
+    shard: Shard | None = None
+
+
+class Runner:
+    def __init__(self, stages: list[Stage], evaluator: Evaluator, top: int) -> None:
+        self.stages, self.evaluator, self._top = stages, evaluator, top
+        self._budget = evaluator.problem.budget
+        self._state: Any = None
+
+    def advance(self, run: Run, shards: list[Run] | None, pause: Callable[[], bool]) -> tuple[Run, list[Run]]:
+        """Run until the end, a pause or a fork. `shards` are those of the last fork, once they have ended."""
+        evaluator, began = self.evaluator, time.perf_counter() - run.seconds
+        if shards and run.forked_at:
+            began -= max(time.time() - run.forked_at, 0)
+        evaluator.clock = lambda: time.perf_counter() - began
+        self._state = self._load(run)
+        evaluator.restore(run.tally)
+        evaluator.meter.resume(run.journal, lambda: self._expired(run) or pause())
+        if shards:
+            run = self._join(run, shards)
+        forks: list[Run] = []
+        try:
+            while True:
+                run, forks = self._step(run)
+                if run.guarantee or forks:
+                    break
+                if self._expired(run) or pause():
+                    raise Paused
+        except Paused:
+            if self._expired(run):
+                run = replace(run, tally=evaluator.tally, guarantee="truncated")
+                evaluator.meter.end_step()
+        return replace(
+            run, state=self._dump(self._state), journal=evaluator.meter.journal, seconds=evaluator.clock()
+        ), forks
+
+    def _load(self, run: Run) -> Any:
+        return run.state and adapter(self.stages[run.stage].search.state_type).validate_python(run.state)
+
+    @staticmethod
+    def _dump(state: Any) -> Json | None:
+        return None if state is None else dict(adapter(type(state)).dump_python(state))
+
+    def _expired(self, run: Run) -> bool:
+        if run.shard:
+            return run.shard.deadline is not None and time.time() >= run.shard.deadline
+        return self._budget.seconds is not None and self.evaluator.clock() >= self._budget.seconds
+
+    def _limit(self, run: Run) -> float:
+        if run.shard:
+            return run.shard.limit or math.inf
+        return min(
+            self._budget.evaluations or math.inf, run.stage_began_at + (self.stages[run.stage].quota or math.inf)
+        )
+
+    def _step(self, run: Run) -> tuple[Run, list[Run]]:
+        evaluator, search = self.evaluator, self.stages[run.stage].search
+        evaluator.stage, evaluator.limit = run.stage, self._limit(run)
+        spent = False
+        try:
+            if self._state is None:
+                self._state = search.start(evaluator)
+            elif not search.finished(self._state):
+                may_fork = not run.shard and not len(run.journal) and not self._expired(run)
+                if may_fork and (shards := search.split(self._state, evaluator)) and (forks := self._fork(run, shards)):
+                    return replace(run, forked_at=time.time()), forks
+                self._state = search.step(self._state, evaluator)
+        except QuotaSpent:
+            spent = True
+        evaluator.meter.end_step()
+        run = replace(run, tally=evaluator.tally, journal=evaluator.meter.journal)
+        return (self._after_stage(run, spent) if spent or search.finished(self._state) else run), []
+
+    def _after_stage(self, run: Run, spent: bool) -> Run:
+        if run.shard:
+            return replace(run, guarantee="truncated")
+        stage, evaluations = self.stages[run.stage], run.tally.evaluations
+        if stage.search.complete and not spent:
+            return replace(run, guarantee="optimal")
+        if spent and evaluations >= (self._budget.evaluations or math.inf):
+            return replace(run, guarantee="truncated")
+        if run.stage + 1 == len(self.stages):
+            return replace(run, guarantee="heuristic")
+        self._state = None
+        return replace(run, stage=run.stage + 1, stage_began_at=evaluations)
+
+    def _fork(self, run: Run, shards: Shards) -> list[Run]:
+        evaluator, search = self.evaluator, self.stages[run.stage].search
+        left = evaluator.limit - evaluator.evaluations
+        quota = min(shards.quota or math.inf, left // len(shards.states) if left < math.inf else left)
+        if quota < shards.least:
+            return []
+        limit = None if quota == math.inf else evaluator.evaluations + int(quota)
+        seconds = self._budget.seconds
+        deadline = None if seconds is None else time.time() + seconds - evaluator.clock()
+        tally = Tally(replace(run.tally.archive, history=()), evaluator.evaluations)
+        return [
+            Run(run.stage, self._dump(state), tally=tally, seconds=evaluator.clock(), shard=shard)
+            for state in shards.states
+            for shard in [Shard(limit, deadline, evaluator.evaluations, search.open_share(state, evaluator))]
+        ]
+
+    def _join(self, run: Run, shards: list[Run]) -> Run:
+        tallies, tally = [shard.tally for shard in shards], run.tally
+        top = (entry for each in tallies for entry in each.archive.top)
+        archive = tally.archive.joined(top, (entry for each in tallies for entry in each.archive.by_size), self._top)
+        archive = archive.with_rises(rise for each in tallies for rise in each.archive.history)
+        evaluations = tally.evaluations + sum(each.evaluations - tally.evaluations for each in tallies)
+        self.evaluator.restore(Tally(archive, evaluations, tally.failures + sum(each.failures for each in tallies)))
+        search = self.stages[run.stage].search
+        self._state = search.join(self._state, [self._load(shard) for shard in shards], self.evaluator)
+        return replace(run, tally=self.evaluator.tally, forked_at=None)
+
+    def shares_done(self, run: Run) -> tuple[float, float, float]:
+        """Just after `advance`: the shares done of the stages, of the evaluations budget and of the time budget.
+
+        A shard gives what it has added to the first two.
+        """
+        evaluator, stage = self.evaluator, self.stages[run.stage]
+        spent = evaluator.evaluations - (run.shard.first_evaluation if run.shard else run.stage_began_at)
+        left = None if self._state is None else stage.search.open_share(self._state, evaluator)
+        if left is None:
+            within = min(spent / max(stage.effort.evaluations, 1), 0.99)
+        else:
+            within = max(((run.shard and run.shard.first_share) or 1.0) - left, spent / (stage.quota or math.inf))
+        weights = [each.effort.seconds + 1e-9 for each in self.stages]
+        before = 0.0 if run.shard else sum(weights[: run.stage])
+        counted = spent if run.shard else evaluator.evaluations
+        seconds, elapsed = self._budget.seconds, run.seconds
+        if seconds and run.shard and run.shard.deadline:
+            elapsed = seconds - (run.shard.deadline - time.time())
+        return (
+            (before + weights[run.stage] * within) / sum(weights),
+            counted / (self._budget.evaluations or math.inf),
+            elapsed / (seconds or math.inf),
+        )

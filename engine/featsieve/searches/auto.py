@@ -1,0 +1,114 @@
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from featsieve.problem import ROOMY_BYTES, Effort, Problem
+from featsieve.searches.annealing import one_proposal
+from featsieve.searches.auto_stages import NarrowSffs, Refinement, Screening
+from featsieve.searches.base import Programme, Stage
+from featsieve.searches.branch_and_bound import BranchAndBound
+from featsieve.searches.exhaustive import Exhaustive
+from featsieve.searches.floating import Sbfs
+
+DEFAULT_SECONDS = 16.0
+"""Of one core, by the cost model."""
+_LEAST_EVALUATIONS = 12
+_TRIVIAL_SECONDS = 0.02
+_WIDEST_ANNEALING = 200
+_WIDEST_BOUNDING = 400
+_CHAIN_SWEEPS = 250
+_MOST_SWEEPS = 4000
+
+
+@dataclass
+class _Purse:
+    """The effort that is still to be dealt out."""
+
+    evaluations: float
+    seconds: float
+
+    def affords(self, effort: Effort, share: float = 1.0) -> bool:
+        return effort.evaluations <= share * self.evaluations and effort.seconds <= share * self.seconds
+
+    def count(self, seconds_each: float, share: float = 1.0) -> float:
+        return share * min(self.evaluations, self.seconds / seconds_each)
+
+    def pay(self, stage: Stage) -> Stage:
+        self.evaluations -= stage.quota or stage.effort.evaluations
+        self.seconds -= stage.effort.seconds
+        return stage
+
+
+class Auto(Programme):
+    """The best answer for its effort. It proves the optimum where it can, by exhaustive search or branch and bound.
+    Otherwise it runs the floating searches, and anneals from their best. A `budget` sets the effort."""
+
+    name: Literal["auto"] = "auto"
+    """Which search."""
+
+    def stages(self, problem: Problem) -> list[Stage]:
+        purse, space = _purse(problem), problem.space
+        exhaustive = Stage.of(Exhaustive(), problem)
+        enumerable = purse.affords(exhaustive.effort) or space.low == space.count or space.high == 0
+        roomy = problem.cost(space.count).memory <= ROOMY_BYTES
+        boundable = problem.criterion.monotone and space.count <= _WIDEST_BOUNDING and roomy
+        if enumerable and (exhaustive.effort.seconds <= _TRIVIAL_SECONDS or not boundable):
+            return [exhaustive]
+        if enumerable:
+            # Branch and bound may be far quicker or far slower, so it gets a fraction of the sure way's time.
+            spare = _Purse(purse.evaluations - exhaustive.effort.evaluations, exhaustive.effort.seconds / 4)
+            return [*_floating(problem, spare, False), *_bounding(problem, spare, 1.0), exhaustive]
+        stages = [purse.pay(Stage.of(Screening(), problem)), *_floating(problem, purse, roomy)]
+        return stages + (_bounding(problem, purse, 0.6) if boundable else []) + _annealing(problem, purse)
+
+
+def _purse(problem: Problem) -> _Purse:
+    budget = problem.budget
+    if budget.evaluations or budget.seconds:
+        return _Purse(budget.evaluations or math.inf, budget.seconds or math.inf)
+    least = _LEAST_EVALUATIONS * problem.cost(problem.typical_size).fresh
+    return _Purse(math.inf, max(DEFAULT_SECONDS * problem.effort_share, least))
+
+
+def _floating(problem: Problem, purse: _Purse, backward: bool) -> list[Stage]:
+    space, stages = problem.space, []
+    reach = space.high if problem.criterion.monotone else problem.typical_size
+    forward = NarrowSffs(width=space.count, reach=reach)
+    while not purse.affords(forward.estimate(problem), 0.5) and forward.width > reach + 4:
+        forward = NarrowSffs(width=max(forward.width * 2 // 3, reach + 4), reach=reach)
+    effort = forward.estimate(problem)
+    if purse.affords(effort, 0.5):
+        quota = min(3 * effort.evaluations, purse.count(effort.seconds / effort.evaluations, 0.7))
+        stages.append(purse.pay(Stage.of(forward, problem, quota)))
+    if backward and purse.affords(effort := Sbfs().estimate(problem), 0.05):
+        stages.append(purse.pay(Stage.of(Sbfs(), problem, 3 * effort.evaluations)))
+    return stages
+
+
+def _bounding(problem: Problem, purse: _Purse, share: float) -> list[Stage]:
+    search, space = BranchAndBound(), problem.space
+    each = search.seconds_each(problem)
+    quota = int(purse.count(each, share))
+    if quota < max(space.count**2 / 2, search.estimate(problem).evaluations / 1000):
+        return []
+    return [purse.pay(Stage(search, Effort(quota, quota * each, space.count), quota))]
+
+
+def _annealing(problem: Problem, purse: _Purse) -> list[Stage]:
+    space, size = problem.space, max(problem.typical_size, 1)
+    evaluations = purse.count(one_proposal(problem).seconds)
+    # No wider than can be swept a few times.
+    width = min(space.count, max(min(_WIDEST_ANNEALING, int(evaluations / size / 4)), 2 * size + 4))
+    probes = width < space.count <= evaluations / 4
+    evaluations -= space.count * probes
+    sweep = problem.neighbours * width / space.count
+    if not (problem.budget.evaluations or problem.budget.seconds):
+        evaluations = min(evaluations, _MOST_SWEEPS * problem.effort_share * sweep)
+    if evaluations < 2:
+        return []
+    restarts = min(max(int(evaluations / sweep / _CHAIN_SWEEPS), 1 + (evaluations > 20 * sweep)), 1000)
+    search = Refinement(evaluations=int(min(evaluations, 1e15)), restarts=restarts, width=width, probes=probes)
+    if evaluations / restarts < 30 * sweep:
+        # Too short a chain to find its way back, once the heat has undone the floating searches' work.
+        search = search.model_copy(update={"start_temperature": 1.5 * search.end_temperature})
+    return [Stage.of(search, problem)]

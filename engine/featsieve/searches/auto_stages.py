@@ -1,0 +1,122 @@
+"""The searches that only `auto` runs. Each builds on what the archive already holds."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+from numpy.random import Generator
+
+from featsieve.moves import Moves, Subset
+from featsieve.problem import Effort, Problem
+from featsieve.searches.annealing import Schedule, SimulatedAnnealing
+from featsieve.searches.base import Search
+from featsieve.searches.floating import Afloat, Sffs
+from featsieve.searches.given import Scored
+from featsieve.space import Space
+from featsieve.types import Ints
+
+if TYPE_CHECKING:
+    from featsieve.evaluator import Evaluator
+
+_PATIENCE = 8
+_AGREEING_CHAINS = 4
+
+
+def _at_ceiling(evaluator: "Evaluator") -> bool:
+    ceiling, top = evaluator.problem.criterion.ceiling, evaluator.archive.top
+    return ceiling is not None and bool(top) and top[0].level >= ceiling
+
+
+class Screening(Search):
+    """Scores the features of highest ANOVA F together, so that the least effort still gives a sensible subset."""
+
+    name: str = "anova"
+
+    state_type: ClassVar[type] = Scored
+
+    def _sizes(self, space: Space) -> list[int]:
+        return sorted({min(max(size, space.low), space.high) for size in (2, 4, 8, 16)})
+
+    def estimate(self, problem: Problem) -> Effort:
+        return Effort.of([problem.batches(size, 1, 1, fresh=True) for size in self._sizes(problem.space)])
+
+    def start(self, evaluator: "Evaluator") -> Scored:
+        return Scored(False)
+
+    def step(self, state: Scored, evaluator: "Evaluator") -> Scored:
+        space = evaluator.space
+        evaluator.score(Moves.listing([space.fill(space.most_relevant(space.count), n) for n in self._sizes(space)]))
+        return Scored(True)
+
+    def finished(self, state: Scored) -> bool:
+        return state.ended
+
+
+class NarrowSffs(Sffs):
+    """Floats among the most relevant units only, and stops once larger subsets have stopped paying."""
+
+    width: int
+    reach: int
+    """The size at which it is expected to stop."""
+
+    def estimate(self, problem: Problem) -> Effort:
+        return self.walks(problem, 1.8, 2.2, self.reach - problem.space.high + self.overshoot, self.width)
+
+    def additions(self, subset: Subset, space: Space) -> Ints:
+        addable = space.addable(subset)
+        if self.width >= space.count:
+            return addable
+        return addable[np.argsort(-space.relevance[addable], kind="stable")[: max(self.width - len(subset), 1)]]
+
+    def gives_up(self, state: Afloat, evaluator: "Evaluator") -> bool:
+        space = evaluator.space
+        best = space.low + int(state.records[space.low : space.high + 1].argmax())
+        topped_out = state.records[best] == evaluator.problem.criterion.ceiling
+        return super().gives_up(state, evaluator) or len(state.subset) >= best + (2 if topped_out else _PATIENCE)
+
+
+class Refinement(SimulatedAnnealing):
+    """Anneals from the best subset so far, among the most promising units, until its chains agree."""
+
+    width: int
+    probes: bool
+    """Whether every unit is tried beside the best subset, to find those that help only in company."""
+
+    def start(self, evaluator: "Evaluator") -> Schedule:
+        state, space = super().start(evaluator), evaluator.space
+        if not evaluator.archive.top:
+            return state
+        best = evaluator.archive.top[0]
+        high = best.size if _at_ceiling(evaluator) else min(space.high, 2 * best.size + 4)
+        if self.width < space.count:
+            pool = [*best.units, *space.most_relevant(self.width // (2 if self.probes else 1))]
+            pool += [unit for entry in evaluator.archive.by_size if entry.size <= high for unit in entry.units]
+            if self.probes:
+                outside = space.outside(best.units)
+                gains = evaluator.score(Moves.adding(best.units, outside))
+                pool += outside[np.argsort(-gains, kind="stable")[: self.width // 2]].tolist()
+            state = replace(state, pool=np.unique(pool))
+        return self._unless_settled(replace(state, high=high), evaluator)
+
+    def first_subset(self, evaluator: "Evaluator", random: Generator) -> Subset:
+        return self._origin(evaluator) or super().first_subset(evaluator, random)
+
+    def _origin(self, evaluator: "Evaluator") -> Subset:
+        return evaluator.archive.top[0].units if evaluator.archive.top else ()
+
+    def step(self, state: Schedule, evaluator: "Evaluator") -> Schedule:
+        return self._unless_settled(super().step(state, evaluator), evaluator)
+
+    def side_by_side(self, state: Schedule) -> tuple[int, ...]:
+        return state.waiting[: max(_AGREEING_CHAINS, len(state.peaks))][:64]
+
+    def join(self, state: Schedule, shards: list[Schedule], evaluator: "Evaluator") -> Schedule:
+        return self._unless_settled(super().join(state, shards, evaluator), evaluator)
+
+    def _unless_settled(self, state: Schedule, evaluator: "Evaluator") -> Schedule:
+        if not evaluator.archive.top:
+            return state
+        best = evaluator.archive.top[0]
+        unbeatable = _at_ceiling(evaluator) and best.size <= max(evaluator.space.low, 1)
+        agreed = sum(peak >= best.level - 1e-9 * abs(best.level) for peak in state.peaks) >= _AGREEING_CHAINS
+        return replace(state, waiting=()) if unbeatable or agreed else state

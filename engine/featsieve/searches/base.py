@@ -1,0 +1,95 @@
+"""What every search offers. Its settings and cost model load no kernel.
+
+A search's state is a frozen dataclass of plain data. `start` and `step` never change one, and take their randomness
+from `Evaluator.random`, so any step can be run again, on any worker, to the same effect.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+
+from featsieve.constraints import FeatureReference
+from featsieve.problem import Effort, Problem
+from featsieve.types import Model
+
+if TYPE_CHECKING:
+    from featsieve.evaluator import Evaluator
+
+STEP_SECONDS = 0.03
+"""What a search that can size its own steps aims for."""
+SHARD_SECONDS = 0.25
+"""The least work that is worth a trip to another worker."""
+MOST_SHARDS = 64
+
+
+class Shards(NamedTuple):
+    states: list[Any]
+    least: int
+    """The evaluations that each needs to get anywhere. A budget with less left is spent without splitting."""
+    quota: int | None = None
+    """The evaluations after which a shard hands back what it has not finished."""
+
+
+class Programme(Model, ABC):
+    """What a spec's `search` names: one search, or several in turn."""
+
+    name: str
+    """Which search."""
+
+    def named_features(self) -> Iterable[FeatureReference]:
+        return ()
+
+    def resolve(self, problem: Problem) -> Self:
+        """A copy with the defaults that depend on the problem filled in. Raises SpecError if it cannot run on it."""
+        return self
+
+    @abstractmethod
+    def stages(self, problem: Problem) -> "list[Stage]":
+        """What runs, in order, on one shared archive. A complete search that ends also ends the rest."""
+
+
+class Search(Programme):
+    state_type: ClassVar[type]
+    complete: ClassVar[bool] = False
+    """Whether running to its end proves the optimum."""
+
+    def stages(self, problem: Problem) -> "list[Stage]":
+        return [Stage.of(self, problem)]
+
+    @abstractmethod
+    def estimate(self, problem: Problem) -> Effort: ...
+
+    @abstractmethod
+    def start(self, evaluator: "Evaluator") -> Any: ...
+
+    @abstractmethod
+    def step(self, state: Any, evaluator: "Evaluator") -> Any: ...
+
+    @abstractmethod
+    def finished(self, state: Any) -> bool: ...
+
+    def open_share(self, state: Any, evaluator: "Evaluator") -> float | None:
+        """The share of the search still to do, where that says more than the count of evaluations."""
+        return None
+
+    def split(self, state: Any, evaluator: "Evaluator") -> Shards | None:
+        """States to run side by side, where that is worth it now."""
+        return None
+
+    def join(self, state: Any, shards: list[Any], evaluator: "Evaluator") -> Any:
+        """The state to go on from, given the one that was split and those that its shards stopped in."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Stage:
+    search: Search
+    effort: Effort
+    quota: int | None = None
+    """The evaluations after which the next stage takes over."""
+
+    @staticmethod
+    def of(search: Search, problem: Problem, quota: float | None = None) -> "Stage":
+        whole = None if quota is None else max(int(quota), 1)
+        return Stage(search, search.estimate(problem).within(whole), whole)

@@ -1,0 +1,81 @@
+"""What a caller asks for."""
+
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BeforeValidator, Field, StrictBool
+
+from featsieve.constraints import Budget, FeatureCosts, FeatureReference, Size, SizeRange
+from featsieve.criteria import AnyClassifier, AnyCriterion
+from featsieve.criteria.classifiers.knn import Knn
+from featsieve.data.folds import FoldCount
+from featsieve.searches import AnySearch
+from featsieve.searches.auto import Auto
+from featsieve.types import Model, Seed
+
+MAX_TOP = 1000
+
+
+def _by_name(union: Any, default: str) -> BeforeValidator:
+    """Lets a bare name stand for its defaults, and settings without a name for the default's."""
+    names = tuple(kind.model_fields["name"].default for kind in get_args(union))
+
+    def expand(value: Any) -> Any:
+        if isinstance(value, str):
+            return {"name": value}
+        return {"name": default, **value} if isinstance(value, dict) else value
+
+    written: Any = Annotated[union, Field(discriminator="name")] | Literal[names]
+    return BeforeValidator(expand, json_schema_input_type=written)
+
+
+CriterionChoice = Annotated[AnyCriterion, Field(discriminator="name"), _by_name(AnyCriterion, "knn")]
+ClassifierChoice = Annotated[AnyClassifier, Field(discriminator="name"), _by_name(AnyClassifier, "lda")]
+SearchChoice = Annotated[AnySearch, Field(discriminator="name"), _by_name(AnySearch, "auto")]
+
+
+class Validation(Model):
+    """How to estimate performance on rows that the selection never saw."""
+
+    folds: FoldCount | None = None
+    """How many outer folds to repeat the whole selection in: 5 by default. They are stratified, or by group or in time
+    order where the classifier's `cv` is."""
+    repeats: int | None = Field(None, ge=1, le=20)
+    """How many times to do so, shuffled anew: 1 by default."""
+    dataset: str | None = Field(None, min_length=1, max_length=200)
+    """The id of a separate test set with the same features, in place of folds."""
+    classifier: ClassifierChoice | None = None
+    """What scores the held-out rows: by default the criterion's classifier, or `lda` where it has none."""
+
+
+class Spec(Model):
+    """A search for a subset of a table's features."""
+
+    criterion: CriterionChoice = Knn()
+    """What J(S) means: a name, or an object with `name` and settings."""
+    search: SearchChoice = Auto()
+    """How to look for the best subset: a name, or an object with `name` and settings."""
+    size: Size | SizeRange | None = None
+    """How many features to choose: a number or a range. Included features count. By default, any number."""
+    include: list[FeatureReference] = Field(default_factory=list)
+    """Features or feature groups that every subset has, by name or index."""
+    exclude: list[FeatureReference] = Field(default_factory=list)
+    """Features or feature groups that no subset has, by name or index."""
+    feature_groups: dict[str, list[FeatureReference]] = Field(default_factory=dict)
+    """Named sets of features that are chosen or left out together, each counting as one towards `size`."""
+    feature_costs: FeatureCosts | None = None
+    """A limit on what the chosen features may cost together."""
+    choose: Literal["best", "one_standard_error"] = "best"
+    """`one_standard_error` returns the smallest subset within one standard error of the best, over its folds."""
+    top: int = Field(1, ge=1, le=MAX_TOP)
+    """How many of the best subsets to list."""
+    seed: Seed = 0
+    """Seeds the search. It does not change the folds, and so not J."""
+    budget: Budget | None = None
+    """When to stop. `auto` also takes it as the effort to spend."""
+    validation: StrictBool | Validation | None = None
+    """`true` or an object estimates future performance, which J does not. It is on by default where `auto` maximises a
+    classifier's score."""
+
+    @property
+    def test_dataset(self) -> str | None:
+        return self.validation.dataset if isinstance(self.validation, Validation) else None
