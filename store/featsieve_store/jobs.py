@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from featsieve.progress import merge, result_so_far
-
 import featsieve
 from featsieve.data.bundled import BUNDLED
+from featsieve.progress import merge, result_so_far
 from featsieve.types import Json
 from featsieve_store.connection import AsyncConnection
 from featsieve_store.datasets import Datasets

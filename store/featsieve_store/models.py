@@ -3,11 +3,11 @@
 from datetime import datetime
 from typing import Annotated, Generic, Literal, TypeVar
 
-from featsieve.spec import Spec
 from pydantic import Field, HttpUrl
 
 from featsieve.data.table import TableInfo
 from featsieve.result import Progress, Result
+from featsieve.spec import Spec
 from featsieve.types import Model
 
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]

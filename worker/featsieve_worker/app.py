@@ -16,9 +16,9 @@ from celery import Celery, bootsteps, signals
 from celery.worker.consumer import Consumer
 from celery.worker.request import Request
 from celery.worker.state import maybe_shutdown
-from featsieve.warmup import warm
 from kombu import Queue
 
+from featsieve.warmup import warm
 from featsieve_store import broker
 from featsieve_store.connection import Connection
 from featsieve_store.errors import StorageFullError

@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable
 
 from cachetools import LRUCache
-from featsieve.tasks import Workspace
 
 from featsieve.data.table import Table
 from featsieve.errors import SearchError, SpecError, TableError
 from featsieve.result import Progress, Result, ScoredSubset
+from featsieve.tasks import Workspace
 from featsieve.types import Json
 from featsieve_store.cells import load_table
 from featsieve_store.connection import Connection

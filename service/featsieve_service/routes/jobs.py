@@ -5,9 +5,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header, Path, Query, Response
 from fastapi.sse import EventSourceResponse
-from featsieve.planning import Estimate
 from starlette.responses import StreamingResponse
 
+from featsieve.planning import Estimate
 from featsieve_service import examples
 from featsieve_service.admission import new_job, plan_one
 from featsieve_service.bodies import JSON, described, read_json
