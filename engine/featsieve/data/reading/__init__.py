@@ -1,38 +1,31 @@
-"""Reading a labelled table from a file's bytes."""
+"""Reading a labelled table from a file's bytes.
 
-import io
-import json
-from typing import Any
+A format's module finds the header and fills `Cells`; `tabulate` then decides, in one way for every format, which rows
+and columns make the table. The parsers are imported when first used.
+"""
 
-from featsieve.data.building import table_from_arrays
+from importlib import import_module
+
 from featsieve.data.reading.options import DEFAULT_LIMITS, JsonTable, Limits, ReadOptions
+from featsieve.data.reading.upload import open_upload
 from featsieve.data.table import Table
-from featsieve.errors import TableError
+from featsieve.types import Json
 
 __all__ = ["JsonTable", "Limits", "ReadOptions", "read_json_body", "read_table"]
 
 
 def read_table(content: bytes, filename: str | None, options: ReadOptions, limits: Limits = DEFAULT_LIMITS) -> Table:
-    import polars as pl
+    """Read a file of any known format, or raise `TableError` with the cause and the option that settles it."""
+    from featsieve.data.reading.tabulate import tabulate
 
-    limits.check(bytes=len(content))
-    if options.format == "json":
-        return read_json_body(content, limits)[0]
-    frame = pl.read_csv(io.BytesIO(content), infer_schema_length=None)
-    if options.target is None or options.target not in frame.columns:
-        raise TableError(f"Set `target` to one of the columns: {frame.columns}.")
-    groups = frame[options.row_group] if options.row_group else None
-    features = frame.drop(options.target, *options.ignore, *filter(None, [options.row_group]))
-    table = table_from_arrays(features, frame[options.target], groups=groups)
-    table.info.target, table.info.row_group = options.target, options.row_group
-    return table
+    upload = open_upload(content, filename, options, limits)
+    return tabulate(import_module(f"{__name__}.formats.{upload.source.format}").read(upload))
 
 
-def read_json_body(content: bytes, limits: Limits = DEFAULT_LIMITS) -> tuple[Table, dict[str, Any]]:
-    limits.check(bytes=len(content))
-    try:
-        body = json.loads(content)
-        X, y = body.pop("X"), body.pop("y")
-    except (ValueError, KeyError) as error:
-        raise TableError(f"The body needs `X` and `y`: {error}") from error
-    return table_from_arrays(X, y, body.pop("features", None)), body
+def read_json_body(content: bytes, limits: Limits = DEFAULT_LIMITS) -> tuple[Table, Json]:
+    """Read a `JsonTable`. Also returns the top-level keys that are neither part of it nor `ReadOptions`."""
+    from featsieve.data.reading.formats.json import read_body
+    from featsieve.data.reading.tabulate import tabulate
+
+    cells, other_keys = read_body(open_upload(content, None, ReadOptions(format="json"), limits))
+    return tabulate(cells), other_keys

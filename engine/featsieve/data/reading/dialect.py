@@ -1,0 +1,94 @@
+"""Splitting delimited text into rows, and finding the delimiter by trying each and checking what comes out."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from statistics import mode
+
+from featsieve.data.reading.layout import is_blank, sample_size
+from featsieve.data.reading.numerals import looks_numeric
+from featsieve.data.reading.options import Limits
+from featsieve.errors import TableError, TableTooLargeError
+
+SPACES = " "
+_MARKS = "\t;,|"
+_SCORED_CELLS = 20
+_SCORED_ROWS = 50
+_TITLE_ROWS = 10
+
+TextRow = tuple[int, list[str]]
+
+
+def single_spaced(line: bytes) -> bytes:
+    return b" ".join(line.split())
+
+
+def split_rows(text: bytes, delimiter: str, limits: Limits, first_line: int = 1) -> Iterator[TextRow]:
+    """Every row, with the number of the line that it starts on."""
+    reader = csv.reader(_lines(text, delimiter, limits), delimiter=delimiter, skipinitialspace=True)
+    line = first_line
+    try:
+        for row in reader:
+            yield line, row
+            line = first_line + reader.line_num
+    except csv.Error as error:
+        raise TableError(f"Line {line} cannot be read: {error}. Look for a quote that is never closed.") from error
+
+
+def top_rows(text: bytes, delimiter: str, limits: Limits) -> list[TextRow]:
+    """The first rows that are not blank: fewer of a wide table."""
+    sample: list[TextRow] = []
+    for line, row in split_rows(text, delimiter, limits):
+        if not is_blank(row):
+            sample.append((line, row))
+            if len(sample) >= sample_size(len(row)) and 2 * len(sample[len(sample) // 2][1]) > len(row):
+                break
+    return sample
+
+
+def find_delimiter(text: bytes, limits: Limits) -> str:
+    """The delimiter that gives rows of equal length, whose cells hold no other delimiter. Spaces come last."""
+    lines = io.BytesIO(text)
+    head = b"".join(islice(lines, 1_000))[: 2**20]
+    scores: dict[str, float] = {}
+    failure = TableError("The file has only one column, or its delimiter is not a usual one. Set `delimiter`.")
+    for delimiter in (*_MARKS, SPACES):
+        if delimiter.encode() not in head and not (delimiter == SPACES and b"\t" in head):
+            continue
+        try:
+            rows = [row for _, row in top_rows(text, delimiter, limits)]
+        except TableError as error:
+            failure = error if isinstance(error, TableTooLargeError) or not scores else failure
+            continue
+        if rows and (score := _score(rows[min(_TITLE_ROWS, len(rows) // 2) :])):
+            scores[delimiter] = score
+    if not scores:
+        raise failure
+    return max(scores, key=scores.__getitem__)
+
+
+def _score(rows: list[list[str]]) -> float:
+    lengths = [len(row) for row in rows]
+    width = mode(lengths)
+    if width < 2:
+        return 0
+    cells = [cell.strip() for row in rows[-_SCORED_ROWS:] for cell in row[:_SCORED_CELLS]]
+    whole = sum(_is_one_cell(cell) for cell in cells)
+    return lengths.count(width) / len(rows) + whole / len(cells)
+
+
+def _is_one_cell(cell: str) -> bool:
+    if not any(mark in cell for mark in _MARKS):
+        return True
+    return looks_numeric(cell) and cell.count(",") == 1 and cell.rfind(",") > cell.rfind(".") and cell[-1] != ","
+
+
+def _lines(text: bytes, delimiter: str, limits: Limits) -> Iterable[str]:
+    mark = delimiter.encode()
+    for line in io.BytesIO(text):
+        if len(line) > limits.columns:
+            # Before any splitting, which takes many times a line's size. Runs of spaces are counted as one.
+            pieces = len(line.split(maxsplit=limits.columns)) if delimiter == SPACES else line.count(mark) + 1
+            limits.check(columns=pieces)
+        yield (single_spaced(line) if delimiter == SPACES else line).decode()

@@ -1,0 +1,142 @@
+"""Delimited text. Polars reads each chunk that is regular; the `csv` module reads the rest, and names what is wrong."""
+
+import io
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from featsieve.data.reading.cells import Cells
+from featsieve.data.reading.dialect import SPACES, TextRow, find_delimiter, single_spaced, split_rows, top_rows
+from featsieve.data.reading.layout import COMMENT_MARKS, Layout, find_layout, is_blank
+from featsieve.data.reading.numerals import looks_numeric, reads_either_way
+from featsieve.data.reading.upload import Upload
+from featsieve.errors import TableError
+
+CHUNK_BYTES = 8 * 2**20
+# Polars pays for each column in each chunk, so a wide table takes larger chunks.
+CHUNK_BYTES_PER_COLUMN = 2_000
+_TYPING_ROWS = 3
+
+
+def read(upload: Upload) -> Cells:
+    text, limits = upload.content, upload.limits
+    lines = text.count(b"\n") + (not text.endswith(b"\n"))
+    limits.check(rows=lines - 1)
+    delimiter = upload.source.delimiter = upload.options.delimiter or find_delimiter(text, limits)
+    sample = top_rows(text, delimiter, limits)
+    layout = find_layout(upload, sample)
+    body = [(line, row) for line, row in sample if line >= layout.first_line]
+    cells = Cells(upload, layout.names, lines - layout.first_line + 1)
+    _refuse_unclear_points(cells, body)
+
+    types = _column_types(cells, [row for _, row in body[:_TYPING_ROWS]])
+    line = layout.first_line
+    for chunk in _chunks(text, line, max(CHUNK_BYTES, CHUNK_BYTES_PER_COLUMN * len(types))):
+        lines = chunk.count(b"\n") + (not chunk.endswith(b"\n"))
+        frame = _read_regular(cells, chunk, lines, delimiter, types)
+        if frame is None:
+            cells.add_rows(_full_rows(split_rows(chunk, delimiter, limits, line), layout, delimiter))
+        else:
+            cells.add_frame(frame, np.arange(line, line + lines))
+        line += lines
+    return cells
+
+
+def _refuse_unclear_points(cells: Cells, body: list[TextRow]) -> None:
+    """Semicolons are written where the decimal mark is a comma, so 1.234 between them may well be 1234."""
+    source = cells.upload.source
+    if source.delimiter != ";" or source.decimal:
+        return
+    for line, row in body:
+        for place, cell in enumerate(row[: len(cells.names)]):
+            if reads_either_way(cell.strip()) and not cells.textual[place] and place not in cells.roles.ignored:
+                raise TableError(
+                    f"Line {line} holds {cell!r} in the column {cells.names[place]!r}, and no number shows whether "
+                    "the point is a decimal mark or separates thousands. Set `decimal` to '.' or ','."
+                )
+
+
+def _column_types(cells: Cells, rows: list[list[str]]) -> list[type[pl.DataType]]:
+    """A guess that only saves time: a number read as text is parsed later, and text read as a number fails."""
+    is_text = cells.textual.tolist()
+    blanks = {"", *cells.missing_marks}
+    for row in rows:
+        for place, cell in enumerate(row[: len(is_text)]):
+            if not looks_numeric(cell) and cell not in blanks:
+                is_text[place] = True
+    return [pl.String if text else pl.Float64 for text in is_text]
+
+
+def _chunks(text: bytes, first_line: int, size: int) -> Iterator[bytes]:
+    """Whole lines from `first_line` on, never cut inside a quoted cell."""
+    stream = io.BytesIO(text)
+    start = sum(map(len, islice(stream, first_line - 1)))
+    while start < len(text):
+        stream.seek(min(start + size, len(text)))
+        stream.readline()
+        if text.find(b'"', start, stream.tell()) >= 0:
+            quotes = text.count(b'"', start, stream.tell())
+            while quotes % 2 and (line := stream.readline()):
+                quotes += line.count(b'"')
+        yield text[start : stream.tell()]
+        start = stream.tell()
+
+
+def _read_regular(
+    cells: Cells, chunk: bytes, lines: int, delimiter: str, types: list[type[pl.DataType]]
+) -> pl.DataFrame | None:
+    """The chunk, if each line is one full row and Polars reads it as the `csv` module and `numerals` would."""
+    if delimiter == SPACES:
+        chunk = b"\n".join(map(single_spaced, io.BytesIO(chunk)))
+    elif b'"' in chunk and f'{delimiter} "'.encode() in chunk:
+        return None
+    decimal_comma = cells.upload.source.decimal == ","
+    all_text: list[type[pl.DataType]] = [pl.String] * len(types)
+    for attempt in (types, all_text):
+        try:
+            frame = pl.read_csv(
+                chunk,
+                has_header=False,
+                separator=delimiter,
+                schema={f"column_{place + 1}": dtype for place, dtype in enumerate(attempt)},
+                null_values=cells.missing_marks,
+                decimal_comma=decimal_comma and delimiter != ",",
+            )
+        except pl.exceptions.PolarsError:
+            continue
+        # Polars fills a short row with nulls, and takes a point for a decimal mark even beside decimal commas.
+        may_be_short = frame.to_series(frame.width - 1).has_nulls()
+        if frame.height != lines or (
+            may_be_short and _outside_text(delimiter, chunk, frame) != lines * (frame.width - 1)
+        ):
+            return None
+        if not (decimal_comma and _outside_text(".", chunk, frame)):
+            return frame
+    return None
+
+
+def _outside_text(mark: str, chunk: bytes, frame: pl.DataFrame) -> int:
+    """How often the mark occurs in the chunk other than in the cells that were read as text."""
+    text = pl.concat([column for column in frame.get_columns() if column.dtype == pl.String])
+    return chunk.count(mark.encode()) - int(text.str.count_matches(mark, literal=True).sum())
+
+
+def _full_rows(rows: Iterator[TextRow], layout: Layout, delimiter: str) -> Iterator[TextRow]:
+    width = len(layout.names)
+    for line, row in rows:
+        if is_blank(row):
+            continue
+        if len(row) < layout.fewest_cells and "\n" in row[-1] and not is_blank(row[1:]):
+            raise TableError(f"A quote that opens on line {line} is not closed where its cell ends.")
+        if len(row) != width:
+            if row[0].startswith(COMMENT_MARKS) or (is_blank(row[1:]) and not looks_numeric(row[0])):
+                row = row[:1]  # a note, which is dropped with the other rows that have no label
+            elif len(row) < layout.fewest_cells or not is_blank(row[width:]):
+                raise TableError(
+                    f"Line {line} has {len(row)} cells where the table has {max(layout.fewest_cells, 1)} columns. "
+                    f"Mend that line, or set `delimiter` if {delimiter!r} is not what separates the cells."
+                )
+            row = row[:width] + [""] * (width - len(row))
+        yield line, row

@@ -1,0 +1,142 @@
+"""Excel workbooks, read by calamine."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from itertools import islice
+from typing import IO, Any
+
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from featsieve.data.building import cell_text, listing
+from featsieve.data.reading.cells import Cells, NumberedRow
+from featsieve.data.reading.layout import find_layout, is_blank, sample_size
+from featsieve.data.reading.options import Limits
+from featsieve.data.reading.roles import loosely
+from featsieve.data.reading.upload import Upload
+from featsieve.errors import TableError
+
+_SCAN_BYTES = 2**20
+_FILLED_CELL = re.compile(rb"""[<:]c\s(?:[^>]*?\s)??r=["']([A-Za-z]{1,9})(\d{1,12})["'][^>]*+(?<!/)>""")
+_FORMULA_WITHOUT_VALUE = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
+
+
+def read(upload: Upload) -> Cells:
+    try:
+        _inspect_archive(upload)
+        with CalamineWorkbook.from_filelike(io.BytesIO(upload.content)) as workbook:
+            sheet = _choose_sheet(workbook, upload)
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError) as error:
+        raise TableError(f"The file cannot be read as xlsx: {error}. Save it again, or set `format`.") from error
+    upload.source.sheet = sheet.name
+    layout = find_layout(upload, _top_rows(sheet))
+    last_row = sheet.end[0] + 1 if sheet.end else 0
+    cells = Cells(upload, layout.names, last_row - layout.first_line + 1)
+    cells.add_rows((line, row) for line, row in _rows(sheet) if line >= layout.first_line)
+    return cells
+
+
+def _inspect_archive(upload: Upload) -> None:
+    with zipfile.ZipFile(io.BytesIO(upload.content)) as archive:
+        members = archive.infolist()
+        if "xl/workbook.xml" not in archive.namelist():
+            raise TableError("The file is a zip archive but not an xlsx workbook. Send the table itself, or gzip it.")
+        upload.limits.check(bytes=sum(member.file_size for member in members))
+        uncomputed = False
+        for member in members:
+            with archive.open(member) as part:
+                uncomputed |= _inspect_part(part, upload.limits)
+    if uncomputed:
+        upload.warnings.append(
+            "The workbook has formulas with no saved value, which are read as missing. "
+            "To have their values, open it in a spreadsheet program and save it."
+        )
+
+
+def _inspect_part(part: IO[bytes], limits: Limits) -> bool:
+    """Check a sheet's extent, and say whether it has formulas without values.
+
+    Calamine allocates the whole rectangle round the filled cells, and one cell far out would end the process.
+    """
+    rows = columns = 0
+    uncomputed = False
+    overlap = b""
+    while piece := part.read(_SCAN_BYTES):
+        xml, overlap = overlap + piece, piece[-1_000:]
+        uncomputed |= _FORMULA_WITHOUT_VALUE.search(xml) is not None
+        if references := _FILLED_CELL.findall(xml):
+            letters, numbers = map(set, zip(*references, strict=True))
+            rows, columns = max(rows, *map(int, numbers)), max(columns, *map(_column_number, letters))
+            limits.check_shape(rows - 1, columns)
+    return uncomputed
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters.upper())))
+
+
+def _choose_sheet(workbook: CalamineWorkbook, upload: Upload) -> CalamineSheet:
+    """The sheet that was asked for, else the only visible one that holds a table with the target."""
+    sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    names = [sheet.name for sheet in sheets]
+    if wanted := upload.options.sheet:
+        known = {str(number): name for number, name in enumerate(names, 1)} | {loosely(name): name for name in names}
+        name = wanted if wanted in names else known.get(loosely(wanted))
+        if name is None:
+            raise TableError(f"`sheet` names {wanted!r}, which is not a sheet. The sheets are {listing(names, 50)}.")
+        return workbook.get_sheet_by_name(name)
+
+    # Only the best sheet so far is held, since each takes memory for its whole rectangle.
+    best: CalamineSheet | None = None
+    ranks: dict[str, tuple[bool, bool]] = {}
+    for name in [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]:
+        sheet = workbook.get_sheet_by_name(name)
+        if sheet.height:
+            ranks[name] = sheet.width > 1 and sheet.height > 1, _has_target(sheet, upload.options.target)
+            best = sheet if best is None or ranks[name] > ranks[best.name] else best
+    if best is None:
+        raise TableError("Every visible sheet of the workbook is empty.")
+    rivals = [name for name, rank in ranks.items() if rank == ranks[best.name]]
+    if len(rivals) > 1:
+        raise TableError(f"The table could be on any of the sheets {listing(rivals, 50)}. Set `sheet` to one.")
+    return best
+
+
+def _has_target(sheet: CalamineSheet, target: str | None) -> bool:
+    if not target or target.isdecimal():
+        return False
+    wanted = loosely(target)
+    return any(loosely(cell_text(cell) or "") == wanted for _, row in _top_rows(sheet)[:30] for cell in row)
+
+
+def _top_rows(sheet: CalamineSheet) -> list[NumberedRow]:
+    return list(islice(_rows(sheet), sample_size(sheet.width)))
+
+
+def _rows(sheet: CalamineSheet) -> Iterator[NumberedRow]:
+    """The rows that are not blank. A cell merged down over several rows has its value in each."""
+    if not sheet.start:
+        return
+    merged_down: dict[int, list[tuple[int, int]]] = {}
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges:
+        if left == right and 0 <= left - sheet.start[1] < sheet.width:
+            merged_down.setdefault(top, []).append((left - sheet.start[1], bottom))
+    carried: dict[int, tuple[int, Any]] = {}
+    for index, values in enumerate(sheet.iter_rows(preserve_errors=True, empty_as_none=True)):
+        row: list[Any] = [cell.value if type(cell) is CellError else cell for cell in values]
+        if is_blank(row):
+            continue
+        carried.update({place: (bottom, row[place]) for place, bottom in merged_down.get(index, [])})
+        for place, (bottom, value) in carried.items():
+            if index <= bottom:
+                row[place] = value
+        yield index + 1, row

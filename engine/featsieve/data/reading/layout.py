@@ -1,0 +1,166 @@
+"""Finding the header and the first row of data among the top rows of a sheet or a text file."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from statistics import median_low, mode
+
+from featsieve.data.building import cell_text, listing
+from featsieve.data.reading.cells import NumberedRow
+from featsieve.data.reading.numerals import find_decimal_mark, looks_numeric
+from featsieve.data.reading.options import MISSING_MARKS
+from featsieve.data.reading.roles import loosely
+from featsieve.data.reading.upload import Upload
+from featsieve.errors import TableError
+
+Row = list[str]
+
+COMMENT_MARKS = ("#", "%", ";;", "//")
+_MOST_TITLE_ROWS = 100
+_VOTING_ROWS = 200
+_VOTING_COLUMNS = 60
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]
+    """As written: empty for a column that has none."""
+    first_line: int
+    """The number of the first row of data."""
+    fewest_cells: int
+    """How many cells a row must have. The columns past them have no name and are empty so far."""
+
+
+def sample_size(width: int) -> int:
+    """How many of a table's top rows to look at."""
+    return max(8, min(1_000, 100_000 // max(1, width)))
+
+
+def is_blank(row: Sequence[object]) -> bool:
+    return not any(cell.strip() if isinstance(cell, str) else cell is not None for cell in row)
+
+
+def find_layout(upload: Upload, sample: Sequence[NumberedRow]) -> Layout:
+    """From the top rows that are not blank. Notes the header and the decimal mark in the upload's `source`."""
+    rows = [[cell.strip() if type(cell) is str else cell_text(cell) or "" for cell in row] for _, row in sample]
+    if not rows:
+        raise TableError("The table is empty.")
+    shape = _Shape(rows)
+    start, header = _find_start(upload, rows, shape)
+    body = rows[start + header :]
+    if not body:
+        raise TableError("The table has a header and no rows below it.")
+    if dense := [row for row in rows[:start] if not shape.is_title(row)]:
+        upload.warnings.append(f"Rows above the header were passed over, such as {listing(dense[0], 4)}.")
+
+    width = mode(map(len, body))
+    used = min(width, max(map(_extent, body)))
+    names = _names(upload, rows[start], body, width, used) if header else []
+    upload.source.header, upload.source.title_rows = header, start
+    upload.source.decimal = upload.options.decimal or find_decimal_mark(
+        chain.from_iterable(row for _, row in sample[start + header :])
+    )
+    return Layout(names + [""] * (width - len(names)), sample[start + header][0], len(names) if header else used)
+
+
+class _Shape:
+    """What a typical row of data looks like, judged by the lower half of the sample."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        lower = rows[len(rows) // 2 :]
+        self.cells = mode(map(len, lower))
+        self.filled = median_low(map(_filled, lower))
+
+    def is_title(self, row: Row) -> bool:
+        commented = row[0].startswith(COMMENT_MARKS) and len(row) != self.cells
+        return commented or 2 * _filled(row) <= self.filled
+
+    def could_be_data(self, row: Row) -> bool:
+        plausible = _filled(row) > 1 or any(map(looks_numeric, row))
+        return plausible and len(row) == self.cells and not row[0].startswith(COMMENT_MARKS)
+
+
+def _find_start(upload: Upload, rows: list[Row], shape: _Shape) -> tuple[int, bool]:
+    """The table's first row, and whether it is a header."""
+    target, header = upload.options.target or "", upload.options.header
+    by_number = target.strip().isdecimal()
+    candidates = [place for place, row in enumerate(rows) if not shape.is_title(row)] or [0]
+    if target and not by_number and header is not False:
+        for place in candidates[:_MOST_TITLE_ROWS]:
+            if _names_target(rows[place], rows[place + 1 :], target):
+                return place, True
+    start = candidates[0]
+    if header is None:
+        header = _is_header(rows[start], rows[start + 1 :])
+    if header is None and by_number:
+        raise TableError(
+            f"The first row, {listing(rows[start], 5)}, could be the columns' names or data. "
+            "Set `header` to true or false."
+        )
+    # A first row of data can be as empty as a title.
+    while header is False and start and shape.could_be_data(rows[start - 1]):
+        start -= 1
+    return start, header is not False
+
+
+def _names_target(row: Row, below: list[Row], target: str) -> bool:
+    wanted = loosely(target)
+    if wanted not in loosely("\0".join(row)).split("\0"):
+        return False
+    # A label that was given in place of its column's name is in the rows below as well.
+    place = list(map(loosely, row)).index(wanted)
+    is_a_value = any(other != row and other[place : place + 1] == [row[place]] for other in below)
+    return not is_a_value or _is_header(row, below) is not False
+
+
+def _is_header(row: Row, below: list[Row]) -> bool | None:
+    """Each column votes on whether the row's cell is like those below it. None where the vote is not clear."""
+    below = [other for other in below[:_VOTING_ROWS] if other != row] or below
+    places = range(len(row))
+    votes: Counter[bool | None] = Counter()
+    for place in {*places[: _VOTING_COLUMNS // 2], *places[-_VOTING_COLUMNS // 2 :]}:
+        if _is_present(row[place]):
+            column = [other[place] for other in below if place < len(other) and _is_present(other[place])]
+            votes[_is_name(row[place], column)] += 1
+    if votes[True] > votes[False]:
+        return True
+    numbered = len(row) > 3 and any(row == [str(place + first) for place in places] for first in (0, 1))
+    return False if votes[False] and not votes[True] and not numbered else None
+
+
+def _is_name(cell: str, column: list[str]) -> bool | None:
+    if 2 * sum(map(looks_numeric, column)) > len(column):
+        return not looks_numeric(cell)
+    counts = Counter(column)
+    if cell in counts:
+        return False
+    # Where other values occur only once, a new one is no surprise.
+    return True if counts and min(counts.values()) > 1 else None
+
+
+def _names(upload: Upload, header: Row, body: list[Row], width: int, used: int) -> Row:
+    """The header up to its last name. R and UCI leave out the first column's name, and so write one too few."""
+    if len(header) >= used:
+        return header[: _extent(header)]
+    first = [row[0] for row in body]
+    names_rows = len(set(first)) == len(first) and not any("." in cell for cell in first)
+    if len(header) != used - 1 or not (names_rows or not any(map(looks_numeric, first))):
+        raise TableError(
+            f"The header has {len(header)} names and the rows have {width} cells. Name every column, or check "
+            "`delimiter` and `header`. Numbers with decimal commas need quotes in a comma-separated file."
+        )
+    upload.warnings.append("The header is one name short. The first column was taken to be the one with no name.")
+    return ["", *header]
+
+
+def _is_present(cell: str) -> bool:
+    return bool(cell) and cell not in MISSING_MARKS
+
+
+def _filled(row: Row) -> int:
+    return len(row) - row.count("")
+
+
+def _extent(row: Row) -> int:
+    return next((place for place in range(len(row), 0, -1) if row[place - 1]), 0)

@@ -1,0 +1,110 @@
+"""From a file's bytes to what a format's reader takes: unpacked, its format known, and its text as UTF-8."""
+
+import codecs
+import gzip
+import io
+import re
+import zlib
+from dataclasses import dataclass, field
+from pathlib import PurePath
+
+from featsieve.data.reading.options import Limits, ReadOptions
+from featsieve.data.table import Format, Source
+from featsieve.errors import TableError
+
+_HEAD_BYTES = 2**16
+_BINARY_SIGNATURES: dict[bytes, Format] = {b"PK\x03\x04": "xlsx", b"PAR1\x15": "parquet"}
+_UNSUPPORTED_SIGNATURES = {
+    b"\xd0\xcf\x11\xe0": "an xls workbook, or one with a password",
+    b"%PDF-": "a PDF document",
+    b"\xfd7zXZ": "packed with xz",
+    b"BZh91AY": "packed with bzip2",
+    b"\x28\xb5\x2f\xfd": "packed with Zstandard",
+    b"\x1f\x8b": "gzipped twice",
+}
+_TEXT_OPENINGS: dict[Format, re.Pattern[bytes]] = {
+    "json": re.compile(rb'\s*(\{\s*["}]|\[\s*[\[{\]])'),
+    "arff": re.compile(rb"(\s*+%.*+)*+\s*+@relation\s", re.IGNORECASE),
+    "libsvm": re.compile(
+        rb"(\s*+(#.*+|[-+.\d]++[ \t]*+\n))*+\s*+[-+.\d]++([ \t]++(qid|\d++):[-+.\deE]++)++\s*?(\n|#|$)"
+    ),
+}
+_SUFFIXES: dict[str, Format] = {".arff": "arff", ".libsvm": "libsvm", ".svm": "libsvm", ".json": "json"}
+_WESTERN_CODE_PAGE = "windows-1252"
+
+
+@dataclass
+class Upload:
+    """A file being read. Its reader adds to `source` and `warnings` what it finds."""
+
+    content: bytes
+    """For a text format, UTF-8 with no byte-order mark, and with LF line ends."""
+    options: ReadOptions
+    limits: Limits
+    source: Source
+    warnings: list[str] = field(default_factory=list)
+
+
+def open_upload(content: bytes, filename: str | None, options: ReadOptions, limits: Limits) -> Upload:
+    limits.check(bytes=len(content))
+    gzipped = content.startswith(b"\x1f\x8b")
+    if gzipped:
+        content = _gunzip(content, limits)
+    for signature, description in _UNSUPPORTED_SIGNATURES.items():
+        if content.startswith(signature):
+            raise TableError(f"The file is {description}. Send delimited text, xlsx, Parquet, ARFF, LIBSVM or JSON.")
+    known = options.format or next(
+        (name for mark, name in _BINARY_SIGNATURES.items() if content.startswith(mark)), None
+    )
+    if known in _BINARY_SIGNATURES.values():
+        return Upload(content, options, limits, Source(format=known, gzipped=gzipped))
+
+    content, encoding = _as_utf8(content, options.encoding)
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if not content or content.isspace():
+        raise TableError("The file is empty.")
+    if b"\0" in content:
+        raise TableError(f"The file is not {encoding} text: it holds NUL bytes. Set `encoding`, such as utf-16-le.")
+    source = Source(format=known or _text_format(content, filename), gzipped=gzipped, encoding=encoding)
+    upload = Upload(content, options, limits, source)
+    if encoding == _WESTERN_CODE_PAGE and not options.encoding:
+        upload.warnings.append(
+            f"The file is not UTF-8 and was read as {encoding}. If names look wrong, set `encoding`."
+        )
+    return upload
+
+
+def _gunzip(content: bytes, limits: Limits) -> bytes:
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(content)) as packed:
+            unpacked = packed.read(limits.bytes + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise TableError(f"The gzip file is damaged: {error}.") from error
+    limits.check(bytes=len(unpacked))
+    return unpacked
+
+
+def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
+    from bs4.dammit import UnicodeDammit
+
+    if encoding:
+        try:
+            text = content.decode(encoding)
+        except (LookupError, ValueError) as error:
+            raise TableError(f"The file cannot be read with this `encoding`: {error}.") from error
+    else:
+        # A byte-order mark, else these two in turn. Statistical detectors go wrong on files that are mostly digits.
+        decoded = UnicodeDammit(content, user_encodings=["utf-8", _WESTERN_CODE_PAGE])
+        text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
+        if not encoding.startswith(("utf", _WESTERN_CODE_PAGE)) or decoded.contains_replacement_characters:
+            raise TableError(f"The file is not UTF-8, UTF-16 or {_WESTERN_CODE_PAGE} text. Set `encoding`.")
+    utf8 = content if encoding == "utf-8" else text.encode(errors="replace")
+    return utf8.removeprefix(codecs.BOM_UTF8), encoding
+
+
+def _text_format(content: bytes, filename: str | None) -> Format:
+    for name, opening in _TEXT_OPENINGS.items():
+        if opening.match(content, 0, _HEAD_BYTES):
+            return name
+    return _SUFFIXES.get(PurePath((filename or "").lower().removesuffix(".gz")).suffix, "csv")
