@@ -1,0 +1,151 @@
+"""Scorings, kinds of folds, and the corners of the classifiers' own fast paths."""
+
+import numpy as np
+import pytest
+
+from featsieve.criteria.classifiers import scorer as scorer_module
+from featsieve.errors import SearchError, SpecError
+from tests.engine.samples import generated, public, run, score, scores, table_of
+from tests.engine.twins import knn_with_earlier_row_nearer, twin_score
+
+FAST = ["knn", "lda", "qda", "naive_bayes", "logistic"]
+
+
+@pytest.mark.parametrize("name", [*FAST, "tree"])
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize(
+    "scoring", ["balanced_accuracy", "f1_macro", "matthews_corrcoef", "roc_auc", "average_precision", "neg_cost"]
+)
+def test_scorings_equal_scikit_learns(name, classes, scoring):
+    X, y = generated(150, 4, classes)
+    y[:25] = 0
+    criterion = {"name": name, "scoring": scoring}
+    if scoring == "neg_cost":
+        criterion["cost_matrix"] = np.arange(classes**2).reshape(classes, classes).tolist()
+    if scoring == "average_precision":
+        criterion["positive_class"] = "0"
+    assert score(table_of(X, y), criterion, range(4)) == pytest.approx(twin_score(criterion, X, y), rel=1e-9)
+
+
+@pytest.mark.parametrize("scoring", ["roc_auc", "average_precision"])
+def test_svm_ranks_two_classes_by_its_margin(scoring):
+    X, y = generated(150, 4)
+    criterion = {"name": "svm", "scoring": scoring}
+    assert score(table_of(X, y), criterion, range(4)) == pytest.approx(twin_score(criterion, X, y), abs=2e-3)
+
+
+@pytest.mark.parametrize("name", FAST)
+@pytest.mark.parametrize(
+    "cv",
+    [
+        {},
+        {"kind": "stratified", "folds": 3, "seed": 7},
+        {"kind": "time"},
+        {"kind": "predefined"},
+        {"kind": "leave_one_out"},
+    ],
+    ids=str,
+)
+def test_kinds_of_folds_equal_scikit_learns(name, cv):
+    X, y = generated(96, 4, 3)
+    X[::7, 1] = np.nan
+    groups, criterion = np.arange(96) // 12, {"name": name, "cv": cv}
+    assert score(table_of(X, y, groups), criterion, range(4)) == pytest.approx(twin_score(criterion, X, y, groups))
+
+
+@pytest.mark.parametrize("name", [*FAST, "svm"])
+def test_folds_too_large_to_keep_give_the_same_scores(name, monkeypatch):
+    X, y = generated(classes=3)
+    kept = run(table_of(X, y), criterion=name, search="sffs", size=3)
+    monkeypatch.setattr(scorer_module, "FOLD_BYTES", 0)
+    assert run(table_of(X, y), criterion=name, search="sffs", size=3).by_size == kept.by_size
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+@pytest.mark.parametrize("neighbors", [1, 4, 11])
+def test_knn_prefers_the_earlier_row_and_the_first_class(metric, neighbors):
+    random = np.random.default_rng(0)
+    X, y = random.integers(6, size=(700, 5)).astype(float), random.integers(3, size=700)
+    criterion = {"name": "knn", "neighbors": neighbors, "metric": metric, "cv": {"kind": "leave_one_out"}}
+    subsets = [[0], [1, 2], [0, 1, 2, 3, 4]]
+    expected = [knn_with_earlier_row_nearer(X[:, subset], y, neighbors, metric) for subset in subsets]
+    assert scores(table_of(X, y), {**criterion, "scale": "none"}, subsets) == pytest.approx(expected)
+    assert score(table_of(X, y), criterion, [0]) == pytest.approx(expected[0])
+
+
+@pytest.mark.parametrize("name", ["knn", "naive_bayes"])
+def test_removing_a_huge_column_leaves_the_small_ones_their_digits(name):
+    X, y = generated(features=4)
+    X *= [1e9, 1e-6, 1e-6, 1e-6]
+    criterion = {"name": name, "scale": "none"}
+    result = run(table_of(X, y), criterion=criterion, search="sbs", size=3, top=4)
+    assert [each.score for each in result.top] == pytest.approx(
+        [twin_score(criterion, X[:, s.indices], y) for s in result.top]
+    )
+
+
+@pytest.mark.parametrize("shape", [(120, 8), (30, 60)], ids=["collinear", "wider-than-tall"])
+def test_lda_drops_the_directions_that_scikit_learn_drops(shape):
+    X, y = generated(*shape, classes=3)
+    X[:, 1], X[:, 2] = X[:, 0], X[:, 3] - X[:, 4]
+    criterion = {"name": "lda", "scoring": "neg_log_loss"}
+    assert score(table_of(X, y), criterion, range(shape[1])) == pytest.approx(twin_score(criterion, X, y))
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_logistic_converges_with_many_columns_and_unscaled(classes):
+    X, y = generated(90, 130, classes)
+    criterion = {"name": "logistic", "scoring": "neg_log_loss", "scale": "none"}
+    assert score(table_of(X, y), criterion, range(130)) == pytest.approx(twin_score(criterion, X, y), rel=1e-5)
+
+
+def test_svm_with_a_cache_of_a_few_rows_gives_the_same_score(monkeypatch):
+    from featsieve.criteria.classifiers import svm_kernel
+
+    X, y = generated(300, 4)
+    criterion = {"name": "svm", "scoring": "roc_auc"}
+    roomy = score(table_of(X, y), criterion, range(4))
+    monkeypatch.setattr(svm_kernel, "KERNEL_CACHE_BYTES", 5000)
+    assert score(table_of(X, y), criterion, range(4)) == roomy
+
+
+@pytest.mark.parametrize("name", ["knn", "lda", "naive_bayes", "logistic"])
+def test_a_class_smaller_than_the_folds_runs_with_a_warning(name):
+    X, y = generated(features=3)
+    y[0] = 2
+    result = run(table_of(X, y), criterion=name, search="exhaustive", size=3)
+    assert result.score == pytest.approx(twin_score({"name": name, "scoring": "balanced_accuracy"}, X, y))
+    assert any("'2' (1)" in warning for warning in result.warnings)
+
+
+@pytest.mark.parametrize("criterion", [{"name": "qda"}, {"name": "lda", "scoring": "roc_auc"}])
+def test_a_class_that_scikit_learn_cannot_run_is_refused_by_name(criterion):
+    X, y = generated(features=3)
+    y[:2] = 2
+    with pytest.raises(SpecError, match="class '2'"):
+        run(table_of(X, y), criterion=criterion, search="sfs")
+
+
+def test_a_failed_score_never_wins_and_is_counted():
+    X, y = generated(features=4)
+    X[:, 0] = y
+    result = run(table_of(X, y), criterion="qda", search="exhaustive", size=1, top=4)
+    assert sorted(each.indices for each in result.top) == [[1], [2], [3]]
+    assert any(warning.startswith("1 subsets could not be scored") for warning in result.warnings)
+
+
+def test_a_job_fails_with_the_cause_when_every_score_does():
+    X, y = generated(features=2)
+    X[:, 1] = X[:, 0]
+    with pytest.raises(SearchError, match="singular"):
+        run(table_of(X, y), criterion={"name": "scatter", "ridge": 0}, search="exhaustive", size=2)
+
+
+def test_weighted_logistic_finds_cheap_lending_decisions():
+    criterion = {
+        "name": "logistic",
+        "class_weight": {"bad": 5},
+        "scoring": "neg_cost",
+        "cost_matrix": {"bad": {"good": 5}, "good": {"bad": 1}},
+    }
+    assert run(public("german_credit"), criterion=criterion, search="sfs", size=6).score > -0.6
