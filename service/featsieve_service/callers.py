@@ -70,7 +70,7 @@ def tenant_of(key: str | None, settings: Settings) -> str:
 async def _caller(
     request: Request, credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 ) -> Caller:
-    request.state.tenant = tenant_of(credentials and credentials.credentials, request.app.state.settings)
+    request.state.tenant = tenant_of(credentials.credentials if credentials else None, request.app.state.settings)
     return Caller(request.state.tenant, request)
 
 

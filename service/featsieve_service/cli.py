@@ -22,10 +22,10 @@ app = typer.Typer(
 def _redis_url(url: str | None) -> str | None:
     if url is None:
         return None
-    from redis.connection import parse_url
+    from redis import ConnectionPool
 
     try:
-        parse_url(url)
+        ConnectionPool.from_url(url)
     except ValueError as error:
         raise typer.BadParameter(f"{error}. An example is redis://localhost:6379/0.") from None
     return url

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO, Any, TypeVar
 
 import anyio
 import anyio.to_process
@@ -130,9 +130,9 @@ def _checked(model: type[Checked], fields: Json) -> Checked:
         raise invalid(faults_of(error)) from None
 
 
-def _digest(file: IO[bytes]) -> str:
+def _digest(file: Any) -> str:
     file.seek(0)
-    return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+    return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _copy(file: IO[bytes], path: Path) -> None:

@@ -32,7 +32,10 @@ def stage_table(connection: Connection, dataset_id: str, table: Table) -> Staged
     parts, cells = encode(table), key("cells", dataset_id)
     with refusing_when_full():
         for part in parts:
-            connection.redis.pipeline().rpush(cells, memoryview(part)).expire(cells, STAGED_SECONDS).execute()
+            together = connection.redis.pipeline()
+            together.rpush(cells, memoryview(part))
+            together.expire(cells, STAGED_SECONDS)
+            together.execute()
     info = table.info.model_dump_json()
     return StagedTable(dataset_id, len(parts), sum(map(len, parts)) + len(info), digest(parts), info, outline(table))
 

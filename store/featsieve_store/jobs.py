@@ -1,5 +1,6 @@
 """Jobs, from the API's side."""
 
+import asyncio
 import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 
 import featsieve
 from featsieve.data.bundled import BUNDLED
+from featsieve.data.table import TableInfo
 from featsieve.progress import merge, result_so_far
 from featsieve.types import Json
 from featsieve_store.connection import AsyncConnection
@@ -17,6 +19,8 @@ from featsieve_store.records import Creation, ending, job_of, page_of
 
 # About what a job's hash and its entries in the indexes take.
 _RECORD_BYTES = 1500
+# Up to this size, jobs are put together on the event loop, which it holds for a few milliseconds at most.
+_SMALL_BYTES = 100_000
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,7 @@ class Jobs:
 
     async def get_many(self, tenant: str, job_ids: Sequence[str]) -> list[Job]:
         """Those of the jobs that still exist, in order. Ask for a hundred or so at a time."""
-        return [await self._view(record) for record in await self._call("get_jobs", tenant=tenant, ids=job_ids)]
+        return await self._views(await self._call("get_jobs", tenant=tenant, ids=job_ids))
 
     async def page(
         self,
@@ -77,29 +81,44 @@ class Jobs:
     ) -> Page[Job]:
         filters = {"state": state, "dataset": dataset, "batch": batch}
         records = await self._call("list_jobs", tenant=tenant, cursor=cursor, count=limit + 1, **filters)
-        return page_of([await self._view(record) for record in records], limit)
+        return page_of(await self._views(records), limit)
 
     async def cancel(self, tenant: str, job_id: str) -> Job:
         """Ends the job with the best of its saved slices. It needs no worker: running slices can no longer save."""
         record = await self._call("get_job", tenant=tenant, id=job_id)
-        progress = result = None
-        if reports := _reports(record):
-            with suppress(UnknownIdError):
-                info = await self._datasets.get(tenant, record["dataset"])
-                progress, result = merge(reports, info), result_so_far(reports, info)
-        last = ending("cancelled", progress, result)
+        info = await self._info(record)
+        last = await asyncio.to_thread(_cancellation, record, info) if info else ending("cancelled")
         return job_of(await self._call("cancel_job", tenant=tenant, id=job_id, ending=last))
 
     async def delete(self, tenant: str, job_id: str) -> None:
         await self._call("delete_job", tenant=tenant, id=job_id)
 
     async def _view(self, record: Json) -> Job:
-        if reports := _reports(record):
-            # The job may have ended, and its dataset gone, since the record was read.
-            with suppress(UnknownIdError):
-                return job_of(record, merge(reports, await self._datasets.get(record["tenant"], record["dataset"])))
-        return job_of(record)
+        [job] = await self._views([record])
+        return job
+
+    async def _views(self, records: Sequence[Json]) -> list[Job]:
+        infos = [await self._info(record) for record in records]
+
+        def build() -> list[Job]:
+            pairs = zip(records, infos, strict=True)
+            return [job_of(record, merge(_reports(record), info) if info else None) for record, info in pairs]
+
+        size = sum(int(record["bytes"]) + sum(map(len, record.get("reports", ()))) for record in records)
+        return build() if size <= _SMALL_BYTES else await asyncio.to_thread(build)
+
+    async def _info(self, record: Json) -> TableInfo | None:
+        """What the job's reports are to be read against, if it has any."""
+        # The job may have ended, and its dataset gone, since the record was read.
+        with suppress(UnknownIdError):
+            return await self._datasets.get(record["tenant"], record["dataset"]) if record.get("reports") else None
+        return None
 
 
 def _reports(record: Json) -> list[Json]:
-    return [json.loads(report) for report in record.get("reports", ())]
+    return [json.loads(report) for report in record["reports"]]
+
+
+def _cancellation(record: Json, info: TableInfo) -> Json:
+    reports = _reports(record)
+    return ending("cancelled", merge(reports, info), result_so_far(reports, info))

@@ -28,6 +28,8 @@ class Part:
         self._command = command
         self._environment = {**os.environ, **environment}
         self._inherited = inherited
+        self._process: subprocess.Popen[bytes]
+        self._restart_at: float | None
         self._start()
 
     def keep_running(self) -> None:
@@ -50,7 +52,7 @@ class Part:
 
     def _start(self) -> None:
         self._started_at = time.monotonic()
-        self._restart_at: float | None = None
+        self._restart_at = None
         # In a group of its own, a part does not get the terminal's Ctrl-C, so the parts can be stopped in order.
         self._process = subprocess.Popen(
             self._command,

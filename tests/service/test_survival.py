@@ -1,0 +1,151 @@
+"""Real processes are killed under running jobs, which must end as if nothing had happened."""
+
+import signal
+import time
+
+import pytest
+import redis
+
+from featsieve_store import broker
+from featsieve_store.connection import key
+from tests.running import START_SECONDS, command, eventually, is_alive, kill, running_service
+from tests.service.specs import (
+    ENDLESS,
+    LONG,
+    QUICK,
+    SHARDED,
+    answer,
+    cancel_everything,
+    events,
+    noise,
+    one_slow_evaluation,
+    problem,
+    under_way,
+)
+
+
+@pytest.fixture(scope="module")
+def undisturbed(service):
+    return [answer(service.client.run(**spec)) for spec in (LONG, SHARDED)]
+
+
+@pytest.fixture(scope="module")
+def victim_session():
+    with running_service() as running:
+        yield running
+
+
+@pytest.fixture
+def victim(victim_session):
+    eventually(lambda: victim_session.client.workers() == 2, START_SECONDS)
+    yield victim_session
+    cancel_everything(victim_session.client)
+
+
+def busy_process(service):
+    """The pool process that holds the one lease."""
+    with redis.Redis.from_url(service.redis_url) as store:
+        holders = {int(name.split(b":")[-1]) for name in store.hkeys(key("held"))}
+    return next(
+        (child for child in service.part("worker").children() if child.pid in holders and is_alive(child)), None
+    )
+
+
+def start_both(client):
+    return [under_way(client, LONG), under_way(client, SHARDED)]
+
+
+FAULTS = {
+    "a pool process": lambda service: service.part("worker").children()[:1],
+    "the whole worker": lambda service: [service.part("worker"), *service.part("worker").children()],
+    "the API": lambda service: [service.part("api")],
+    "Redis": lambda service: [service.part("redis")],
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_jobs_survive_the_death_of(victim, undisturbed, fault):
+    jobs = start_both(victim.client)
+    kill(FAULTS[fault](victim))
+    assert [answer(victim.client.ended(job)) for job in jobs] == undisturbed
+    assert victim.client.run(**QUICK)["state"] == "succeeded"
+
+
+def test_all_that_was_accepted_survives_the_death_of_everything(tmp_path, undisturbed):
+    with running_service(folder=tmp_path) as first:
+        jobs, family = start_both(first.client), first.family()
+        dataset = first.client.post("/v1/datasets", json=noise()).json()
+        batch = first.client.post("/v1/batches", json={"jobs": [QUICK | {"dataset": dataset["id"]}] * 30}).json()
+        kill(family)
+    with running_service(folder=tmp_path, workers=1) as second:
+        assert second.client.job(jobs[0]["id"])["progress"]["evaluations"] >= jobs[0]["progress"]["evaluations"]
+        assert second.client.get(f"/v1/datasets/{dataset['id']}").json() == dataset
+        assert second.client.ended(batch)["counts"]["succeeded"] == 30
+        assert [answer(second.client.ended(job)) for job in jobs] == undisturbed
+
+
+def test_a_second_delivery_does_nothing(victim, undisturbed):
+    ended = victim.client.metric('featsieve_jobs_ended_total{state="succeeded"}')
+    job = under_way(victim.client, LONG)
+    with redis.Redis.from_url(victim.redis_url) as store:
+        store.lpush(broker.QUEUE, *[broker.turn_message()] * 20)
+        assert answer(victim.client.ended(job)) == undisturbed[0]
+        eventually(lambda: store.llen(broker.QUEUE) == 0)
+    assert victim.client.metric('featsieve_jobs_ended_total{state="succeeded"}') == ended + 1
+
+
+def test_a_slow_evaluation_keeps_its_lease_and_is_cancelled_by_ending_its_process(victim):
+    client = victim.client
+    lost, job = client.metric("featsieve_slices_lost_total"), client.submit(**one_slow_evaluation(client))
+    process = eventually(lambda: busy_process(victim))
+    time.sleep(13)  # A lease lasts 10 s.
+    assert busy_process(victim) == process
+    assert client.post(f"/v1/jobs/{job['id']}/cancel").json()["state"] == "cancelled"
+    eventually(lambda: not is_alive(process))
+    eventually(lambda: client.workers() == 2)
+    assert client.metric("featsieve_slices_lost_total") == lost
+
+
+def test_a_job_that_keeps_killing_its_worker_fails_with_the_cause(victim):
+    job = victim.client.submit(**one_slow_evaluation(victim.client))
+    for _ in range(3):
+        process = eventually(lambda: busy_process(victim))
+        process.kill()
+        eventually(lambda process=process: not is_alive(process))
+    failed = victim.client.ended(job)
+    assert failed["state"] == "failed"
+    assert "3 times" in failed["error"]["detail"] and "SIGKILL" in failed["error"]["detail"]
+    assert victim.client.run(**QUICK)["state"] == "succeeded"
+
+
+def test_a_frozen_redis_is_a_503_and_streams_outlast_it(victim):
+    client, server = victim.client, victim.part("redis")
+    path = f"/v1/jobs/{under_way(client, ENDLESS)['id']}"
+    with client.stream("GET", f"{path}/events") as stream:
+        server.suspend()
+        try:
+            assert "Redis" in problem(client.get(path), 503)
+            assert client.get("/healthz").status_code == 200
+        finally:
+            server.kill()
+        eventually(lambda: client.post(f"{path}/cancel").is_success)
+        assert [name for name, _, _ in events(stream)][-1] == "done"
+
+
+def test_workers_that_share_only_a_url_split_a_search_and_hand_it_back_on_sigterm(bare, undisturbed, tmp_path):
+    def worker(name):
+        return command("worker", "--redis", bare.redis_url, "--workers", 1, log=tmp_path / name)
+
+    client = bare.ann
+    assert "worker" in problem(client.get("/readyz"), 503)
+    with worker("first") as first, worker("second"):
+        eventually(lambda: client.workers() == 2, START_SECONDS)
+        job = client.submit(**SHARDED)
+        eventually(lambda: client.metric("featsieve_workers_busy") == 2)
+        first.send_signal(signal.SIGTERM)
+        assert first.wait(60) == 0
+        assert client.workers() == 1
+        # A full Redis takes no new job, but this one was accepted.
+        bare.redis.config_set("maxmemory", 1)
+        assert answer(client.ended(job)) == undisturbed[1]
+    assert client.metric("featsieve_slices_lost_total") == 0
