@@ -12,6 +12,7 @@ import featsieve
 from featsieve_service.middleware import LocalOnly, Observed
 from featsieve_service.openapi import complete_document
 from featsieve_service.problems import handle_errors
+from featsieve_service.report import routes as report
 from featsieve_service.routes import batches, datasets, jobs, operations
 from featsieve_service.settings import Settings
 from featsieve_service.uploads import start_a_reader
@@ -54,6 +55,7 @@ def create_app(settings: Settings, store: Store) -> FastAPI:
     app.include_router(datasets.router)
     app.include_router(batches.router)
     app.include_router(operations.router)
+    app.include_router(report.router)
     handle_errors(app)
     if not settings.api_keys:
         app.add_middleware(LocalOnly)

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from featsieve_service.submit import add_submit
+
 if TYPE_CHECKING:
     from featsieve_service.settings import Settings
 
@@ -17,6 +19,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+add_submit(app)
 
 
 def _redis_url(url: str | None) -> str | None:
