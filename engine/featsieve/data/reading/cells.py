@@ -120,10 +120,13 @@ class Cells:
 
     def word_codes(self, place: int, rows: Ints) -> Codes:
         """A code for each of a column's cells in these rows: 0 for all but words, and equal for equal words."""
-        return self._vocabulary[0].take(self.words[place].take(rows))
+        codes: Codes = self._vocabulary[0][self.words[place][rows]]
+        return codes
 
     def spell(self, codes: Codes) -> list[str]:
-        return self._vocabulary[1].gather(codes).to_list()
+        words = self._vocabulary[1]
+        # A gather costs as much as some thirty lookups, and a wide table asks for a few words many times.
+        return words.gather(codes).to_list() if len(codes) > 30 else [words[code] for code in codes.tolist()]
 
     def code_of(self, word: str) -> int:
         """The word's code, or -1 if no cell holds it."""

@@ -17,13 +17,15 @@ _FEW_NUMBERS = 10
 _STRAY_SHARE = 0.1
 _EXAMINED_WORDS = 200
 _WHOLE_NUMBER = re.compile(r"(\+?)(-?\d+)(?:[.,]0{1,2}|\.0*)?")
-_QUANTITY = re.compile(r"[-+]?\d[\d.,]*(\s?[^\d\s.,]{1,6})|([^\d\s.,]{1,3}\s)[-+]?\d[\d.,]*")
+_SCIENTIFIC = re.compile(r"-?\d\.\d+[eE][-+]\d\d")
+_QUANTITY = re.compile(r"[-+]?\d[\d.,]*(\s?[^\d\s.,]{1,6})|([A-Z]{3}\s)[-+]?\d[\d.,]*")
 _NOT_FINITE = re.compile(r"[-+]?(inf|infinity|∞)|#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)", re.IGNORECASE)
-_NO_NUMBER = {"none", "nan", "na", "n/a", "null"}
+_NO_NUMBER = {"none", "nan", "-nan", "+nan", "na", "n/a", "null"}
 
 
 def count_distinct(values: Floats | Codes) -> int:
-    return len(np.unique(values))
+    ordered = np.sort(values)
+    return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(values))
 
 
 def levels_of(cells: Cells, place: int, rows: Ints) -> Levels:
@@ -42,6 +44,8 @@ def levels_of(cells: Cells, place: int, rows: Ints) -> Levels:
     for index, name in enumerate(names):
         if name and (whole := _WHOLE_NUMBER.fullmatch(name)):
             names[index] = whole[2] if whole[2] in written else whole[1] + whole[2]
+        elif name and _SCIENTIFIC.fullmatch(name):
+            names[index] = cell_text(float(name))
         elif name and decimal_comma and re.fullmatch(r"-?\d+,\d+", name):
             names[index] = name.replace(",", ".")
     return Levels.sorted(names, codes)
@@ -56,7 +60,6 @@ def is_categorical(cells: Cells, place: int, rows: Ints) -> bool:
     numbers = cells.numbers[place, rows]
     numbers = numbers[~np.isnan(numbers)]
     stand_for_missing = not cells.upload.options.missing and all(word.casefold() in _NO_NUMBER for word in words)
-    distinct_numbers = count_distinct(numbers)
     if not words or (stand_for_missing and len(numbers)):
         return False
 
@@ -64,7 +67,7 @@ def is_categorical(cells: Cells, place: int, rows: Ints) -> bool:
     if not len(numbers):
         return True
     word_share = len(worded) / (len(worded) + len(numbers))
-    if distinct_numbers > _FEW_NUMBERS:
+    if count_distinct(numbers) > _FEW_NUMBERS:
         stray = word_share <= 0.5 or len(distinct) <= 3
     else:
         stray = word_share <= _STRAY_SHARE or (len(worded) <= 2 < len(numbers))

@@ -3,16 +3,18 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, tee
 from statistics import mode
 
 from featsieve.data.reading.layout import is_blank, sample_size
 from featsieve.data.reading.numerals import looks_numeric
 from featsieve.data.reading.options import Limits
-from featsieve.errors import TableError, TableTooLargeError
+from featsieve.errors import TableError
 
 SPACES = " "
 _MARKS = "\t;,|"
+_HEAD_BYTES = 2**18
+_CONVINCING_SCORE = 1.45
 _SCORED_CELLS = 20
 _SCORED_ROWS = 50
 _TITLE_ROWS = 10
@@ -26,12 +28,17 @@ def single_spaced(line: bytes) -> bytes:
 
 def split_rows(text: bytes, delimiter: str, limits: Limits, first_line: int = 1) -> Iterator[TextRow]:
     """Every row, with the number of the line that it starts on."""
-    reader = csv.reader(_lines(text, delimiter, limits), delimiter=delimiter, skipinitialspace=True)
+    lines, again = tee(_lines(text, delimiter, limits))
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     line = first_line
     try:
         for row in reader:
+            spanned = list(islice(again, first_line + reader.line_num - line))
+            if len(spanned) > 1:
+                # Loose quoting does no harm within a line, but across lines it swallows rows.
+                next(csv.reader(spanned, delimiter=delimiter, skipinitialspace=True, strict=True))
             yield line, row
-            line = first_line + reader.line_num
+            line += len(spanned)
     except csv.Error as error:
         raise TableError(f"Line {line} cannot be read: {error}. Look for a quote that is never closed.") from error
 
@@ -49,26 +56,30 @@ def top_rows(text: bytes, delimiter: str, limits: Limits) -> list[TextRow]:
 
 def find_delimiter(text: bytes, limits: Limits) -> str:
     """The delimiter that gives rows of equal length, whose cells hold no other delimiter. Spaces come last."""
-    lines = io.BytesIO(text)
-    head = b"".join(islice(lines, 1_000))[: 2**20]
+    head = text[:_HEAD_BYTES]
     scores: dict[str, float] = {}
-    failure = TableError("The file has only one column, or its delimiter is not a usual one. Set `delimiter`.")
+    failures = []
     for delimiter in (*_MARKS, SPACES):
         if delimiter.encode() not in head and not (delimiter == SPACES and b"\t" in head):
             continue
         try:
             rows = [row for _, row in top_rows(text, delimiter, limits)]
         except TableError as error:
-            failure = error if isinstance(error, TableTooLargeError) or not scores else failure
+            failures.append(error)
             continue
         if rows and (score := _score(rows[min(_TITLE_ROWS, len(rows) // 2) :])):
             scores[delimiter] = score
-    if not scores:
-        raise failure
-    return max(scores, key=scores.__getitem__)
+    best = max(scores, key=scores.__getitem__, default=None)
+    # Where the true delimiter fails, another must not win for want of rivals.
+    if failures and (best is None or scores[best] < _CONVINCING_SCORE):
+        raise failures[0]
+    if best is None:
+        raise TableError("The file has only one column, or its delimiter is not a usual one. Set `delimiter`.")
+    return best
 
 
 def _score(rows: list[list[str]]) -> float:
+    """From 0 to 2: the share of rows that have the usual length, plus the share of cells that look like one cell."""
     lengths = [len(row) for row in rows]
     width = mode(lengths)
     if width < 2:

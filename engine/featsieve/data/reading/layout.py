@@ -47,6 +47,8 @@ def find_layout(upload: Upload, sample: Sequence[NumberedRow]) -> Layout:
     if not rows:
         raise TableError("The table is empty.")
     shape = _Shape(rows)
+    if rows[0][0] == "#" and len(rows[0]) == shape.cells + 1 and _holds(rows[0], upload.options.target or ""):
+        del rows[0][0]  # NumPy writes its header as a comment
     start, header = _find_start(upload, rows, shape)
     body = rows[start + header :]
     if not body:
@@ -87,9 +89,10 @@ def _find_start(upload: Upload, rows: list[Row], shape: _Shape) -> tuple[int, bo
     by_number = target.strip().isdecimal()
     candidates = [place for place, row in enumerate(rows) if not shape.is_title(row)] or [0]
     if target and not by_number and header is not False:
-        for place in candidates[:_MOST_TITLE_ROWS]:
-            if _names_target(rows[place], rows[place + 1 :], target):
-                return place, True
+        holders = (place for place in candidates[:_MOST_TITLE_ROWS] if _holds(rows[place], target))
+        first = next(holders, None)
+        if first is not None and not _is_label(target, rows[first], rows[first + 1 :]):
+            return first, True
     start = candidates[0]
     if header is None:
         header = _is_header(rows[start], rows[start + 1 :])
@@ -104,14 +107,15 @@ def _find_start(upload: Upload, rows: list[Row], shape: _Shape) -> tuple[int, bo
     return start, header is not False
 
 
-def _names_target(row: Row, below: list[Row], target: str) -> bool:
-    wanted = loosely(target)
-    if wanted not in loosely("\0".join(row)).split("\0"):
-        return False
-    # A label that was given in place of its column's name is in the rows below as well.
-    place = list(map(loosely, row)).index(wanted)
+def _holds(row: Row, name: str) -> bool:
+    return loosely(name) in loosely("\0".join(row)).split("\0")
+
+
+def _is_label(target: str, row: Row, below: list[Row]) -> bool:
+    """Whether the target is a label in a row of data, given in place of its column's name."""
+    place = next((place for place, cell in enumerate(row) if loosely(cell) == loosely(target)), 0)
     is_a_value = any(other != row and other[place : place + 1] == [row[place]] for other in below)
-    return not is_a_value or _is_header(row, below) is not False
+    return is_a_value and _is_header(row, below) is False
 
 
 def _is_header(row: Row, below: list[Row]) -> bool | None:

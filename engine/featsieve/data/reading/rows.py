@@ -6,7 +6,7 @@ import numpy as np
 
 from featsieve.data.building import MANY_CLASSES, Levels, as_numbers, listing, refuse_continuous
 from featsieve.data.reading.cells import Cells, Codes
-from featsieve.data.reading.columns import levels_of
+from featsieve.data.reading.columns import count_distinct, levels_of
 from featsieve.errors import TableError
 from featsieve.types import Bools, Ints
 
@@ -41,16 +41,17 @@ def choose_rows(cells: Cells) -> Ints:
 
 def read_labels(cells: Cells, rows: Ints) -> Levels:
     place = cells.roles.target
-    target, labels = cells.names[place], levels_of(cells, place, rows)
+    target = cells.names[place]
+    if (classes := count_distinct(cells.word_codes(place, rows))) > (limit := cells.upload.limits.categories):
+        raise TableError(
+            f"The target {target!r} has {classes:,} distinct values, and the limit on categories is {limit:,}. "
+            "It may be continuous, or an identifier: set `target` to another column, or bin the values."
+        )
+    labels = levels_of(cells, place, rows)
     declared = place in cells.roles.categorical
     if not declared:
         mend = "Set `target` to another column or bin the values; if each is a class, name it in `categorical`."
         refuse_continuous(target, labels, mend)
-    if len(labels.names) > cells.upload.limits.categories:
-        raise TableError(
-            f"The target {target!r} has {len(labels.names):,} classes, and the limit on categories is "
-            f"{cells.upload.limits.categories:,}. If it is continuous, bin it or set `target` to another column."
-        )
 
     warnings = cells.upload.warnings
     if not declared and len(labels.names) > MANY_CLASSES and as_numbers(labels.names):

@@ -50,6 +50,8 @@ def open_upload(content: bytes, filename: str | None, options: ReadOptions, limi
     gzipped = content.startswith(b"\x1f\x8b")
     if gzipped:
         content = _gunzip(content, limits)
+    if content in (b"", codecs.BOM_UTF8):
+        raise TableError("The file is empty.")
     for signature, description in _UNSUPPORTED_SIGNATURES.items():
         if content.startswith(signature):
             raise TableError(f"The file is {description}. Send delimited text, xlsx, Parquet, ARFF, LIBSVM or JSON.")
@@ -65,7 +67,7 @@ def open_upload(content: bytes, filename: str | None, options: ReadOptions, limi
     if not content or content.isspace():
         raise TableError("The file is empty.")
     if b"\0" in content:
-        raise TableError(f"The file is not {encoding} text: it holds NUL bytes. Set `encoding`, such as utf-16-le.")
+        raise TableError("The file holds NUL bytes: it is damaged or not text, or needs `encoding`, such as utf-16-le.")
     source = Source(format=known or _text_format(content, filename), gzipped=gzipped, encoding=encoding)
     upload = Upload(content, options, limits, source)
     if encoding == _WESTERN_CODE_PAGE and not options.encoding:

@@ -45,13 +45,17 @@ def read(upload: Upload) -> Cells:
 
 
 def _refuse_unclear_points(cells: Cells, body: list[TextRow]) -> None:
-    """Semicolons are written where the decimal mark is a comma, so 1.234 between them may well be 1234."""
+    """1.234 may well be 1234 between semicolons, which go with decimal commas, or in a column that also holds 987."""
     source = cells.upload.source
-    if source.delimiter != ";" or source.decimal:
+    if source.delimiter == "," or source.decimal:
         return
+    doubtful = {
+        place for _, row in body for place, cell in enumerate(row) if source.delimiter == ";" or cell.strip().isdigit()
+    }
+    doubtful -= cells.roles.textual() | cells.roles.ignored
     for line, row in body:
         for place, cell in enumerate(row[: len(cells.names)]):
-            if reads_either_way(cell.strip()) and not cells.textual[place] and place not in cells.roles.ignored:
+            if place in doubtful and reads_either_way(cell.strip()):
                 raise TableError(
                     f"Line {line} holds {cell!r} in the column {cells.names[place]!r}, and no number shows whether "
                     "the point is a decimal mark or separates thousands. Set `decimal` to '.' or ','."
@@ -90,7 +94,7 @@ def _read_regular(
     """The chunk, if each line is one full row and Polars reads it as the `csv` module and `numerals` would."""
     if delimiter == SPACES:
         chunk = b"\n".join(map(single_spaced, io.BytesIO(chunk)))
-    elif b'"' in chunk and f'{delimiter} "'.encode() in chunk:
+    elif b'"' in chunk and (chunk.startswith(b" ") or b'\n "' in chunk or f'{delimiter} "'.encode() in chunk):
         return None
     decimal_comma = cells.upload.source.decimal == ","
     all_text: list[type[pl.DataType]] = [pl.String] * len(types)
@@ -104,7 +108,7 @@ def _read_regular(
                 null_values=cells.missing_marks,
                 decimal_comma=decimal_comma and delimiter != ",",
             )
-        except pl.exceptions.PolarsError:
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             continue
         # Polars fills a short row with nulls, and takes a point for a decimal mark even beside decimal commas.
         may_be_short = frame.to_series(frame.width - 1).has_nulls()
@@ -128,8 +132,6 @@ def _full_rows(rows: Iterator[TextRow], layout: Layout, delimiter: str) -> Itera
     for line, row in rows:
         if is_blank(row):
             continue
-        if len(row) < layout.fewest_cells and "\n" in row[-1] and not is_blank(row[1:]):
-            raise TableError(f"A quote that opens on line {line} is not closed where its cell ends.")
         if len(row) != width:
             if row[0].startswith(COMMENT_MARKS) or (is_blank(row[1:]) and not looks_numeric(row[0])):
                 row = row[:1]  # a note, which is dropped with the other rows that have no label

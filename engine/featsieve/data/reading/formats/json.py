@@ -1,5 +1,6 @@
-"""JSON: a `JsonTable`, or a bare list of rows or of records. msgspec decodes it a row at a time, freeing the GIL."""
+"""JSON: a `JsonTable`, a bare list of rows or records, or JSON Lines. msgspec holds the GIL for a row at a time."""
 
+import io
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -24,6 +25,7 @@ _CELL_KEYS = JsonTable.model_fields.keys() - ReadOptions.model_fields.keys()
 _SHAPES = "Give `X` (a list of rows) with `y` or `target`, or `records` (a list of objects) with `target`."
 _PYTHON_CONSTANT = re.compile(rb'"(?:[^"\\]++|\\.)*+"|NaN|-?Infinity')
 _AS_JSON = {b"NaN": b"null", b"Infinity": b'"inf"', b"-Infinity": b'"-inf"'}
+_ONE_RECORD_A_LINE = re.compile(rb"\s*+\{.*+(?<=\})\n\s*+\{")
 _OPENS_A_LIST = re.compile(rb"\s*\[")
 
 
@@ -41,6 +43,9 @@ def read_body(upload: Upload) -> tuple[Cells, Json]:
         rows = _decode(text, list[Raw], "The JSON")
         are_records = bool(rows) and bytes(rows[0]).startswith(b"{")
         return (_read_records if are_records else _read_sheet)(upload, rows), {}
+
+    if _ONE_RECORD_A_LINE.match(text):
+        return _read_records(upload, [Raw(line) for line in io.BytesIO(text) if not line.isspace()]), {}
 
     body = _decode(text, dict[str, Raw], "The JSON")
     body = {key: value for key, value in body.items() if value != Raw(b"null") or key not in _OWN_KEYS}

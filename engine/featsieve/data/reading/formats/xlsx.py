@@ -93,13 +93,13 @@ def _choose_sheet(workbook: CalamineWorkbook, upload: Upload) -> CalamineSheet:
         name = wanted if wanted in names else known.get(loosely(wanted))
         if name is None:
             raise TableError(f"`sheet` names {wanted!r}, which is not a sheet. The sheets are {listing(names, 50)}.")
-        return workbook.get_sheet_by_name(name)
+        return workbook.get_sheet_by_name(name, load_merged_cells=True)
 
     # Only the best sheet so far is held, since each takes memory for its whole rectangle.
     best: CalamineSheet | None = None
     ranks: dict[str, tuple[bool, bool]] = {}
     for name in [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]:
-        sheet = workbook.get_sheet_by_name(name)
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
         if sheet.height:
             ranks[name] = sheet.width > 1 and sheet.height > 1, _has_target(sheet, upload.options.target)
             best = sheet if best is None or ranks[name] > ranks[best.name] else best

@@ -1,0 +1,203 @@
+import datetime
+import gzip
+import io
+import json
+import zipfile
+
+import polars as pl
+import pytest
+
+from featsieve.data.reading import read_json_body
+from tests.reading.samples import (
+    NAMES,
+    ROWS,
+    TABLE,
+    assert_is_the_sample,
+    column,
+    ignored,
+    labels,
+    names,
+    read,
+    refusal,
+    text,
+    warned,
+    with_cell,
+    with_column,
+    workbook,
+)
+
+MATRIX = {"features": NAMES[:-1], "X": [row[:-1] for row in ROWS], "y": [row[-1] for row in ROWS]}
+RECORDS = [dict(zip(NAMES, row, strict=True)) for row in ROWS]
+ARFF = (
+    "% a comment\n@RELATION a survey\n@attribute größe integer\n@attribute\t'net weight'\tREAL\n"
+    "@attribute colour {red,'pale green',blue}\n@attribute count numeric\n@attribute answer {yes,no}\n@data\n"
+    + text(ROWS, missing="?").replace("pale green", "'pale green'")
+)
+
+
+def parquet(frame):
+    out = io.BytesIO()
+    frame.write_parquet(out)
+    return out.getvalue()
+
+
+def as_text(cell):
+    return str(cell).replace(".", ",") if isinstance(cell, float) else cell
+
+
+SAVED_AS = {
+    "xlsx": lambda: workbook({"data": TABLE}),
+    "xlsx, offset under a title": lambda: workbook({"data": [[], [None, "Title"], [], *([None, *r] for r in TABLE)]}),
+    "xlsx, numbers as text": lambda: workbook({"data": [list(map(as_text, row)) for row in TABLE]}),
+    "xlsx, #N/A": lambda: workbook({"data": with_cell(5, 0, "#N/A")}),
+    "xlsx, other sheets": lambda: workbook({"about": [["Prose"], ["More"]], "key": [["a", 1], ["b", 2]], "d": TABLE}),
+    "parquet": lambda: parquet(pl.DataFrame(RECORDS)),
+    "parquet, categories": lambda: parquet(pl.DataFrame(RECORDS).cast({"colour": pl.Categorical, "count": pl.UInt8})),
+    "json, X and y": lambda: json.dumps(MATRIX),
+    "json, X and target": lambda: json.dumps({"features": NAMES, "X": ROWS, "y": None}),
+    "json, records": lambda: json.dumps({"records": RECORDS}, indent=2).encode("utf-16"),
+    "json, bare records": lambda: json.dumps(RECORDS),
+    "json, absent keys": lambda: json.dumps([{k: v for k, v in each.items() if v is not None} for each in RECORDS]),
+    "json, bare rows": lambda: gzip.compress(json.dumps(TABLE).encode()),
+    "json, numbers as text": lambda: json.dumps([list(map(as_text, row)) for row in TABLE]),
+    "json, lines": lambda: "".join(json.dumps(record) + "\n" for record in RECORDS),
+    "json, NaN": lambda: json.dumps(MATRIX).replace("null", "NaN"),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_each_format_gives_the_same_table_whatever_the_file_is_called(form):
+    table = read(SAVED_AS[form](), "table.csv")
+    assert_is_the_sample(table)
+    assert table.info.source.format == form.partition(",")[0]
+    assert table.info.warnings == []
+
+
+def test_two_sheets_that_fit_ask_for_sheet():
+    content = workbook({"Train": TABLE, "Test": TABLE[:9]})
+    assert "'Train', 'Test'. Set `sheet`" in refusal(content)
+    assert [read(content, sheet=sheet).info.rows for sheet in ("train", "2")] == [24, 8]
+    assert "'Train', 'Test'" in refusal(content, sheet="other")
+
+
+def test_a_hidden_sheet_is_passed_over():
+    content = workbook({"new": TABLE, "old": TABLE[:9]}, lambda book: setattr(book["old"], "sheet_state", "hidden"))
+    assert read(content).info.source.sheet == "new"
+
+
+@pytest.mark.parametrize("cell", ["#DIV/0!", datetime.date(2024, 3, 1), True])
+def test_a_bad_cell_is_named_by_its_sheet_row(cell):
+    assert "row 7 (sheet row 10)" in refusal(workbook({"data": [[], [], *with_cell(7, 0, cell)]}))
+
+
+def test_a_label_merged_down_is_in_each_of_its_rows():
+    offset = [[], *([None, *row] for row in TABLE)]
+    assert_is_the_sample(read(workbook({"data": offset}, lambda book: book["data"].merge_cells("F4:F5"))))
+
+
+def test_formulas_with_no_saved_value_are_pointed_out():
+    assert warned(read(workbook({"data": with_cell(2, 0, "=1+1")})), "formulas")
+
+
+def test_a_zip_is_not_a_workbook():
+    out = io.BytesIO()
+    with zipfile.ZipFile(out, "w") as archive:
+        archive.writestr("table.csv", text())
+    assert "zip archive" in refusal(out.getvalue())
+
+
+@pytest.mark.parametrize(("form", "name"), [("xlsx", "xlsx"), ("parquet", "Parquet"), ("json, X and y", "JSON")])
+def test_a_file_cut_short_is_refused(form, name):
+    assert name in refusal(SAVED_AS[form]()[:-40])
+
+
+@pytest.mark.parametrize("name", ["xlsx", "Parquet", "JSON", "ARFF", "LIBSVM"])
+def test_the_wrong_format_is_refused(name):
+    assert name in refusal(text(), format=name.lower())
+
+
+def test_parquet_types():
+    frame = pl.DataFrame(RECORDS).with_columns(
+        flag=pl.col("count") > 5,
+        price=pl.col("net weight").cast(pl.Decimal(10, 2)),
+        day=pl.date(2024, 1, pl.col("count") % 2 + 1),
+        nested=pl.concat_list("count"),
+        __index_level_0__=pl.int_range(24) * 3,
+    )
+    assert "'nested'" in refusal(parquet(frame))
+    table = read(parquet(frame), ignore=["nested"])
+    assert [column(table, name)[0] for name in ("flag", "price", "day")] == ["False", 1000.5, "2024-01-01"]
+    assert ignored(table) == ["nested", "10"]
+
+
+def test_infinity_in_parquet_is_named():
+    frame = pl.DataFrame(with_cell(3, 1, float("-inf"))[1:], schema=NAMES, orient="row")
+    assert "'net weight' holds '-inf' in row 3" in refusal(parquet(frame))
+
+
+def test_arff_has_its_own_target_and_keeps_the_fractions_of_an_integer():
+    table = read(ARFF, target=None)
+    assert_is_the_sample(table)
+    assert table.info.target == "answer"
+
+
+def test_sparse_arff_with_nominal_numbers():
+    head = "@relation r\n@attribute Class {a,b}\n@attribute x numeric\n@attribute grade {1,2}\n@data\n"
+    table = read(head + "{1 2.5}\n{0 b,2 2}\n{0 b,1 ?}\n{}\n", target=None)
+    assert (labels(table), column(table, "x")) == (["a", "b", "b", "a"], [2.5, 0, None, 0])
+    assert column(table, "grade") == ["1", "2", "1", "1"]
+
+
+@pytest.mark.parametrize("row", ["1,2,mauve,3,no", "1,2,red", "1,50%,red,3,no"])
+def test_a_bad_arff_row_is_named(row):
+    assert "Line 33" in refusal(ARFF + row + "\n", target=None)
+
+
+def test_libsvm():
+    table = read("# note\n+1 1:0.5 3:-2 \n-1 2:1e2 # why\n\n-1\n+1 qid:4 1:3\n", target=None)
+    assert (names(table), labels(table)) == (["1", "2", "3"], ["+1", "-1", "-1", "+1"])
+    assert table.values.tolist() == [[0.5, 0, 0, 3], [0, 100, 0, 0], [-2, 0, 0, 0]]
+    from_zero = read("1 0:5 1:2\n2 1:3\n", target=None, categorical="1")
+    assert (column(from_zero, "0"), column(from_zero, "1")) == ([5, 0], ["2", "3"])
+
+
+def test_a_bad_libsvm_line_is_named():
+    assert "Line 3" in refusal("1 1:5\n2 1:3\n1 2:x\n2 1:1\n", target=None)
+
+
+def test_a_json_body_holds_its_options_and_hands_back_the_rest():
+    rows = with_column("patient", [1, 2] * 12)
+    body = {"features": rows[0], "X": rows[1:], "target": "class", "row_group": "patient", "name": "n", "other": [1]}
+    table, rest = read_json_body(json.dumps(body).encode())
+    assert_is_the_sample(table)
+    assert (table.info.row_groups, rest) == (2, {"name": "n", "other": [1]})
+
+
+def test_the_least_json_body():
+    table, _ = read_json_body(b'{"X": [[1, true], [2.5, false], [0, true]], "y": [1, 2.0, 2]}')
+    assert (names(table), labels(table), table.info.target) == (["1", "2"], ["1", "2", "2"], "class")
+    assert column(table, "2") == ["True", "False", "True"]
+
+
+def test_nan_inside_json_text_is_left_alone():
+    assert labels(read('{"X": [[NaN], [1], [2]], "y": ["a NaN", "b", "b"]}'))[0] == "a NaN"
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"y": ["a"]}, "`y` has 1 labels"),
+        ({"X": [*MATRIX["X"][:-1], [1]]}, "Row 24 has 1 cells"),
+        ({"X": [*MATRIX["X"][:-1], 1]}, "Row 24"),
+        ({"X": [*MATRIX["X"][:-1], [[1], 2, "red", 3]]}, "nested"),
+        ({"X": [*MATRIX["X"][:-1], [float("inf"), 2, "red", 3]]}, "'größe' holds 'inf' in row 24"),
+        ({"X": [], "y": []}, "no rows"),
+        ({"X": None}, "`records`"),
+        ({"records": RECORDS}, "`records`"),
+        ({"features": "a"}, "`features`"),
+        ({"ignore": {}}, "`ignore`"),
+        ({"target": "colour"}, "Both `y` and"),
+    ],
+)
+def test_a_bad_json_body_names_its_cause(changes, cause):
+    assert cause in refusal(json.dumps(MATRIX | changes), target=None)

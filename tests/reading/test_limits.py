@@ -1,0 +1,79 @@
+import gzip
+import json
+import subprocess
+import sys
+
+import pytest
+
+from featsieve.errors import TableTooLargeError
+from tests.reading.samples import TABLE, read, refusal, text, with_column, workbook
+from tests.reading.test_formats import ARFF, SAVED_AS
+
+FILES = {
+    "csv": text,
+    "arff": lambda: ARFF.replace("answer", "class"),
+    "libsvm": lambda: "1 1:2 4:1\n2 2:3\n" * 12,
+    **{form: SAVED_AS[form] for form in ("xlsx", "parquet", "json, X and y", "json, records", "json, bare rows")},
+}
+
+
+@pytest.mark.parametrize(("limit", "size"), [("rows", 24), ("columns", 5), ("cells", 120)])
+@pytest.mark.parametrize("form", FILES)
+def test_a_limit_admits_its_size_and_no_more(form, limit, size):
+    content = FILES[form]()
+    assert read(content, limits={limit: size}).info.rows == 24
+    assert f"limit on {limit} is {size - 1}" in refusal(content, TableTooLargeError, limits={limit: size - 1})
+
+
+def test_bytes_are_limited_once_unpacked_too():
+    long = [*TABLE, *TABLE[1:] * 20]
+    for content in (text(long), gzip.compress(text(long).encode()), workbook({"data": long})):
+        assert "limit on bytes" in refusal(
+            content, TableTooLargeError, limits={"bytes": 10_000 + 20_000 * (content[:2] == b"PK")}
+        )
+
+
+def test_too_many_categories_name_the_column():
+    content = text(with_column("town", list("abcdefgh") * 3))
+    assert "'town' has 8 distinct values" in refusal(content, limits={"categories": 7})
+    assert "'class' has 2 distinct values" in refusal(content, limits={"categories": 1})
+
+
+CAPPED = """
+import os, resource, sys
+from featsieve.data.reading import ReadOptions, read_table
+from featsieve.errors import TableTooLargeError
+resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))
+for path in sys.argv[1:]:
+    try:
+        read_table(open(path, "rb").read(), None, ReadOptions(target="class"))
+    except TableTooLargeError:
+        print(os.path.basename(path))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory is Linux's")
+def test_a_small_file_that_stands_for_a_huge_table_is_refused_under_a_memory_cap(tmp_path):
+    files = {
+        "far_cell": workbook({"data": TABLE}, lambda book: book["data"].cell(1_000_000, 16_000, 1)),
+        "far_index": b"1 1:1\n2 2000000000:1\n",
+        "sparse": b"1 1:1\n2 90000:1\n" * 10_000,
+        "new_keys": json.dumps([{f"k{row}": 1} for row in range(50_000)]).encode(),
+        "short_rows": b"a," * 50_000 + b"class\n" + b"1,x\n" * 100_000,
+        "one_line": gzip.compress(b"," * 30_000_000, 1),
+    }
+    for name, content in files.items():
+        (tmp_path / name).write_bytes(content)
+    run = subprocess.run([sys.executable, "-c", CAPPED, *files], cwd=tmp_path, capture_output=True, text=True)
+    assert run.stdout.split() == list(files), run.stderr
+
+
+def test_importing_loads_no_parser_and_reading_no_numba():
+    script = """
+import sys
+from featsieve.data.reading import ReadOptions, read_table
+assert not {"polars", "bs4", "sklearn", "msgspec", "python_calamine"} & set(sys.modules)
+read_table(b"a,y\\n1,p\\n2,q\\n", None, ReadOptions(target="y"))
+assert not {"numba", "sklearn"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
