@@ -120,6 +120,22 @@ def test_codes_and_words_together_are_categories_with_a_warning():
     assert warned(table, "'doors'", "categorical")
 
 
+def test_a_composed_and_a_decomposed_accent_are_one_category():
+    assert read(text(with_column("drink", ["caf\u00e9", "cafe\u0301", "tea"] * 8))).categories[4] == ["café", "tea"]
+
+
+@pytest.mark.parametrize("cell", ["Red", "red.", "palegreen", "\uff52\uff45\uff44"])
+def test_categories_spelled_almost_alike_stay_apart_with_a_warning(cell):
+    table = read(text(with_cell(1, 2, cell)))
+    assert column(table, "colour")[0] == cell
+    assert warned(table, "almost alike", "'colour'")
+
+
+@pytest.mark.parametrize("form", ["2024-01-0{}", "0{}/01/2024", "0{}.01.2024", "{} Jan 2024"])
+def test_dates_that_repeat_are_categories_with_a_warning(form):
+    assert warned(read(text(with_column("day", [form.format(row % 4 + 1) for row in range(24)]))), "dates", "'day'")
+
+
 def test_numbers_with_units_are_not_categories():
     assert "unit" in refusal(text(with_column("mass", [f"{number} kg" for number in SHUFFLED])))
 

@@ -65,6 +65,8 @@ SAVED_AS = {
     "percent": text(number=lambda number: f"{number * 100}%"),
     "scientific": text(number="{:.10E}".format),
     "minus sign": CLEAN.replace("-", "\u2212"),
+    "full-width digits": CLEAN.replace("-1.25", "\uff0d\uff11\uff0e\uff12\uff15"),
+    "decomposed accents": CLEAN.replace("ö", "o\u0308"),
     "padded": CLEAN.replace(",", " , "),
     "space before quotes": text(quoting=csv.QUOTE_ALL).replace(",", ", "),
     "title": "Survey of 2024, second wave\n\n" + CLEAN,

@@ -166,7 +166,7 @@ class Cells:
             if not self.formatted_example and len(found := rest[~np.isnan(numbers[rest])]):
                 self.formatted_example = text[int(found[0])], float(numbers[found[0]])
         codes[rest] = np.where(present[places] & np.isnan(numbers[rest]), places + self._next_code, 0)
-        self._vocabularies.append(distinct)
+        self._vocabularies.append(distinct.str.normalize("NFC"))
         self._next_code += len(distinct)
         return numbers, codes
 

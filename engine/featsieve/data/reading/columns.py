@@ -1,6 +1,7 @@
 """Whether a column with words in it is categorical, or numeric with something wrong."""
 
 import re
+from collections import Counter
 from typing import NoReturn
 
 import numpy as np
@@ -9,6 +10,7 @@ import polars as pl
 from featsieve.data.building import Levels, cell_text
 from featsieve.data.reading.cells import Cells, Codes
 from featsieve.data.reading.numerals import parse_formatted
+from featsieve.data.reading.roles import loosely
 from featsieve.errors import TableError
 from featsieve.types import Floats, Ints
 
@@ -26,6 +28,13 @@ _NO_NUMBER = {"none", "nan", "-nan", "+nan", "na", "n/a", "null"}
 def count_distinct(values: Floats | Codes) -> int:
     ordered = np.sort(values)
     return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(values))
+
+
+def spelled_alike(names: list[str]) -> list[str]:
+    """The names that differ from another only by case, spaces, letter width or a final full stop."""
+    keys = [loosely(name).removesuffix(".") for name in names]
+    counts = Counter(keys)
+    return [name for name, key in zip(names, keys, strict=True) if counts[key] > 1]
 
 
 def levels_of(cells: Cells, place: int, rows: Ints) -> Levels:

@@ -8,6 +8,8 @@ import polars as pl
 
 from featsieve.data.reading.options import DecimalMark
 
+_HALF_WIDTH = list("0123456789.,+-%")
+_FULL_WIDTH = [chr(ord(character) + 0xFEE0) for character in _HALF_WIDTH]
 _EVIDENCE_CELLS = 5_000
 _NUMBER_LIKE = re.compile(r"[-+−(]?[$€£¥]? ?-?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s?[%$€£¥)]?")  # noqa: RUF001
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
@@ -31,7 +33,8 @@ def parse_formatted(cells: pl.Series, decimal: DecimalMark | None) -> pl.Series:
     separator = r"[\s'\u2019" + {".": ",", ",": ".", None: ""}[decimal] + "]"
     grouped = rf"^[-+]?[1-9]\d{{0,2}}({separator}\d{{2,3}})*{separator}\d{{3}}([{decimal or '.'}]\d*)?\s?%?$"
     bare = (
-        cells.str.replace(r"""^(?:="(.*)"|'([^']*)'?)$""", "${1}${2}")  # how spreadsheets mark a number as text
+        cells.str.replace_many(_FULL_WIDTH, _HALF_WIDTH)
+        .str.replace(r"""^(?:="(.*)"|'([^']*)'?)$""", "${1}${2}")  # how spreadsheets mark a number as text
         .str.replace_all("\u2212", "-", literal=True)
         .str.replace(r"^([-+(]?)[$€£¥]\s?|\s?[$€£¥]$", "${1}")
         .str.replace(r"^\((\d.*)\)$", "-${1}")

@@ -22,7 +22,7 @@ class Names:
     """Distinct names for the columns. One with none takes its number, and a repeated one becomes `name (2)`."""
 
     def __init__(self, written: Sequence[str]) -> None:
-        self.written = [name.strip() for name in written]
+        self.written = [unicodedata.normalize("NFC", name.strip()) for name in written]
         self._places = {name: place for place, name in reversed(list(enumerate(self.written))) if name}
         self.distinct = []
         copies: Counter[str] = Counter()

@@ -6,7 +6,7 @@ import numpy as np
 
 from featsieve.data.building import MANY_CLASSES, Levels, as_numbers, listing, refuse_continuous
 from featsieve.data.reading.cells import Cells, Codes
-from featsieve.data.reading.columns import count_distinct, levels_of
+from featsieve.data.reading.columns import count_distinct, levels_of, spelled_alike
 from featsieve.errors import TableError
 from featsieve.types import Bools, Ints
 
@@ -58,9 +58,8 @@ def read_labels(cells: Cells, rows: Ints) -> Levels:
         warnings.append(f"Each of the target's {len(labels.names)} numbers is taken as a class, in no order.")
     if single := [name for name, count in zip(labels.names, labels.counts(), strict=True) if count == 1]:
         warnings.append(f"Classes with only one row: {listing(single)}.")
-    folded = [name.casefold() for name in labels.names]
-    if alike := [name for name in labels.names if folded.count(name.casefold()) > 1]:
-        warnings.append(f"Labels that differ only by case are separate classes: {listing(alike)}.")
+    if alike := spelled_alike(labels.names):
+        warnings.append(f"Labels that are spelled almost alike are separate classes: {listing(alike)}.")
     return labels
 
 

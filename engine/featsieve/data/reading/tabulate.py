@@ -1,5 +1,6 @@
 """From a file's cells to its table: which columns are features, and of what kind."""
 
+import re
 from collections import defaultdict
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from featsieve.data.building import assemble_table, cell_text, listing
 from featsieve.data.reading import leaks
 from featsieve.data.reading.cells import Cells
-from featsieve.data.reading.columns import count_distinct, is_categorical, levels_of, refuse_stray
+from featsieve.data.reading.columns import count_distinct, is_categorical, levels_of, refuse_stray, spelled_alike
 from featsieve.data.reading.rows import choose_rows, read_groups, read_labels
 from featsieve.data.table import IgnoredColumn, Table
 from featsieve.errors import TableError
@@ -15,6 +16,9 @@ from featsieve.types import Floats, Ints
 
 _KEEP = "Name it in `keep` to use it."
 _MIXED = "Columns of both numbers and words, read as categorical"
+_ALIKE = "Columns with categories that are spelled almost alike, and are kept apart"
+_DATES = "Columns of dates, read as categories in no order"
+_DATE = re.compile(r"\d{1,4}[-/. ](\d{1,2}|[A-Za-z]{3,9})[-/. ]\d{1,4}\b|[A-Za-z]{3,9} \d{1,2}, \d{4}")
 _ID_LIKE = "Columns that may be identifiers, to name in `ignore` or `row_group` if they are"
 _UNNAMED = "Columns with no name, named by their number"
 _RENAMED = "Columns whose name an earlier column has, renamed"
@@ -115,6 +119,10 @@ class _Features:
         levels = levels_of(cells, place, self.rows)
         cells.numbers[place, self.rows] = levels.as_values()
         self.categories[len(self.places)] = levels.names
+        if spelled_alike(levels.names):
+            self.doubts[_ALIKE].append(name)
+        if levels.names and all(map(_DATE.match, levels.names)) and not chosen:
+            self.doubts[_DATES].append(name)
         if len(numbers):
             self.doubts[_MIXED].append(name)
         if not chosen and (leaks.named_as_id(name) or (telling and 2 * distinct > len(self.rows))):
