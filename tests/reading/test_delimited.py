@@ -78,6 +78,7 @@ SAVED_AS = {
     "comma after the rows": text([NAMES, *([*row, None] for row in ROWS)]),
     "note below": CLEAN + "\nSource: the survey\n",
     "total below": CLEAN + "12,34,,56,Total\n",
+    "units": text([NAMES, ["cm", "kg", "-", "-", "-"], *ROWS]),
     "header again": text([NAMES, *ROWS[:9], NAMES, *ROWS[9:]]),
     "missing as C writes it": text().replace("\n,", "\n-nan,"),
     **{f"missing as {mark}": text(missing=mark) for mark in ("?", "NA", "NaN", "#N/A", "null", " ")},

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from statistics import median_low, mode
 
 from featsieve.data.building import cell_text, listing
@@ -50,7 +50,12 @@ def find_layout(upload: Upload, sample: Sequence[NumberedRow]) -> Layout:
     if rows[0][0] == "#" and len(rows[0]) == shape.cells + 1 and _holds(rows[0], upload.options.target or ""):
         del rows[0][0]  # NumPy writes its header as a comment
     start, header = _find_start(upload, rows, shape)
-    body = rows[start + header :]
+    first = start + header
+    if header and first < len(rows) and _holds_units(rows[first], rows[first + 1 :]):
+        upload.warnings.append(f"The row below the header was dropped as units: {listing(rows[first], 4)}.")
+        upload.source.dropped_rows += 1
+        first += 1
+    body = rows[first:]
     if not body:
         raise TableError("The table has a header and no rows below it.")
     if dense := [row for row in rows[:start] if not shape.is_title(row)]:
@@ -61,9 +66,9 @@ def find_layout(upload: Upload, sample: Sequence[NumberedRow]) -> Layout:
     names = _names(upload, rows[start], body, width, used) if header else []
     upload.source.header, upload.source.title_rows = header, start
     upload.source.decimal = upload.options.decimal or find_decimal_mark(
-        chain.from_iterable(row for _, row in sample[start + header :])
+        chain.from_iterable(row for _, row in sample[first:])
     )
-    return Layout(names + [""] * (width - len(names)), sample[start + header][0], len(names) if header else used)
+    return Layout(names + [""] * (width - len(names)), sample[first][0], len(names) if header else used)
 
 
 class _Shape:
@@ -133,8 +138,20 @@ def _is_header(row: Row, below: list[Row]) -> bool | None:
     return False if votes[False] and not votes[True] and not numbered else None
 
 
+def _holds_units(row: Row, below: list[Row]) -> bool:
+    """Whether the row has no number, and words above two or more columns of numbers."""
+    if any(map(looks_numeric, row)):
+        return False
+    columns = islice(zip(row, *below[:_VOTING_ROWS], strict=False), _VOTING_COLUMNS)
+    return sum(_is_present(cell) and _mostly_numbers(column) for cell, *column in columns) > 1
+
+
+def _mostly_numbers(column: list[str]) -> bool:
+    return 2 * sum(map(looks_numeric, column)) > len(column)
+
+
 def _is_name(cell: str, column: list[str]) -> bool | None:
-    if 2 * sum(map(looks_numeric, column)) > len(column):
+    if _mostly_numbers(column):
         return not looks_numeric(cell)
     counts = Counter(column)
     if cell in counts:
