@@ -8,7 +8,7 @@ from pydantic.json_schema import models_json_schema
 from featsieve.types import Json
 from featsieve_service.batching import BatchRequest
 from featsieve_service.problems import Problem
-from featsieve_service.uploads import FileUpload, JsonUpload
+from featsieve_service.uploads import MULTIPART, FileUpload, JsonUpload
 
 # Routes read these bodies themselves, so FastAPI does not find their schemas.
 BODY_MODELS = (BatchRequest, FileUpload, JsonUpload, Problem)
@@ -16,11 +16,16 @@ BODY_MODELS = (BatchRequest, FileUpload, JsonUpload, Problem)
 
 def complete_document(app: FastAPI) -> Json:
     if app.openapi_schema is None:
-        schemas = FastAPI.openapi(app)["components"]["schemas"]
+        document = FastAPI.openapi(app)
+        schemas = document["components"]["schemas"]
         models = [(model, "validation") for model in BODY_MODELS]
         _, found = models_json_schema(models, ref_template="#/components/schemas/{model}")  # type: ignore[arg-type]
         schemas.update(found["$defs"])
-        _leave_blank(schemas[FileUpload.__name__])
+        form = schemas[FileUpload.__name__]
+        _leave_blank(form)
+        # Swagger UI would otherwise join a list's entries with commas.
+        lists = {name: {"explode": True} for name, field in form["properties"].items() if field.get("type") == "array"}
+        document["paths"]["/v1/datasets"]["post"]["requestBody"]["content"][MULTIPART]["encoding"] = lists
     return FastAPI.openapi(app)
 
 

@@ -1,6 +1,7 @@
 """From an upload to a stored dataset. The API's process holds a megabyte of it at a time."""
 
 import asyncio
+import errno
 import hashlib
 import shutil
 import tempfile
@@ -66,6 +67,15 @@ async def start_a_reader() -> None:
 
 
 async def store_upload(caller: Caller, idempotency_key: str | None) -> Dataset:
+    try:
+        return await _store(caller, idempotency_key)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise ProblemError(507, "The API's temporary folder is full. Ask the operator to free some space.") from None
+
+
+async def _store(caller: Caller, idempotency_key: str | None) -> Dataset:
     store, limits = caller.store, table_limits(caller.settings)
     async with _received(caller, limits) as (file, fields):
         labels = {name: fields.pop(name) for name in Labelling.model_fields if name in fields}

@@ -16,7 +16,8 @@ from featsieve_store.models import Batch, Job
 Watched = TypeVar("Watched", Job, Batch)
 
 _KEEPALIVE_SECONDS = 10
-_SPREAD_SECONDS = 0.3
+_PACE_SECONDS = 0.4
+_SPREAD_SECONDS = 0.2
 
 
 async def until_ended(
@@ -57,6 +58,7 @@ async def job_events(
         while not changes.closed:
             watch.changed.clear()
             watch.ended.clear()
+            next_read = time.monotonic() + _PACE_SECONDS
             with suppress(*UNAVAILABLE):
                 job = await changes.read_once(job_id, read)
                 if job.revision > last_seen:
@@ -67,6 +69,6 @@ async def job_events(
                     return
             if await _wait(watch.changed, _KEEPALIVE_SECONDS):
                 # Hundreds of streams that all woke at once would hold up other requests.
-                await _wait(watch.ended, random.uniform(0, _SPREAD_SECONDS))
+                await _wait(watch.ended, max(0, next_read - time.monotonic()) + random.uniform(0, _SPREAD_SECONDS))
             else:
                 yield format_sse_event(comment="waiting")

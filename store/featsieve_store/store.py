@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import asdict
 
 import redis
@@ -31,7 +31,8 @@ class Store:
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
-        chores = [asyncio.create_task(self.changes.listen()), asyncio.create_task(self._keep_sweeping())]
+        routines = (self.changes.listen(), self._keep_sweeping(), self._check_durability())
+        chores = [asyncio.create_task(routine) for routine in routines]
         try:
             yield
         finally:
@@ -54,6 +55,14 @@ class Store:
 
     async def statistics(self) -> dict[str, float]:
         return {name: float(value) for name, value in (await self._connection.call("statistics")).items()}
+
+    async def _check_durability(self) -> None:
+        with suppress(redis.RedisError):
+            server = await self._connection.redis.info()
+            if not server.get("aof_enabled"):
+                logger.warning("This Redis loses datasets and jobs when it stops. Set appendonly yes.")
+            if server.get("maxmemory_policy", "noeviction") != "noeviction":
+                logger.warning("This Redis drops datasets and jobs when it is full. Set maxmemory-policy noeviction.")
 
     async def _keep_sweeping(self) -> None:
         """Workers sweep too. This makes things expire while there is none."""

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from featsieve_service import examples
 from featsieve_service.openapi import document_text
 from tests.running import accepted, running_service
-from tests.service.specs import QUICK, problem
+from tests.service.specs import QUICK, cancel_everything, log_entries, problem
 
 ROOT = Path(__file__).parents[2]
 
@@ -60,15 +61,19 @@ def test_schemathesis_finds_no_500_and_no_reply_outside_the_schema(tmp_path):
         assert "webhooks off" in problem(service.client.post("/v1/jobs", json=QUICK | own), 422)
         for batch in ({"jobs": [QUICK]} | own, {"jobs": [QUICK | own]}):
             assert "webhooks off" in problem(service.client.post("/v1/batches", json=batch), 422)
-        run = subprocess.run(
-            [
-                Path(sys.executable).with_name("schemathesis"),
-                *("--config-file", Path(__file__).with_name("schemathesis.toml")),
-                *("run", f"{service.url}/openapi.json"),
-            ],
-            cwd=tmp_path,
-            capture_output=True,
-            text=True,
-        )
-        assert run.returncode == 0, run.stdout + run.stderr
-        assert '"exception"' not in service.log
+        program = Path(sys.executable).with_name("schemathesis")
+        words = [
+            program,
+            "--config-file",
+            Path(__file__).with_name("schemathesis.toml"),
+            "run",
+            f"{service.url}/openapi.json",
+        ]
+        with (tmp_path / "output").open("w") as output:
+            run = subprocess.Popen(words, cwd=tmp_path, stdout=output, stderr=output)
+        # A generated job may take hours, and a wait or an event stream would last as long.
+        while run.poll() is None:
+            cancel_everything(service.client)
+            time.sleep(0.2)
+        assert run.returncode == 0, (tmp_path / "output").read_text()
+        assert [entry for entry in log_entries(service.log) if "exception" in entry] == []

@@ -90,6 +90,10 @@ def test_without_redis_the_api_is_alive_and_answers_503(tmp_path):
         assert all("Redis" in problem(reply, 503) for reply in replies)
 
 
+def test_a_redis_that_would_lose_jobs_is_pointed_out(bare):
+    eventually(lambda: "Set appendonly yes" in (bare.folder / "api.log").read_text())
+
+
 def test_neither_the_api_nor_the_help_loads_the_compiler():
     script = "import sys, featsieve_service.cli, featsieve_service.server; print({'numba', 'sklearn'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

@@ -54,7 +54,7 @@ def test_try_it_out_gives_a_finished_result(service, swagger):
     assert len(job["result"]["features"]) == 5
 
 
-def test_a_file_is_uploaded_with_only_its_target_after_authorizing(bare, swagger):
+def test_a_file_is_uploaded_with_most_fields_left_blank_after_authorizing(bare, swagger):
     page = swagger(bare.url)
     page.get_by_role("button", name="Authorize", exact=True).click()
     page.locator(".modal-ux input").fill("key-a")
@@ -65,5 +65,10 @@ def test_a_file_is_uploaded_with_only_its_target_after_authorizing(bare, swagger
         {"name": "t.csv", "mimeType": "text/csv", "buffer": TABLE.encode()}
     )
     block.locator("tr[data-property-name=target] input[type=text]").fill("kind")
+    ignore = block.locator("tr[data-property-name=ignore]")
+    for place, column in enumerate(["spare", "height"]):
+        ignore.get_by_role("button", name="Add string item").click()
+        ignore.locator("input[type=text]").nth(place).fill(column)
     dataset = execute(block, 201)
+    assert [feature["name"] for feature in dataset["features"]] == ["width"]
     assert (dataset["name"], dataset["rows"], dataset["expires_at"]) == ("t.csv", 20, None)

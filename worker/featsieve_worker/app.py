@@ -58,11 +58,10 @@ class Node:
     def report_crash(self, pid: int, error: BaseException) -> None:
         """Frees a dead process's task at once and with the cause. Should this fail, its lease runs out."""
         how = str(error).removeprefix("Worker exited prematurely: ").partition(" Job:")[0]
-        if how == f"exitcode {RECYCLE_STATUS}":
-            return
+        crash = None if how == f"exitcode {RECYCLE_STATUS}" else f"the worker's process ended with {how}"
         connection = Connection(self._redis_url)
         with connection.redis, suppress(redis.RedisError, StorageFullError):
-            Leases(connection, self._process_name(pid)).retire(f"the worker's process ended with {how}")
+            Leases(connection, self._process_name(pid)).retire(crash)
 
     def _process_name(self, pid: int) -> str:
         return f"{self.name}:{pid}"

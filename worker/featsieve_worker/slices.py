@@ -4,6 +4,8 @@ import logging
 import time
 from collections.abc import Callable
 
+import psutil
+import redis
 from cachetools import LRUCache
 
 from featsieve.data.table import Table
@@ -13,7 +15,7 @@ from featsieve.tasks import Workspace
 from featsieve.types import Json
 from featsieve_store.cells import load_table
 from featsieve_store.connection import Connection
-from featsieve_store.errors import UNAVAILABLE, FormatError
+from featsieve_store.errors import FormatError
 from featsieve_store.leases import Lease
 from featsieve_store.models import JobRequest
 from featsieve_store.records import check_format, ending
@@ -23,13 +25,34 @@ logger = logging.getLogger("featsieve.worker")
 SLICE_SECONDS = 0.5
 # A short first slice gives an early cancel a best so far. After a crash, it tells a task that kills from bad luck.
 UNPROVEN_SLICE_SECONDS = 0.1
-_CACHED_BYTES = 2**29
-# No entry counts for less than this, which leaves room for sixteen.
-_LEAST_BYTES = _CACHED_BYTES // 16
+_LONGEST_SLICE_SECONDS = 5
+_KEPT_TABLE_BYTES = 2**29
+_KEPT_WORKSPACES = 16
+_CROWDED_BYTES = 2**30
 
 
-def _weight(*tables: Table | None) -> int:
-    return min(_CACHED_BYTES, max(_LEAST_BYTES, sum(table.values.nbytes for table in tables if table)))
+def _weight(table: Table) -> int:
+    """Each table counts for enough that few are kept, and never for so much that it cannot be."""
+    return min(max(table.values.nbytes, _KEPT_TABLE_BYTES // 32), _KEPT_TABLE_BYTES)
+
+
+class _SliceClock:
+    """Where a job had to be prepared again, its slice works for at least as long as that took.
+
+    Large jobs that push each other out of memory would otherwise spend their turns preparing.
+    """
+
+    def __init__(self, seconds: float, preparing_again: bool) -> None:
+        self._started = time.monotonic()
+        self._deadline = self._started + seconds
+        self._preparing = preparing_again
+
+    def is_up(self) -> bool:
+        now = time.monotonic()
+        if self._preparing:
+            self._preparing = False
+            self._deadline = max(self._deadline, now + min(now - self._started, _LONGEST_SLICE_SECONDS))
+        return now > self._deadline
 
 
 class SliceRunner:
@@ -37,14 +60,14 @@ class SliceRunner:
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._tables: LRUCache[str, Table] = LRUCache(_CACHED_BYTES, _weight)
-        self._workspaces: LRUCache[str, tuple[Workspace, int]] = LRUCache(_CACHED_BYTES, lambda entry: entry[1])
+        self._tables: LRUCache[str, Table] = LRUCache(_KEPT_TABLE_BYTES, _weight)
+        self._workspaces: LRUCache[str, Workspace] = LRUCache(_KEPT_WORKSPACES)
 
     def run(self, lease: Lease, interrupted: Callable[[], bool]) -> Json:
         """What to save. Trouble with Redis is raised; any other error fails the job."""
         try:
             done = self._advance(lease, interrupted)
-        except UNAVAILABLE:
+        except redis.RedisError:
             raise
         except Exception as error:
             done = lease.ended(ending("failed", error=_explain(error, lease)))
@@ -53,11 +76,12 @@ class SliceRunner:
         return done
 
     def _advance(self, lease: Lease, interrupted: Callable[[], bool]) -> Json:
+        if lease.unproven:
+            clock = _SliceClock(UNPROVEN_SLICE_SECONDS, preparing_again=False)
+        else:
+            clock = _SliceClock(SLICE_SECONDS, preparing_again=lease.job["id"] not in self._workspaces)
         workspace = self._workspace(lease.job)
-        deadline = time.monotonic() + (UNPROVEN_SLICE_SECONDS if lease.unproven else SLICE_SECONDS)
-        piece = workspace.advance(
-            lease.checkpoint, lease.outcomes, lambda: time.monotonic() > deadline or interrupted()
-        )
+        piece = workspace.advance(lease.checkpoint, lease.outcomes, lambda: clock.is_up() or interrupted())
         if piece.outcome is None or not lease.is_root:
             return lease.continued(piece.task, piece.children, piece.outcome, piece.progress)
         result = Result.model_validate(piece.outcome)
@@ -67,11 +91,14 @@ class SliceRunner:
     def _workspace(self, job: Json) -> Workspace:
         if job["id"] not in self._workspaces:
             check_format(job)
+            # What a workspace holds depends on its criterion, so the process is measured instead.
+            if self._workspaces and psutil.Process().memory_info().rss > _CROWDED_BYTES:
+                self._workspaces.clear()
             spec = JobRequest.model_validate_json(job["spec"])
             table = self._table(spec.dataset)
             test_table = self._table(spec.test_dataset) if spec.test_dataset else None
-            self._workspaces[job["id"]] = Workspace(spec, table, test_table), _weight(table, test_table)
-        return self._workspaces[job["id"]][0]
+            self._workspaces[job["id"]] = Workspace(spec, table, test_table)
+        return self._workspaces[job["id"]]
 
     def _table(self, dataset_id: str) -> Table:
         if dataset_id not in self._tables:

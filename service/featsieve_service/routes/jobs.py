@@ -20,6 +20,14 @@ from featsieve_store.records import new_ids
 router = APIRouter(prefix="/v1", tags=["Jobs"], responses=problems(401, 403, 422, 503))
 JobId = Annotated[str, Path(description="The job's id.")]
 _JOB_BODY = described({JSON: (JobRequest, examples.JOBS)})
+_EVENT = {
+    "type": "object",
+    "properties": {
+        "event": {"enum": ["progress", "done"], "description": "`done` is the last."},
+        "id": {"type": "string", "description": "Send it as `Last-Event-ID` to resume."},
+        "data": {"type": "string", "description": "JSON: a Progress or, for `done`, a Job."},
+    },
+}
 
 
 @router.post(
@@ -73,7 +81,7 @@ async def list_jobs(
     "/jobs/{job_id}/events",
     response_class=StreamingResponse,
     responses={
-        200: {"description": "The stream.", "content": {"text/event-stream": {"schema": {"type": "string"}}}},
+        200: {"description": "The stream.", "content": {"text/event-stream": {"schema": _EVENT}}},
         **problems(404),
     },
 )
