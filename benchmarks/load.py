@@ -1,4 +1,4 @@
-"""The service's own figures: latency, scaling, throughput, fairness, recovery and uploads.
+"""The service's own figures: latency, scaling, throughput, fairness and recovery.
 
 python -m benchmarks.load [NAME ...]
 """
@@ -7,20 +7,16 @@ import argparse
 import itertools
 import socket
 import statistics
-import tempfile
-import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
-from pathlib import Path
+from contextlib import ExitStack
 from typing import Any
 
 import httpx
 import numpy as np
-import psutil
 
 from tests.public_data import SHARED
-from tests.running import START_SECONDS, Client, Service, accepted, command, eventually, kill, running_service
+from tests.running import START_SECONDS, Client, accepted, command, eventually, kill, running_service
 from tests.service.specs import ENDLESS, ENDLESS_SHARDS, QUICK, cancel_everything, events, under_way
 
 # What was measured, the figure, and its target.
@@ -134,48 +130,7 @@ def recovery() -> Figures:
             yield f"progress again after kill -9 of the {name}", f"{timed(resumed)[0]:.1f} s", "30 s"
 
 
-def uploads() -> Figures:
-    import pandas as pd
-    import polars as pl
-    import pyarrow.csv
-
-    for name, rows, columns in (("100 MB CSV", 220_000, 61), ("200 x 20,000 CSV", 200, 20_000)):
-        with tempfile.TemporaryDirectory() as folder, running_service() as service:
-            path, random = Path(folder, "table.csv"), np.random.default_rng(0)
-            frame = pl.DataFrame(random.normal(size=(rows, columns)))
-            frame.with_columns(label=random.integers(3, size=rows)).write_csv(path, float_precision=4)
-            readers = (pd.read_csv, pl.read_csv, pyarrow.csv.read_csv)
-            fastest = min(timed(lambda read=read, path=path: read(path))[0] for read in readers for _ in range(2))
-            seconds, added, stall = watched_upload(service, path)
-            size = path.stat().st_size
-            yield f"{name}: upload", f"{seconds:.2f} s (fastest reader {fastest:.2f} s)", f"{2 * fastest + 1:.2f} s"
-            yield f"{name}: memory added, Redis included", f"{added / size:.1f}x its {size / 1e6:.0f} MB", "5x"
-            yield f"{name}: slowest other request meanwhile", f"{stall * 1000:.0f} ms", ""
-
-
-def watched_upload(service: Service, path: Path) -> tuple[float, int, float]:
-    family, peaks, stalls, done = service.family(), [], [], threading.Event()
-
-    def memory() -> int:
-        return sum(process.memory_info().rss for process in family)
-
-    def watch() -> None:
-        with Client(service.url) as client, suppress(psutil.NoSuchProcess):
-            while not done.wait(0.02):
-                peaks.append(memory())
-                stalls.append(timed(lambda: client.get("/v1/jobs"))[0])
-
-    before, watcher = memory(), threading.Thread(target=watch)
-    watcher.start()
-    try:
-        seconds, _ = timed(lambda: service.client.upload(path, target="label"))
-    finally:
-        done.set()
-        watcher.join()
-    return seconds, max(peaks) - before, max(stalls)
-
-
-MEASURES = {each.__name__: each for each in (latency, scaling, batches, fairness, streams, recovery, uploads)}
+MEASURES = {each.__name__: each for each in (latency, scaling, batches, fairness, streams, recovery)}
 
 
 def main() -> None:

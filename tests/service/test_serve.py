@@ -3,6 +3,7 @@ import socket
 import stat
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -52,6 +53,18 @@ def test_ctrl_c_checkpoints_and_leaves_no_process(tmp_path):
             family = second.family()
             second.process.kill()
             eventually(lambda: not any(map(is_alive, family)))
+
+
+def test_a_snapshot_restores_as_the_manual_says(service, tmp_path):
+    job = service.client.run(**QUICK)
+    (tmp_path / "redis").mkdir()
+    cli = Path(service.part("redis").exe().removesuffix("server") + "cli")
+    if not cli.exists():
+        pytest.skip("this Redis came without its client")
+    words = [cli, "-s", service.redis_url.removeprefix("unix://"), "--rdb", tmp_path / "redis" / "appendonly.aof"]
+    subprocess.run(words, check=True, capture_output=True)
+    with running_service(workers=1, folder=tmp_path) as restored:
+        assert restored.client.job(job["id"]) == job
 
 
 def test_two_services_cannot_share_a_folder_or_a_port(service, tmp_path):
