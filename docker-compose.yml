@@ -32,6 +32,8 @@ services:
       - always
       - --save
       - ""
+      - --rdbcompression
+      - "no"
       - --maxmemory
       - ${FEATSIEVE_REDIS_MEMORY:-4gb}
       - --maxmemory-policy

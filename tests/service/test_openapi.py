@@ -11,6 +11,8 @@ from tests.running import accepted, running_service
 from tests.service.specs import QUICK, cancel_everything, log_entries, problem
 
 ROOT = Path(__file__).parents[2]
+SCHEMATHESIS = Path(sys.executable).with_name("schemathesis")
+SETTINGS = Path(__file__).with_name("schemathesis.toml")
 
 
 def test_the_committed_document_is_current():
@@ -61,14 +63,7 @@ def test_schemathesis_finds_no_500_and_no_reply_outside_the_schema(tmp_path):
         assert "webhooks off" in problem(service.client.post("/v1/jobs", json=QUICK | own), 422)
         for batch in ({"jobs": [QUICK]} | own, {"jobs": [QUICK | own]}):
             assert "webhooks off" in problem(service.client.post("/v1/batches", json=batch), 422)
-        program = Path(sys.executable).with_name("schemathesis")
-        words = [
-            program,
-            "--config-file",
-            Path(__file__).with_name("schemathesis.toml"),
-            "run",
-            f"{service.url}/openapi.json",
-        ]
+        words = [SCHEMATHESIS, "--config-file", SETTINGS, "run", f"{service.url}/openapi.json"]
         with (tmp_path / "output").open("w") as output:
             run = subprocess.Popen(words, cwd=tmp_path, stdout=output, stderr=output)
         # A generated job may take hours, and a wait or an event stream would last as long.

@@ -56,6 +56,8 @@ def own_redis(folder: Path, memory_bytes: int | None) -> Iterator[OwnRedis]:
             "appendonly": "yes",
             # With `everysec`, Redis answers before it has written while the disk is busy.
             "appendfsync": "always",
+            # Cells hardly compress, and trying would slow each rewrite of the log.
+            "rdbcompression": "no",
             "maxmemory": memory_bytes or os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2,
             "maxmemory-policy": "noeviction",
         }
