@@ -10,7 +10,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from featsieve.data.building import table_from_arrays
+from featsieve.data.building import cell_text, table_from_arrays
 from featsieve.errors import SpecError
 from featsieve.local import LocalJob
 from featsieve.spec import Spec
@@ -144,7 +144,8 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 def _plain(value: Any) -> Any:
     """As JSON would hold it. Parameter grids give NumPy's numbers, and class labels are text in a spec."""
     if isinstance(value, Mapping):
-        return {str(name): _plain(each) for name, each in value.items()}
+        plain = {str(name): _plain(each) for name, each in value.items()}
+        return plain | ({"positive_class": cell_text(plain["positive_class"])} if "positive_class" in plain else {})
     if isinstance(value, list | tuple | range):
         return [_plain(each) for each in value]
     return _plain(value.tolist()) if hasattr(value, "tolist") else value

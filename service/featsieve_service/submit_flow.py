@@ -14,7 +14,7 @@ from featsieve.types import Json
 from featsieve_service.report.wording import table_outline
 from featsieve_service.submit_output import print_comparison, print_json, print_result
 from featsieve_service.submit_progress import Status
-from featsieve_service.submit_request import Request, UsageError, explained, read_input, request_of
+from featsieve_service.submit_request import Request, UsageError, explained, in_options, read_input, request_of
 from featsieve_service.submit_runner import Interruption, Runner
 from featsieve_store.models import Batch, Dataset, Job
 
@@ -42,7 +42,7 @@ def run(options: Json) -> int:
         cause, code = f"{error.filename or 'A file cannot be written'}: {error.strerror}.", BAD_INPUT
     except _RefusedError as error:
         cause, code = error.args
-    status.warn(f"Error: {cause}", "red")
+    status.warn(f"Error: {in_options(cause)}", "red")
     return code
 
 
@@ -104,7 +104,7 @@ def _load(runner: Runner, path: Path, status: Status) -> Dataset:
     dataset = runner.load(read_input(path))
     status.note(f"{dataset.name}: {table_outline(dataset)}")
     for column in dataset.ignored[:_MOST_LISTED]:
-        status.note(f"Set aside {column.name!r}: {column.reason}")
+        status.note(f"Set aside {column.name!r}: {in_options(column.reason)}")
     if rest := dataset.ignored[_MOST_LISTED:]:
         status.note(f"Set aside {len(rest):,} more.")
     return dataset

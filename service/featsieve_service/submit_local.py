@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import get_args
 
-from numba.core import event
 from pydantic import ValidationError
 
 import featsieve
@@ -18,6 +17,7 @@ from featsieve.local import LocalJob
 from featsieve.planning import plan
 from featsieve.result import Progress, Result, ScoredSubset
 from featsieve.types import Json
+from featsieve_service.submit_compiling import CompilingNotice, run_fairly_timed
 from featsieve_service.submit_progress import Status
 from featsieve_service.submit_request import InputFile, Request, UsageError, explained
 from featsieve_service.submit_runner import Interruption
@@ -26,30 +26,13 @@ from featsieve_store.models import Batch, Dataset, Job, JobError, JobRequest, Jo
 _BATCH_ID = "batch_local"
 
 
-class _Compiling(event.Listener):  # type: ignore[misc]
-    """Numba tells of a compilation only where its cache has no such kernel."""
-
-    def __init__(self, status: Status) -> None:
-        self._status, self.count = status, 0
-
-    def on_start(self, _: event.Event) -> None:
-        if not self.count:
-            self._status.note("Compiling kernels for this kind of search. That happens once; later runs skip it.")
-        self._status.show("Compiling")
-        self.count += 1
-
-    def on_end(self, _: event.Event) -> None:
-        pass
-
-
 class LocalRunner:
     def __init__(self, request: Request, status: Status, interruption: Interruption) -> None:
         self._request, self._status, self._interruption = request, status, interruption
         self._datasets: dict[str, Dataset] = {}
         self._tables: dict[str, Table] = {}
         self._jobs: list[Job] = []
-        self._compiling = _Compiling(status)
-        event.register("numba:compile", self._compiling)
+        self._notice = CompilingNotice(status)
 
     def load(self, file: InputFile) -> Dataset:
         self._status.show(f"Reading {file.name}")
@@ -108,6 +91,7 @@ class LocalRunner:
 
     def _run(self, spec: JobRequest, show: Callable[[Progress], None], batch: str | None = None) -> Job:
         started, progress, local = datetime.now(UTC), Progress(), None
+        timed = batch is not None or bool(spec.budget and spec.budget.seconds)
         result: Result | None = None
         error: JobError | None = None
 
@@ -116,19 +100,13 @@ class LocalRunner:
             progress = latest
             show(latest)
             self._interruption.check()
-            # Compiling would otherwise be charged to the budget, and to the times that a batch compares.
-            if self._compiling.count > compiled and (batch or (spec.budget and spec.budget.seconds)):
-                raise _CompiledError
 
         with self._interruption.breaking_in():
             while result is None and error is None:
-                compiled = self._compiling.count
-                show(Progress())
+                on_progress(Progress())
                 local = LocalJob(spec, self._tables[spec.dataset], self._tables.get("test"))
                 try:
-                    result = local.run(on_progress)
-                except _CompiledError:
-                    continue
+                    result = run_fairly_timed(local, on_progress) if timed else local.run(on_progress)
                 except SearchError as failure:
                     error = JobError(detail=str(failure))
                 except MemoryError:
@@ -169,11 +147,7 @@ class LocalRunner:
         write_chosen_columns(self._tables[job.spec.dataset], job.result.indices, path)
 
     def close(self) -> None:
-        event.unregister("numba:compile", self._compiling)
-
-
-class _CompiledError(Exception):
-    """Kernels were compiled in the middle of a timed search, which therefore starts again."""
+        self._notice.close()
 
 
 def _refuse_webhook(webhook: object) -> None:

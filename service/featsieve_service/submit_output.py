@@ -14,11 +14,14 @@ from featsieve.spec import Spec
 from featsieve_service.report import wording
 from featsieve_service.report.comparison import Entrant, compare
 from featsieve_service.report.wording import ABSENT, counted, number, printable
+from featsieve_service.submit_request import in_options
 from featsieve_store.models import Batch, Dataset, Job
 
 _MOST_TOP = 20
 _PIPED_WIDTH = 140
 _PROSE_WIDTH = 100
+_ROOMY_WIDTH = 110
+_NARROWEST_COLUMN, _WIDEST_COLUMN = 7, 20
 
 
 def print_json(work: Job | Batch, jobs: Sequence[Job]) -> None:
@@ -55,7 +58,7 @@ def print_result(spec: Spec, result: Result, dataset: Dataset) -> None:
         rows = ([number(each.score), ", ".join(each.features)] for each in result.top[:_MOST_TOP])
         console.print(_table(["J(S)", f"The best {len(result.top[:_MOST_TOP])} subsets"], {"J(S)"}, rows), "")
     for caution in wording.cautions(result):
-        console.print(Text.assemble(("Note: ", "bold yellow"), printable(caution)))
+        console.print(Text.assemble(("Note: ", "bold yellow"), printable(in_options(caution))))
 
 
 def _features(spec: Spec, result: Result) -> Table:
@@ -76,13 +79,22 @@ def _features(spec: Spec, result: Result) -> Table:
 def print_comparison(batch: Batch, jobs: Sequence[Job], dataset: Dataset) -> None:
     console, comparison = _console(), compare([Entrant.of(job) for job in jobs], {dataset.id: dataset.name})
     headings, figures = comparison.table()
+    narrow = console.width < _ROOMY_WIDTH
     rows = (
-        [*row.labels.values(), *(own[heading] for heading in headings)]
+        [*row.labels.values(), *(own[name].replace("± ", "±") if narrow else own[name] for name in headings)]
         for row, own in zip(comparison.rows, figures, strict=True)
     )
     varied = [field.replace("_", " ").capitalize() for field in comparison.varied]
-    console.print()
-    console.print(_table([*varied, *headings], set(headings[:-1]), rows), "")
+    shown = ["Evals" if narrow and name == "Evaluations" else name for name in headings]
+    table = _table([*varied, *shown], set(shown[:-1]), rows)
+    if narrow:
+        # Rich would take as much from each column, and so cut numbers in two.
+        table.padding = 0
+        for column in table.columns:
+            cells = (str(cell) for cell in (column.header, *column.cells))
+            longest = max(len(word) for cell in cells for word in cell.split())
+            column.width = min(max(longest, _NARROWEST_COLUMN), _WIDEST_COLUMN)
+    console.print("", table, "", sep="\n")
     console.print(_paragraph(console, comparison.legend()))
     for job in batch.skipped:
         console.print(Text(printable(f"Skipped job {job.index}: {job.detail}")))

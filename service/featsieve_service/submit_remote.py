@@ -50,6 +50,7 @@ class RemoteRunner:
         self._unused_uploads.clear()
         self._status.note(f"Follow it at {self._client.report_url(work)}")
         with self._interruption.breaking_in():
+            self._interruption.check()
             return self._client.wait(work, show)
         self._status.show("Cancelling")
         return self._client.cancel(work)

@@ -84,6 +84,14 @@ def explained(error: ValidationError | SpecError) -> str:
     return str(invalid(faults_of(error)))
 
 
+def in_options(message: str) -> str:
+    """A message of the reader's or the service's, with the fields that it names spelled as this command's options."""
+    message = message.replace("Set `header` to true or false", "Give --header or --no-header")
+    for field in ReadOptions.model_fields:
+        message = message.replace(f"`{field}`", f"--{field.replace('_', '-')}")
+    return message.replace("/docs lists them", "the manual lists those of a job, and of each criterion and search")
+
+
 def read_input(path: Path) -> InputFile:
     if str(path) == "-":
         return InputFile("stdin", sys.stdin.buffer.read())

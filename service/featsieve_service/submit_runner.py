@@ -50,7 +50,6 @@ class Interruption:
         """An interruption ends this block at once. Elsewhere it is only noted, so that no job is left running."""
         try:
             self._raises = True
-            self.check()
             yield
         except BaseException:
             # Compiled code may turn the KeyboardInterrupt into an error of its own.

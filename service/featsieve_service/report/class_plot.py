@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
+from featsieve.data.design import Design
 from featsieve.data.table import Table
 from featsieve.result import Result
 from featsieve.spec import Spec
@@ -23,7 +24,7 @@ _MARKERS = "os^Dv"
 
 
 def class_plot(spec: Spec, result: Result, table: Table) -> Plot:
-    features, caption = _best_two(spec, result)
+    features, caption = _best_two(spec, result, table)
     random, info = np.random.default_rng(0), table.info
     # NaN fails the comparison too, and Matplotlib's own arithmetic overflows on the largest floats.
     rows = _sample(np.flatnonzero((np.abs(table.values[features]) < _LARGEST_DRAWN).all(axis=0)), table.labels, random)
@@ -50,8 +51,11 @@ def class_plot(spec: Spec, result: Result, table: Table) -> Plot:
         if len(classes) > len(named):
             groups.append((f"{len(classes) - len(named)} others", ~np.isin(labels, named), QUIET_COLOUR, "."))
         size = 4.5 if len(rows) < 400 else 3.2
+        # Smaller classes go on top, where larger ones cannot hide them.
         lines = [
-            axes.plot(x[own], y[own], marker, color=colour, ms=size, mew=0, alpha=0.7)[0]
+            axes.plot(
+                x[own], y[own], marker, color=colour, ms=size, mew=0, alpha=0.7, zorder=3 - own.sum() / info.rows
+            )[0]
             for _, own, colour, marker in groups
         ]
         figure.legend(
@@ -67,7 +71,7 @@ def _looks(classes: Ints) -> list[tuple[int, str, str]]:
     return list(zip(classes.tolist(), cycle(_COLOURS), cycle(_MARKERS)))
 
 
-def _best_two(spec: Spec, result: Result) -> tuple[list[int], str]:
+def _best_two(spec: Spec, result: Result, table: Table) -> tuple[list[int], str]:
     """The features to draw, and why those."""
     if len(result.indices) <= 2:
         return result.indices, "The whole of the chosen subset."
@@ -80,7 +84,8 @@ def _best_two(spec: Spec, result: Result) -> tuple[list[int], str]:
     ]
     if len(missed) >= 2:
         return missed[:2], "The two chosen features that J misses most."
-    return result.indices[:2], "The first two of the chosen features, as this job did not rank them."
+    ranked = np.argsort(-Design.of(table).on_features(result.indices).relevance, kind="stable")
+    return [result.indices[place] for place in ranked[:2]], "The two chosen features with the highest ANOVA F."
 
 
 def _sample(rows: Ints, labels: Ints, random: np.random.Generator) -> Ints:

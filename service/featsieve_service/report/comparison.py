@@ -94,7 +94,7 @@ class Row:
             "J(S)": _spread(self.scores),
             "Gap": "best" if self.gap == 0 else number(self.gap),
             "Held-out": _spread(held),
-            "Size": f"{round(fmean(each.size for each in found), 1):g}" if found else ABSENT,
+            "Features": f"{round(fmean(each.size for each in found), 1):g}" if found else ABSENT,
             "Evaluations": f"{fmean(each.evaluations for each in found):,.0f}" if found else ABSENT,
             "Time": duration(fmean(each.seconds for each in found) if found else None),
             "Outcome": ", ".join(end if len(self.jobs) == 1 else f"{count} {end}" for end, count in ends.items()),
@@ -130,6 +130,10 @@ def compare(jobs: Sequence[Entrant], dataset_names: Mapping[str, str]) -> Compar
     labels = {name: _labels(job.settings[name] for job in jobs) for name in _FIELDS}
     labels["dataset"] = _dataset_labels({job.settings["dataset"] for job in jobs}, dataset_names)
     varied = [name for name in _FIELDS if len(labels[name]) > 1] or ["search"]
+    # Validation's defaults follow the criterion and the search, so it is shown only where it alone parts two rows.
+    others = {_key({**job.settings, "validation": None}) for job in jobs}
+    if "validation" in varied and len(others) == len({_key(job.settings) for job in jobs}):
+        varied.remove("validation")
     rows: dict[str, Row] = {}
     for job in jobs:
         own = {name: labels[name][_key(job.settings[name])] for name in varied}
@@ -138,6 +142,12 @@ def compare(jobs: Sequence[Entrant], dataset_names: Mapping[str, str]) -> Compar
     problems = defaultdict(list)
     for row in rows.values():
         problems[row.problem].append(row)
+    if "search" in varied:
+        # A search's defaults follow the problem, so only its rivals can show which of its settings were chosen.
+        for rivals in problems.values():
+            searches = _labels(row.jobs[0].settings["search"] for row in rivals)
+            for row in rivals:
+                row.labels["search"] = searches[_key(row.jobs[0].settings["search"])]
     return Comparison(varied, [row for rivals in problems.values() for row in _ranked(rivals)])
 
 

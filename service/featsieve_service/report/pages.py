@@ -66,7 +66,7 @@ def job_page(job: Job, dataset: Dataset | None, table: Table | None, site: Site 
 
         plots = list(result_plots(job.spec, job.result, table))
     # A webhook's address often holds a secret, and reports get passed around.
-    spec = job.spec.model_dump_json(indent=2, exclude={"webhook"}, exclude_none=True)
+    spec = job.spec.model_dump_json(indent=2, exclude={"webhook"})
     return render("job", site, not job.ended, job=job, dataset=dataset, plots=plots, spec=spec)
 
 

@@ -26,7 +26,7 @@ from featsieve_service.report.drawing import (
     name_rows,
     plot,
 )
-from featsieve_service.report.wording import ChosenFeature, chosen_features, counted, duration, printable
+from featsieve_service.report.wording import ChosenFeature, chosen_features, counted, duration, number, printable
 
 _MOST_COMPARISONS = 12
 _MOST_COMPARED = 40
@@ -78,14 +78,18 @@ def _over_time(result: Result) -> Plot:
         if seconds[-1] > 100 * seconds[0] > 0:
             axes.set_xscale("log")
         else:
-            axes.set_xlim(left=0)
+            axes.set_xlim(0, 1.1 * seconds[-1] or 1e-3)
+        if len(result.history) == 1:
+            axes.annotate(
+                number(last.score), (last.seconds, last.score), (0, 9), textcoords="offset points", ha="center"
+            )
         _time_axis(axes, "Time searched")
         axes.set_ylabel("Best J(S)")
         axes.margins(y=0.1)
         axes.grid(axis="y")
 
     caption = f"The best J was reached after {duration(last.seconds)} and {counted(last.evaluations, 'evaluation')}."
-    return plot("Best J over time", caption, draw)
+    return plot("Best J over time", f"{caption} Only subsets of a size that was asked for count.", draw)
 
 
 def _time_axis(axes: Axes, name: str) -> None:

@@ -82,7 +82,7 @@ def guarantee(spec: Spec, result: Result) -> str:
     if spec.search.name == "given" and result.guarantee != "truncated":
         return "the best of the subsets given"
     if result.top and result.top[0].indices != result.indices:
-        return f"the smallest subset within one standard error of the best J, which is {result.guarantee}"
+        return f"the smallest within one standard error of the best one, which is {_GUARANTEES[result.guarantee]}"
     return _GUARANTEES[result.guarantee]
 
 

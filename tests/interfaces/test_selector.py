@@ -1,0 +1,116 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import sklearn
+from sklearn.datasets import load_wine
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.exceptions import NotFittedError
+from sklearn.feature_selection import SequentialFeatureSelector
+from sklearn.model_selection import GridSearchCV, GroupKFold, StratifiedKFold, cross_validate
+from sklearn.pipeline import make_pipeline
+from sklearn.utils import estimator_checks
+
+from featsieve import SubsetSelector
+
+WINE, CULTIVARS = load_wine(return_X_y=True, as_frame=True)
+
+
+@estimator_checks.parametrize_with_checks([SubsetSelector(), SubsetSelector("scatter", "sfs", size=1)])
+def test_passes_the_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "check_dataframe_column_names_consistency",
+        "check_transformer_get_feature_names_out_pandas",
+        "check_global_output_transform_pandas",
+        "check_set_output_transform_polars",
+    ],
+)
+@pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
+def test_passes_the_checks_on_frames(check):
+    getattr(estimator_checks, check)("SubsetSelector", SubsetSelector("lda", "sfs", size=2))
+
+
+def test_chooses_as_scikit_learn_does():
+    folds = StratifiedKFold(5, shuffle=True, random_state=0)
+    theirs = SequentialFeatureSelector(LinearDiscriminantAnalysis(), n_features_to_select=3, cv=folds)
+    ours = SubsetSelector("lda", "sfs", size=3)
+    np.testing.assert_array_equal(ours.fit_transform(WINE, CULTIVARS), theirs.fit_transform(WINE, CULTIVARS))
+    assert list(ours.get_feature_names_out()) == ours.result_.features
+
+
+def test_chooses_as_the_service_does(client):
+    spec = {"search": "genetic", "size": 4, "seed": 3, "budget": {"evaluations": 400}, "validation": True}
+    served = client.wait(client.submit("wine", **spec)).result
+    selector = SubsetSelector(**spec).fit(WINE, CULTIVARS)
+    assert selector.get_support(indices=True).tolist() == served.indices
+    assert (selector.score_, selector.validation_score_) == pytest.approx((served.score, served.validation.score))
+
+
+def test_j_flatters_noise_and_the_validation_score_does_not():
+    noise = np.random.default_rng(0).normal(size=(120, 1000))
+    selector = SubsetSelector("lda", "sfs", size=10, validation=True).fit(noise, np.arange(120) % 2)
+    assert selector.score_ > 0.7
+    assert selector.validation_score_ == pytest.approx(0.5, abs=0.12)
+    assert selector.result_.validation.stability < 0.2
+
+
+@pytest.mark.parametrize(
+    "kind", [pd.DataFrame, pl.DataFrame, lambda columns: list(zip(*columns.values(), strict=True))]
+)
+def test_takes_text_and_missing_cells(kind):
+    labels = ["no", "yes"] * 20
+    columns = {
+        "noise": [None, *np.random.default_rng(0).normal(size=39).tolist()],
+        "colour": ["red" if label == "no" else "blue" for label in labels[:-1]] + [None],
+    }
+    selector = SubsetSelector(size=1).fit(kind(columns), labels)
+    assert selector.get_support().tolist() == [False, True]
+    assert selector.transform(kind(columns))[:2].tolist() == [["red"], ["blue"]]
+
+
+def test_tunes_in_a_pipeline_over_numpy_values():
+    pipeline = make_pipeline(SubsetSelector("lda", "sfs", include=WINE.columns[:1]), LinearDiscriminantAnalysis())
+    search = GridSearchCV(pipeline, {"subsetselector__size": np.arange(1, 5, 3)}, cv=3, error_score="raise")
+    fitted = pickle.loads(pickle.dumps(search.fit(WINE, CULTIVARS).best_estimator_))
+    assert len(fitted[0].result_.features) == 4
+    assert "alcohol" in fitted[0].get_feature_names_out()
+    assert fitted.score(WINE, CULTIVARS) > 0.9
+
+
+def test_groups_are_routed_to_its_folds():
+    with sklearn.config_context(enable_metadata_routing=True):
+        selector = SubsetSelector("lda", "sfs", size=2).set_fit_request(groups=True)
+        pipeline, params = make_pipeline(selector, LinearDiscriminantAnalysis()), {"groups": np.arange(178) % 20}
+        done = cross_validate(pipeline, WINE, CULTIVARS, cv=GroupKFold(2), params=params, return_estimator=True)
+    assert [fitted[0].spec_.criterion.cv.kind for fitted in done["estimator"]] == ["group", "group"]
+
+
+def test_settings_may_name_classes_as_y_does():
+    criterion = {"name": "logistic", "scoring": "average_precision", "positive_class": 2, "class_weight": {2: 3}}
+    resolved = SubsetSelector(criterion, "sfs", size=1).fit(WINE, CULTIVARS).spec_.criterion
+    assert (resolved.positive_class, resolved.class_weight) == ("2", {"2": 3})
+
+
+@pytest.mark.parametrize(
+    ("parameters", "cause"),
+    [
+        ({"size": 14}, "size: it must allow a size from 1 to 13"),
+        ({"search": "best"}, "'sffs'"),
+        ({"include": ["alcohl"]}, "did you mean 'alcohol'"),
+        ({"criterion": LinearDiscriminantAnalysis()}, "not an estimator"),
+        ({"validation": {"dataset": "test"}}, "only the service has datasets"),
+    ],
+)
+def test_bad_parameters_name_their_cause(parameters, cause):
+    selector = SubsetSelector(**parameters)
+    with pytest.raises(ValueError, match=cause):
+        selector.fit(WINE, CULTIVARS)
+    with pytest.raises(NotFittedError):
+        selector.get_support()

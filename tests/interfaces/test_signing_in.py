@@ -1,0 +1,87 @@
+from urllib.parse import quote
+
+import httpx
+import pytest
+
+from featsieve_service.client import Client
+from tests.interfaces.samples import ENDLESS, KEYS
+
+
+@pytest.fixture
+def acme(keyed_service):
+    with Client(keyed_service.url, KEYS["acme"]) as client:
+        yield client
+
+
+@pytest.fixture
+def visitor(keyed_service):
+    with httpx.Client(base_url=keyed_service.url, timeout=120, trust_env=False) as client:
+        yield client
+
+
+def sign_in(page, key):
+    page.fill("[name=key]", key)
+    with page.expect_navigation():
+        page.click("main button")
+
+
+def test_a_link_to_a_report_leads_through_signing_in_and_leaks_no_key(page, acme, keyed_service):
+    job, urls = acme.submit("wdbc", **ENDLESS), []
+    page.on("request", lambda request: urls.append(request.url))
+    try:
+        assert page.goto(acme.report_url(job)).status == 401
+        sign_in(page, "a wrong key")
+        assert "not known" in page.inner_text("[role=alert]")
+        sign_in(page, KEYS["acme"])
+        assert page.url == acme.report_url(job)
+        page.wait_for_selector("text=so far")
+    finally:
+        acme.cancel(job)
+    with page.expect_download() as saving:
+        page.click("text=Download these columns")
+    assert saving.value.path().read_bytes() == acme.data(job)
+
+    seen = "\n".join([*urls, keyed_service.log, page.content(), str(page.context.cookies())])
+    assert not [form for form in (KEYS["acme"], quote(KEYS["acme"], safe=""), "wrong key") if form in seen]
+    assert page.evaluate("document.cookie") == ""
+    with page.expect_navigation():
+        page.click("text=Sign out")
+    assert page.goto(acme.report_url(job)).status == 401
+
+
+def test_another_tenant_sees_nothing(page, acme, keyed_service):
+    batch = acme.wait(acme.submit_batch(jobs=[{"dataset": "iris", "size": 1}]))
+    page.goto(keyed_service.url)
+    assert batch.jobs[0] not in page.content()
+    sign_in(page, KEYS["other"])
+    assert "There are no jobs yet" in page.inner_text("main")
+    for path in (f"jobs/{batch.jobs[0]}/report", f"jobs/{batch.jobs[0]}/data.csv", f"batches/{batch.id}/report"):
+        assert page.goto(f"{keyed_service.url}/v1/{path}").status == 404
+
+
+def test_the_cookie_opens_the_pages_and_nothing_else(acme, visitor):
+    job = acme.wait(acme.submit("iris", size=1))
+    refusal = visitor.get(f"/v1/jobs/{job.id}/report")
+    assert (refusal.status_code, refusal.headers["content-type"]) == (401, "application/problem+json")
+    visitor.post("/sign-in", data={"key": KEYS["acme"]})
+    report = visitor.get(f"/v1/jobs/{job.id}/report")
+    assert (report.status_code, report.headers["cache-control"]) == (200, "no-store")
+    assert visitor.delete(f"/v1/jobs/{job.id}").status_code == visitor.get("/v1/jobs").status_code == 401
+
+
+def test_a_cookie_cannot_be_moved_to_another_tenant(acme, visitor):
+    job = acme.wait(acme.submit("iris", size=1))
+    tokens = [visitor.post("/sign-in", data={"key": key}).cookies["featsieve_session"] for key in KEYS.values()]
+    visitor.cookies.clear()
+    spliced = f"{tokens[0].partition('.')[0]}.{tokens[1].partition('.')[2]}"
+    for token in (spliced, "acme", "..."):
+        reply = visitor.get(f"/v1/jobs/{job.id}/report", headers={"Cookie": f"featsieve_session={token}"})
+        assert reply.status_code == 401
+
+
+def test_signing_in_stays_on_this_site(visitor):
+    form = {"key": KEYS["acme"], "destination": "//elsewhere.invalid/"}
+    assert visitor.post("/sign-in", data=form).headers["location"] == "/"
+    for headers in ({"Origin": "http://elsewhere.invalid"}, {"Sec-Fetch-Site": "cross-site"}):
+        refusal = visitor.post("/sign-in", data=form, headers=headers)
+        assert (refusal.status_code, "set-cookie" in refusal.headers) == (403, False)
