@@ -8,7 +8,7 @@ import arff
 
 from featsieve.data.reading.cells import Cells
 from featsieve.data.reading.roles import loosely
-from featsieve.data.reading.upload import Upload
+from featsieve.data.reading.upload import Upload, count_lines
 from featsieve.errors import TableError
 
 _DECLARATION = re.compile(r"""\s*@attribute\s+("[^"]*"|'[^']*'|[^\s{]+)\s*(.*?)\s*""", re.IGNORECASE)
@@ -45,8 +45,8 @@ def _readable_type(declared: str) -> str:
 
 
 def read(upload: Upload) -> Cells:
-    content = upload.content
-    upload.limits.check(rows=content.count(b"\n") - upload.limits.columns)
+    all_lines = count_lines(upload.content)
+    upload.limits.check(rows=all_lines - upload.limits.columns)
     lines = _Lines(upload)
     try:
         document = arff.load(iter(lines), return_type=arff.DENSE_GEN)
@@ -55,7 +55,7 @@ def read(upload: Upload) -> Cells:
         cells = Cells(
             upload,
             names,
-            content.count(b"\n") + (not content.endswith(b"\n")) - lines.number,
+            all_lines - lines.number,
             own_target=named_class[-1] if named_class else len(names) - 1,
             categorical=[place for place, (_, kind) in enumerate(document["attributes"]) if isinstance(kind, list)],
         )

@@ -11,7 +11,7 @@ from featsieve.data.reading.cells import Cells
 from featsieve.data.reading.dialect import SPACES, TextRow, find_delimiter, single_spaced, split_rows, top_rows
 from featsieve.data.reading.layout import COMMENT_MARKS, Layout, find_layout, is_blank
 from featsieve.data.reading.numerals import looks_numeric, reads_either_way
-from featsieve.data.reading.upload import Upload
+from featsieve.data.reading.upload import Upload, count_lines
 from featsieve.errors import TableError
 
 CHUNK_BYTES = 8 * 2**20
@@ -22,7 +22,7 @@ _TYPING_ROWS = 3
 
 def read(upload: Upload) -> Cells:
     text, limits = upload.content, upload.limits
-    lines = text.count(b"\n") + (not text.endswith(b"\n"))
+    lines = count_lines(text)
     limits.check(rows=lines - 1)
     delimiter = upload.source.delimiter = upload.options.delimiter or find_delimiter(text, limits)
     sample = top_rows(text, delimiter, limits)
@@ -34,7 +34,7 @@ def read(upload: Upload) -> Cells:
     types = _column_types(cells, [row for _, row in body[:_TYPING_ROWS]])
     line = layout.first_line
     for chunk in _chunks(text, line, max(CHUNK_BYTES, CHUNK_BYTES_PER_COLUMN * len(types))):
-        lines = chunk.count(b"\n") + (not chunk.endswith(b"\n"))
+        lines = count_lines(chunk)
         frame = _read_regular(cells, chunk, lines, delimiter, types)
         if frame is None:
             cells.add_rows(_full_rows(split_rows(chunk, delimiter, limits, line), layout, delimiter))
