@@ -30,6 +30,7 @@ class Rise(NamedTuple):
     seconds: float
     evaluations: int
     score: float
+    on_the_way: bool
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Archive:
     def with_rises(self, rises: Iterable[Rise]) -> "Archive":
         history = list(self.history)
         for rise in sorted(rises):
-            if not history or rise.score > history[-1].score:
+            if not history or history[-1].on_the_way or rise.score > history[-1].score:
                 history.append(
                     rise._replace(evaluations=max(rise.evaluations, history[-1].evaluations if history else 0))
                 )

@@ -1,6 +1,7 @@
 """The parts of the space of subsets that branch and bound has still to search."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,14 @@ LEAST_SHARE = 1e-300
 """A share of 0 means pruned, so no other may underflow to it."""
 
 
+class Goal(NamedTuple):
+    floors: Floats
+    """By size: the J that a subset must pass to matter. Infinite for a size that was not asked for."""
+    high: int
+    costs: Floats
+    allowance: float
+
+
 @dataclass(frozen=True)
 class Boxes:
     """A stack of boxes. A box holds the subsets with all of its kept units and some, not all, of its free ones."""
@@ -18,7 +27,7 @@ class Boxes:
     roles: Array
     """Boxes x units: OUT, FREE or KEPT."""
     shares: Array
-    """Each box's share of the whole search."""
+    """A rough measure of each box's share of the whole search."""
 
     def take(self, rows: slice | Ints) -> "Boxes":
         return Boxes(self.roles[rows], self.shares[rows])

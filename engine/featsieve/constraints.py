@@ -4,10 +4,9 @@ from typing import Annotated
 
 from pydantic import Field, StrictInt
 
-from featsieve.types import Model
+from featsieve.types import Model, must_be
 
-FeatureReference = StrictInt | str
-"""A feature's index or name."""
+FeatureReference = Annotated[StrictInt | str, must_be("a feature's name or index")]
 Size = Annotated[int, Field(ge=1, le=10**9, strict=True)]
 Price = Annotated[float, Field(ge=0, le=1e15)]
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from featsieve.archive import FAILED, Archive, Entry, Rise, Tally
-from featsieve.boxes import Boxes
+from featsieve.boxes import Boxes, Goal
 from featsieve.meter import Meter
 from featsieve.moves import Moves, Subset
 from featsieve.problem import Problem
@@ -63,6 +63,10 @@ class Evaluator:
             raise QuotaSpent
         return int(min(wanted, self.limit - self.evaluations))
 
+    def give_up(self) -> None:
+        """End the current stage as if its quota were spent."""
+        raise QuotaSpent
+
     def random(self, *keys: int) -> np.random.Generator:
         """A generator that follows from the seed and the keys, so that a search's state needs only those."""
         return np.random.default_rng([self._seed, self.stage, *keys])
@@ -99,16 +103,21 @@ class Evaluator:
         self._admit(scored, contenders)
         return scored
 
+    @property
+    def goal(self) -> Goal:
+        return Goal(self.floors, self.space.high, self.space.costs[:-1], self.space.allowance)
+
     def explore(self, roles: np.ndarray, share: float, most: int) -> Boxes | None:
         """Run the compiled branch and bound on a box. Returns what is left of it, or None if it cannot be run."""
-        prover, space, quota = self.meter.prover, self.space, self.quota(most)
-        if prover is None or self.limit - self.evaluations < space.count:
+        prover, quota = self.meter.prover, self.quota(most)
+        if prover is None or self.limit - self.evaluations < self.space.count:
             return None
-        explored = prover.explore(roles, share, self.floors, space.costs[:-1], space.allowance, quota)
-        if explored is None:
+        try:
+            scored, contenders, left = prover.explore(roles, share, self.goal, quota)
+        except np.linalg.LinAlgError:
             return None
-        self._admit(explored[0], explored[1])
-        return explored[2]
+        self._admit(scored, contenders)
+        return left
 
     def _admit(self, scored: int, contenders: Moves) -> None:
         self.evaluations += scored
@@ -136,7 +145,9 @@ class Evaluator:
         allowed = (entry for entry in entries if self._allowed[entry.size])
         archive = self.archive.joined(allowed, (entry for entry in entries if self._listed[entry.size]), self._top)
         if archive.top[:1] != self.archive.top[:1]:
-            archive = archive.with_rises([Rise(self.clock(), self.evaluations, archive.top[0].score)])
+            archive = archive.with_rises([Rise(self.clock(), self.evaluations, archive.top[0].score, False)])
+        elif not archive.top and (leaders := set(archive.by_size).difference(self.archive.by_size)):
+            archive = archive.with_rises([Rise(self.clock(), self.evaluations, min(leaders).score, True)])
         if archive != self.archive:
             self._adopt(archive)
 

@@ -13,19 +13,19 @@ from featsieve.types import Floats, Ints
 _LISTED_STAND_INS = 3
 _MOST_TRIED = 50
 _FREE_SECONDS = 0.002
-_FAIR_SECONDS = 2.0
+_FAIR_SECONDS = 1.0
 
 
 def explain(chosen: Entry, evaluator: Evaluator, design: Design, search_seconds: float) -> list[Contribution]:
     """`evaluator` must treat the included units as free, so that they can be left out too."""
     space, meter, cost = evaluator.space, evaluator.meter, evaluator.problem.cost(chosen.size)
     members = np.array(chosen.units, np.int64)
-    affordable = (max(search_seconds, _FAIR_SECONDS) - cost.batch) / (len(members) * cost.edit)
-    if affordable < 1:
+    each_round = len(members) * cost.edit
+    if each_round > max(search_seconds / 2, _FAIR_SECONDS):
         return []
     outside = space.outside(members)
-    cheap = (_FREE_SECONDS + search_seconds / 20) / (len(members) * cost.edit)
-    tried = int(min(max(cheap, min(_LISTED_STAND_INS, affordable - 1)), _MOST_TRIED, len(outside)))
+    cheap = (_FREE_SECONDS + search_seconds / 20) / each_round
+    tried = int(min(max(cheap, min(_LISTED_STAND_INS, _FAIR_SECONDS / each_round)), _MOST_TRIED, len(outside)))
     without = meter.measure(Moves.removing(members, members)) if len(members) > 1 else np.full(1, np.nan)
     losses = np.where(levels_of(without)[0] == chosen.level, 0.0, chosen.score - without)
 

@@ -1,6 +1,7 @@
 """Runs a job's tasks in this process, exactly as workers would run them between them."""
 
 import math
+import os
 import time
 from collections.abc import Callable
 
@@ -12,18 +13,23 @@ from featsieve.spec import Spec
 from featsieve.tasks import Workspace
 from featsieve.types import Json
 
+MACHINE_MEMORY = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 _SLICE_SECONDS = 0.2
 
 
 class LocalJob:
     def __init__(self, spec: Spec, table: Table, test_table: Table | None = None) -> None:
         """Raises SpecError if the spec cannot run on the table."""
-        self.spec = plan(spec, table.info, test_table.info if test_table else None).spec
+        self.spec = plan(spec, table.info, test_table.info if test_table else None, MACHINE_MEMORY).spec
         self._info, self._workspace = table.info, Workspace(self.spec, table, test_table)
         self._reports: dict[tuple[int, ...], Json] = {}
 
     def run(self, on_progress: Callable[[Progress], None] | None = None) -> Result:
         """Raises SearchError if no subset could be scored."""
+        if self.spec.budget and self.spec.budget.seconds:
+            from featsieve.warmup import warm
+
+            warm()  # Or the budget would go on loading kernels.
         return Result.model_validate(self._finish((), None, on_progress))
 
     def result_so_far(self) -> Result | None:

@@ -71,6 +71,12 @@ class Moves(NamedTuple):
         sums: np.ndarray = edited.sum(axis=1) + values[self.base].sum()
         return sums
 
+    def compacted(self) -> tuple[Ints, "Moves"]:
+        """The entries that the moves name, ascending, and the same moves in terms of their places there."""
+        named = np.setdiff1d(np.append(self.base, self.edits), NONE)
+        edits = np.where(self.edits == NONE, NONE, named.searchsorted(self.edits))
+        return named, Moves(named.searchsorted(self.base), edits, self.drops)
+
     def afresh(self) -> "Moves":
         """The same subsets with no base, each ascending: the one form in which a subset's score is defined."""
         members = np.empty((self.total, len(self.base) + self.edits.shape[1] - self.drops), np.int64)

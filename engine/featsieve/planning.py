@@ -83,7 +83,7 @@ def plan(
         raise SpecError(
             "search",
             f"{spec.search.name} would score subsets of up to {effort.largest + problem.space.included:,} features, "
-            f"for which {spec.criterion.name} needs about {memory / 2**20:,.0f} MB on this table, and a worker may use "
+            f"for which {spec.criterion.name} needs about {memory / 2**20:,.0f} MB on this table, and the limit is "
             f"{memory_limit / 2**20:,.0f} MB; use a forward search with a smaller `size`, or a smaller table",
         )
     seconds = effort.seconds

@@ -1,4 +1,4 @@
-"""Merges what a job's tasks report into one progress, or into the result of a job that is cancelled. Loads no kernel."""
+"""Merges what a job's tasks report into one progress, or into a cancelled job's result. Loads no kernel."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -19,9 +19,11 @@ class Report:
     """The validation fold, or None for the search on all rows."""
     weight: float
     """The selection's share of the job."""
-    stages_done: float
-    evaluations_done: float
-    seconds_done: float
+    ended: bool
+    """Whether the whole selection has."""
+    stages_done: float = 0.0
+    evaluations_done: float = 0.0
+    seconds_done: float = 0.0
     evaluations: int = 0
     seconds: float = 0.0
     top: int = 1
@@ -44,7 +46,8 @@ def merge(reports: list[Json], info: TableInfo) -> Progress:
     fraction = 0.0
     for parts in selections.values():
         stages, evaluations = sum(part.stages_done for part in parts), sum(part.evaluations_done for part in parts)
-        done = min(max(stages, evaluations, *(part.seconds_done for part in parts)), 1.0)
+        ended = any(part.ended for part in parts)
+        done = 1.0 if ended else min(max(stages, evaluations, *(part.seconds_done for part in parts)), 0.99)
         fraction += done * max(part.weight for part in parts)
     best = min(
         (report.archive.top[0] for report in selections[None] if report.archive and report.archive.top), default=None

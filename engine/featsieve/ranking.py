@@ -36,5 +36,5 @@ def shortlist(levels: Floats, relevance: Floats, count: int, margin: float) -> I
         return np.arange(len(levels))
     last = np.lexsort((-relevance, -levels))[count - 1]
     if margin:
-        return (levels >= levels[last] - margin * abs(levels[last])).nonzero()[0]
-    return ((levels > levels[last]) | ((levels == levels[last]) & (relevance >= relevance[last]))).nonzero()[0]
+        return np.flatnonzero(levels >= levels[last] - margin * abs(levels[last]))
+    return np.flatnonzero((levels > levels[last]) | ((levels == levels[last]) & (relevance >= relevance[last])))

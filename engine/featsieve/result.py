@@ -30,6 +30,8 @@ class Improvement(Model):
     """How long the search had run."""
     score: float
     """The new best J."""
+    on_the_way: bool = False
+    """True while a sequential search has yet to reach a size that was asked for. J is then that of its latest size."""
 
 
 class StandIn(Model):
@@ -135,4 +137,4 @@ class Progress(Model):
     evaluations: int = 0
     """How many subsets the search has scored."""
     best: ScoredSubset | None = None
-    """The best subset so far. Until one of the size asked for has been seen, the best of the nearest size."""
+    """The best subset so far. Until the search reaches a size that was asked for, it is made from the nearest."""

@@ -24,8 +24,6 @@ adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 class Shard:
     limit: int | None
     """The count of evaluations at which it stops."""
-    deadline: float | None
-    """The time of day at which it stops, since its siblings' seconds pass alongside its own."""
     first_evaluation: int
     first_share: float | None
 
@@ -42,7 +40,8 @@ class Run:
     seconds: float = 0.0
     guarantee: Guarantee | None = None
     """Set once the run has ended."""
-    forked_at: float | None = None
+    counted_at: float | None = None
+    """The time of day that `seconds` was counted to. Between a fork and its join, they pass even while this waits."""
     shard: Shard | None = None
 
 
@@ -55,12 +54,12 @@ class Runner:
     def advance(self, run: Run, shards: list[Run] | None, pause: Callable[[], bool]) -> tuple[Run, list[Run]]:
         """Run until the end, a pause or a fork. `shards` are those of the last fork, once they have ended."""
         evaluator, began = self.evaluator, time.perf_counter() - run.seconds
-        if shards and run.forked_at:
-            began -= max(time.time() - run.forked_at, 0)
+        if run.counted_at:
+            began -= max(time.time() - run.counted_at, 0)
         evaluator.clock = lambda: time.perf_counter() - began
         self._state = self._load(run)
         evaluator.restore(run.tally)
-        evaluator.meter.resume(run.journal, lambda: self._expired(run) or pause())
+        evaluator.meter.resume(run.journal, lambda: self._expired() or pause())
         if shards:
             run = self._join(run, shards)
         forks: list[Run] = []
@@ -69,15 +68,14 @@ class Runner:
                 run, forks = self._step(run)
                 if run.guarantee or forks:
                     break
-                if self._expired(run) or pause():
+                if self._expired() or pause():
                     raise Paused
         except Paused:
-            if self._expired(run):
+            if self._expired():
                 run = replace(run, tally=evaluator.tally, guarantee="truncated")
                 evaluator.meter.end_step()
-        return replace(
-            run, state=self._dump(self._state), journal=evaluator.meter.journal, seconds=evaluator.clock()
-        ), forks
+        run = replace(run, state=self._dump(self._state), journal=evaluator.meter.journal, seconds=evaluator.clock())
+        return replace(run, counted_at=time.time() if forks or run.shard else None), forks
 
     def _load(self, run: Run) -> Any:
         return run.state and adapter(self.stages[run.stage].search.state_type).validate_python(run.state)
@@ -86,9 +84,7 @@ class Runner:
     def _dump(state: Any) -> Json | None:
         return None if state is None else dict(adapter(type(state)).dump_python(state))
 
-    def _expired(self, run: Run) -> bool:
-        if run.shard:
-            return run.shard.deadline is not None and time.time() >= run.shard.deadline
+    def _expired(self) -> bool:
         return self._budget.seconds is not None and self.evaluator.clock() >= self._budget.seconds
 
     def _limit(self, run: Run) -> float:
@@ -106,9 +102,9 @@ class Runner:
             if self._state is None:
                 self._state = search.start(evaluator)
             elif not search.finished(self._state):
-                may_fork = not run.shard and not len(run.journal) and not self._expired(run)
+                may_fork = not run.shard and not len(run.journal) and not self._expired()
                 if may_fork and (shards := search.split(self._state, evaluator)) and (forks := self._fork(run, shards)):
-                    return replace(run, forked_at=time.time()), forks
+                    return run, forks
                 self._state = search.step(self._state, evaluator)
         except QuotaSpent:
             spent = True
@@ -136,13 +132,18 @@ class Runner:
         if quota < shards.least:
             return []
         limit = None if quota == math.inf else evaluator.evaluations + int(quota)
-        seconds = self._budget.seconds
-        deadline = None if seconds is None else time.time() + seconds - evaluator.clock()
         tally = Tally(replace(run.tally.archive, history=()), evaluator.evaluations)
         return [
-            Run(run.stage, self._dump(state), tally=tally, seconds=evaluator.clock(), shard=shard)
+            Run(
+                run.stage,
+                self._dump(state),
+                tally=tally,
+                seconds=evaluator.clock(),
+                counted_at=time.time(),
+                shard=shard,
+            )
             for state in shards.states
-            for shard in [Shard(limit, deadline, evaluator.evaluations, search.open_share(state, evaluator))]
+            for shard in [Shard(limit, evaluator.evaluations, search.open_share(state, evaluator))]
         ]
 
     def _join(self, run: Run, shards: list[Run]) -> Run:
@@ -154,7 +155,7 @@ class Runner:
         self.evaluator.restore(Tally(archive, evaluations, tally.failures + sum(each.failures for each in tallies)))
         search = self.stages[run.stage].search
         self._state = search.join(self._state, [self._load(shard) for shard in shards], self.evaluator)
-        return replace(run, tally=self.evaluator.tally, forked_at=None)
+        return replace(run, tally=self.evaluator.tally)
 
     def shares_done(self, run: Run) -> tuple[float, float, float]:
         """Just after `advance`: the shares done of the stages, of the evaluations budget and of the time budget.
@@ -171,11 +172,8 @@ class Runner:
         weights = [each.effort.seconds + 1e-9 for each in self.stages]
         before = 0.0 if run.shard else sum(weights[: run.stage])
         counted = spent if run.shard else evaluator.evaluations
-        seconds, elapsed = self._budget.seconds, run.seconds
-        if seconds and run.shard and run.shard.deadline:
-            elapsed = seconds - (run.shard.deadline - time.time())
         return (
             (before + weights[run.stage] * within) / sum(weights),
             counted / (self._budget.evaluations or math.inf),
-            elapsed / (seconds or math.inf),
+            run.seconds / (self._budget.seconds or math.inf),
         )

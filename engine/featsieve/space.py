@@ -76,7 +76,7 @@ class Space:
             return outside
         costs, more = self.costs[outside], max(self.low - len(subset) - 1, 0)
         committed = self.costs[np.array(subset, np.int64)].sum() + costs[:more].sum()
-        return outside[committed + np.maximum(costs, costs[more]) <= self.allowance]
+        return outside.compress(committed + np.maximum(costs, costs[more]) <= self.allowance)
 
     def removable(self, subset: Subset) -> Ints:
         """The units that can leave, with an affordable subset of the least size still among the rest."""
@@ -84,7 +84,7 @@ class Space:
         if not self.priced or len(units) <= self.low:
             return units
         costs = self.costs[units]
-        return units[costs[: self.low + 1].sum() - np.minimum(costs, costs[self.low]) <= self.allowance]
+        return units.compress(costs[: self.low + 1].sum() - np.minimum(costs, costs[self.low]) <= self.allowance)
 
     def fill(self, preferred: Ints, size: int) -> Subset:
         """The first `size` of all the units in this order that can be afforded, or as many as can."""
@@ -102,7 +102,8 @@ class Space:
             return self._affordable_by_size()[self.low :]
         sizes = np.arange(1, self.high + 1)
         logarithms = np.append(0.0, np.log((self.count + 1 - sizes) / sizes).cumsum())[self.low :]
-        return np.round(np.exp(np.minimum(logarithms, math.log(HUGE / 1e10))))
+        counts: Floats = np.round(np.exp(np.minimum(logarithms, math.log(HUGE / 1e10))))
+        return counts
 
     def _affordable_by_size(self) -> Floats:
         ways = np.zeros((self.high + 1, _COST_BINS + 1))

@@ -10,22 +10,30 @@ from featsieve.criteria.classifiers.knn import Knn
 from featsieve.data.folds import FoldCount
 from featsieve.searches import AnySearch
 from featsieve.searches.auto import Auto
-from featsieve.types import Model, Seed
+from featsieve.types import Model, Seed, must_be
 
 MAX_TOP = 1000
 
 
 def _by_name(union: Any, default: str) -> BeforeValidator:
     """Lets a bare name stand for its defaults, and settings without a name for the default's."""
-    names = tuple(kind.model_fields["name"].default for kind in get_args(union))
+    kinds = {kind.model_fields["name"].default: kind for kind in get_args(union)}
 
     def expand(value: Any) -> Any:
-        if isinstance(value, str):
-            return {"name": value}
-        return {"name": default, **value} if isinstance(value, dict) else value
+        if isinstance(value, Model):
+            return value
+        settings = {"name": default, **value} if isinstance(value, dict) else {"name": value}
+        if not isinstance(settings["name"], str) or settings["name"] not in kinds:
+            raise ValueError(f"the name must be one of {', '.join(kinds)}")
+        return kinds[settings["name"]].model_validate(settings)
 
-    written: Any = Annotated[union, Field(discriminator="name")] | Literal[names]
+    written: Any = Annotated[union, Field(discriminator="name")] | Literal[tuple(kinds)]
     return BeforeValidator(expand, json_schema_input_type=written)
+
+
+def _object_as(kind: type[Model]) -> BeforeValidator:
+    """Reads an object first, so that its faults are named by field and not by member of a union."""
+    return BeforeValidator(lambda value: kind.model_validate(value) if isinstance(value, dict) else value)
 
 
 CriterionChoice = Annotated[AnyCriterion, Field(discriminator="name"), _by_name(AnyCriterion, "knn")]
@@ -54,7 +62,9 @@ class Spec(Model):
     """What J(S) means: a name, or an object with `name` and settings."""
     search: SearchChoice = Auto()
     """How to look for the best subset: a name, or an object with `name` and settings."""
-    size: Size | SizeRange | None = None
+    size: Annotated[Size | SizeRange | None, must_be("a whole number from 1, or {min, max}"), _object_as(SizeRange)] = (
+        None
+    )
     """How many features to choose: a number or a range. Included features count. By default, any number."""
     include: list[FeatureReference] = Field(default_factory=list)
     """Features or feature groups that every subset has, by name or index."""
@@ -72,7 +82,9 @@ class Spec(Model):
     """Seeds the search. It does not change the folds, and so not J."""
     budget: Budget | None = None
     """When to stop. `auto` also takes it as the effort to spend."""
-    validation: StrictBool | Validation | None = None
+    validation: Annotated[
+        StrictBool | Validation | None, must_be("true, false or an object"), _object_as(Validation)
+    ] = None
     """`true` or an object estimates future performance, which J does not. It is on by default where `auto` maximises a
     classifier's score."""
 

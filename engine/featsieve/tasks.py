@@ -70,7 +70,7 @@ class Workspace:
         except SearchError as error:
             if current.fold is None or current.run.shard:
                 raise
-            return Slice(None, [], {"error": str(error)}, _dump(Report(current.fold, current.weight, 1, 0, 0)))
+            return Slice(None, [], {"error": str(error)}, _dump(Report(current.fold, current.weight, True)))
 
     @cached_property
     def _splits(self) -> list[Split]:
@@ -95,21 +95,21 @@ class Workspace:
     def _select(self, task: Task, run: Run, outcomes: list[Json] | None, pause: Callable[[], bool]) -> Slice:
         selection, forks, shares = self._selection(task.fold), list[Run](), (1.0, 0.0, 0.0)
         if run.guarantee is None:
-            shards = [adapter(Run).validate_python(outcome) for outcome in outcomes or []]
-            run, forks = selection.runner.advance(run, shards, pause)
+            shards: list[Task] = [adapter(Task).validate_python(outcome) for outcome in outcomes or []]
+            task = replace(task, done=task.done + sum(shard.done for shard in shards))
+            run, forks = selection.runner.advance(run, [shard.run for shard in shards if shard.run], pause)
             shares = selection.runner.shares_done(run)
         else:
             selection.evaluator.restore(run.tally)
-        outcome = None
+        outcome, done = None, max(task.done, shares[0])
         if run.guarantee and run.shard:
-            outcome = _dump(run)
+            outcome = _dump(replace(task, run=run, done=done))
         elif run.guarantee:
             try:
                 outcome = self._conclude(selection, run, task.fold, pause)
             except Paused:
                 run = replace(run, journal=selection.explainer.meter.journal)
-        done = max(task.done, shares[0]) if run.shard else 1.0 if outcome else max(task.done, min(shares[0], 0.99))
-        report = Report(task.fold, task.weight, done, *shares[1:])
+        report = Report(task.fold, task.weight, bool(outcome) and not run.shard, done, *shares[1:])
         if task.fold is None:
             report = self._with_findings(report, selection, run)
         if outcome:
@@ -144,12 +144,14 @@ class Workspace:
         total = whole + each * len(self._splits)
         folds = [Task(1, Run(), fold, each / total) for fold in range(len(self._splits))]
         children = [_dump(task) for task in [Task(1, Run(), None, whole / total), *folds]]
-        return Slice(_dump(Task(1, None)), children, None, _dump(Report(None, 0, 0, 0, 0)))
+        return Slice(_dump(Task(1, None)), children, None, _dump(Report(None, 0, False)))
 
     def _join_folds(self, outcomes: list[Json]) -> Slice:
         result = Result.model_validate(outcomes[0])
         self._validate(result, outcomes[1:])
-        return Slice(None, [], result.model_dump(mode="json"), _dump(Report(None, 1, 1, 0, 0, result.evaluations)))
+        return Slice(
+            None, [], result.model_dump(mode="json"), _dump(Report(None, 1, True, evaluations=result.evaluations))
+        )
 
     def _validate(self, result: Result, outcomes: list[Json]) -> None:
         """A fold that fails costs the caller that fold, and never the subset."""

@@ -1,11 +1,12 @@
 """Type names and the base model that the whole engine shares."""
 
 import base64
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, ValidationError, WrapValidator
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -24,6 +25,18 @@ def _array_from_json(saved: Json) -> np.ndarray:
 
 Array = Annotated[np.ndarray, PlainValidator(_array_from_json), PlainSerializer(_array_to_json)]
 """An array in a search's state, which a checkpoint saves bit for bit."""
+
+
+def must_be(allowed: str) -> WrapValidator:
+    """For a union: one message that says what is allowed, in place of one for each of its members."""
+
+    def check(value: Any, validate: Callable[[Any], Any]) -> Any:
+        try:
+            return validate(value)
+        except ValidationError:
+            raise ValueError(f"it must be {allowed}") from None
+
+    return WrapValidator(check)
 
 
 class Model(BaseModel):

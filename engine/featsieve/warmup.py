@@ -1,13 +1,19 @@
 """Compiles every kernel, or loads it from the cache, so that no job waits for that."""
 
+from functools import cache
+
 import numpy as np
 
+from featsieve.boxes import FREE, Goal
 from featsieve.criteria import CRITERIA
+from featsieve.criteria.gaussian.scatter import Scatter
 from featsieve.data.building import table_from_arrays
+from featsieve.data.design import Design
 from featsieve.local import select
 from featsieve.spec import Spec
 
 
+@cache
 def warm() -> None:
     labels = np.arange(24) % 2
     table = table_from_arrays(np.random.default_rng(0).normal(size=(24, 4)) + labels[:, None], labels)
@@ -21,3 +27,7 @@ def warm() -> None:
         ("scatter", "branch_and_bound"),
     ]:
         select(Spec.model_validate({"criterion": criterion, "search": search, "size": 2}), table)
+    # No search that is quick enough for here runs long enough to make a forecast.
+    prover = Scatter().prepare(Design.of(table)).prover(np.arange(5), np.arange(4))
+    assert prover
+    prover.probe(np.full(4, FREE, np.int8), Goal(np.zeros(5), 2, np.zeros(4), 0.0), 1, np.random.default_rng(0))

@@ -1,16 +1,8 @@
 """Unlike a worker, `featsieve submit` loads or compiles each kernel when a search first calls it."""
 
-import time
-from collections.abc import Callable
-from contextlib import suppress
-
 from numba.core import event
 
-from featsieve.local import LocalJob
-from featsieve.result import Progress, Result
 from featsieve_service.submit_progress import Status
-
-_MOST_STALLED_SHARE = 0.1
 
 
 class CompilingNotice(event.Listener):  # type: ignore[misc]
@@ -31,21 +23,3 @@ class CompilingNotice(event.Listener):  # type: ignore[misc]
 
     def close(self) -> None:
         event.unregister("numba:compile", self)
-
-
-class _StalledError(Exception):
-    pass
-
-
-def run_fairly_timed(job: LocalJob, on_progress: Callable[[Progress], None]) -> Result | None:
-    """None if getting its kernels took much of the job's time: that is no part of a budget or of a comparison."""
-    started, stalls = time.perf_counter(), event.TimingListener()
-
-    def check(progress: Progress) -> None:
-        if stalls.done and stalls.duration > _MOST_STALLED_SHARE * (time.perf_counter() - started):
-            raise _StalledError
-        on_progress(progress)
-
-    with event.install_listener("numba:compiler_lock", stalls), suppress(_StalledError):
-        return job.run(check)
-    return None

@@ -13,11 +13,12 @@ from featsieve.data.codec import digest, encode
 from featsieve.data.reading import Limits, read_table
 from featsieve.data.table import Table
 from featsieve.errors import SearchError, SpecError
-from featsieve.local import LocalJob
+from featsieve.local import MACHINE_MEMORY, LocalJob
 from featsieve.planning import plan
 from featsieve.result import Progress, Result, ScoredSubset
 from featsieve.types import Json
-from featsieve_service.submit_compiling import CompilingNotice, run_fairly_timed
+from featsieve.warmup import warm
+from featsieve_service.submit_compiling import CompilingNotice
 from featsieve_service.submit_progress import Status
 from featsieve_service.submit_request import InputFile, Request, UsageError, explained
 from featsieve_service.submit_runner import Interruption
@@ -87,11 +88,10 @@ class LocalRunner:
         _refuse_webhook(spec.webhook)
         if spec.test_dataset and not self._request.test_file:
             raise SpecError("validation.dataset", "only a service has datasets; give the test set with --test FILE")
-        return plan(spec, self._datasets[spec.dataset], self._datasets.get("test")).spec
+        return plan(spec, self._datasets[spec.dataset], self._datasets.get("test"), MACHINE_MEMORY).spec
 
     def _run(self, spec: JobRequest, show: Callable[[Progress], None], batch: str | None = None) -> Job:
         started, progress, local = datetime.now(UTC), Progress(), None
-        timed = batch is not None or bool(spec.budget and spec.budget.seconds)
         result: Result | None = None
         error: JobError | None = None
 
@@ -102,15 +102,16 @@ class LocalRunner:
             self._interruption.check()
 
         with self._interruption.breaking_in():
-            while result is None and error is None:
-                on_progress(Progress())
-                local = LocalJob(spec, self._tables[spec.dataset], self._tables.get("test"))
-                try:
-                    result = run_fairly_timed(local, on_progress) if timed else local.run(on_progress)
-                except SearchError as failure:
-                    error = JobError(detail=str(failure))
-                except MemoryError:
-                    error = JobError(detail="The search ran out of memory. Use fewer rows or features.")
+            on_progress(Progress())
+            if batch:
+                warm()  # A batch compares its jobs' times, which must not include loading kernels.
+            local = LocalJob(spec, self._tables[spec.dataset], self._tables.get("test"))
+            try:
+                result = local.run(on_progress)
+            except SearchError as failure:
+                error = JobError(detail=str(failure))
+            except MemoryError:
+                error = JobError(detail="The search ran out of memory. Use fewer rows or features.")
         if result:
             best = ScoredSubset(features=result.features, indices=result.indices, score=result.score)
             progress = Progress(fraction=1, evaluations=result.evaluations, best=best)

@@ -71,6 +71,24 @@ def test_unknown_fields_and_names_are_refused(spec):
         Spec.model_validate(spec)
 
 
+@pytest.mark.parametrize(
+    ("spec", "place", "words"),
+    [
+        ({"size": 0}, ("size",), "a whole number from 1"),
+        ({"size": {"max": 0}}, ("size", "max"), "greater than or equal to 1"),
+        ({"search": "greedy"}, ("search",), "one of auto, exhaustive"),
+        ({"criterion": {"name": "svm", "gamma": "wide"}}, ("criterion", "gamma"), "scale, auto, or"),
+        ({"validation": {"folds": 1}}, ("validation", "folds"), "greater than or equal to 2"),
+    ],
+)
+def test_a_bad_value_gets_one_fault_at_its_own_field(spec, place, words):
+    with pytest.raises(ValidationError) as refusal:
+        Spec.model_validate(spec)
+    (fault,) = refusal.value.errors()
+    assert fault["loc"] == place
+    assert words in fault["msg"]
+
+
 @pytest.mark.parametrize("search", [name for name in SEARCHES if name != "given"])
 @pytest.mark.parametrize("criterion", ["knn", "scatter"])
 def test_a_planned_spec_plans_to_itself(search, criterion):
@@ -101,7 +119,7 @@ def test_a_budget_makes_a_hopeless_search_acceptable():
 
 def test_a_job_that_cannot_fit_in_memory_is_refused():
     wide = table_of(np.random.default_rng(0).normal(size=(10, 20_000)), np.arange(10) % 2)
-    with pytest.raises(SpecError, match="a worker may use 2,048 MB"):
+    with pytest.raises(SpecError, match="the limit is 2,048 MB"):
         planned(wide, criterion="scatter", search="sbs", size=3)
     assert planned(wide, criterion="scatter", search="sfs", size=3).estimate.memory_bytes < 2**30
 

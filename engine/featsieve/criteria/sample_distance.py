@@ -18,8 +18,8 @@ class SampleDistance(Criterion):
 
     def cost(self, shape: Shape, size: float) -> Cost:
         pairs = shape.rows**2 * (1 - 1 / shape.classes) / 2
-        column = (pairs * 0.04 + 4 * shape.rows) * NANOSECOND
-        finish = (pairs * 0.35 + 10 * shape.rows) * NANOSECOND
+        column = (pairs * 0.06 + 4 * shape.rows) * NANOSECOND
+        finish = (pairs * 0.22 + 2 * shape.rows) * NANOSECOND
         memory = 4 * shape.table_bytes
         if self.metric == "manhattan":
             return Cost(50 * NANOSECOND, 10 * size * NANOSECOND, 10e-6, memory)

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 _USUAL_ACCEPTANCE = 0.03
 _PROPOSING_SECONDS = 30e-6
+_SIZE_PRICE = 0.7
+"""What one more unit costs, in temperatures. Without it a chain would drift to larger subsets wherever J is flat."""
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,9 @@ class SimulatedAnnealing(Stochastic):
     """How many subsets to score, over all the restarts. The default grows with the problem."""
     restarts: int | None = Field(None, ge=1, le=1000)
     """How many independent runs share the evaluations. They run side by side where that pays."""
-    start_temperature: float = Field(0.5, gt=0, le=1e6)
+    start_temperature: float = Field(0.35, gt=0, le=1e6)
     """The first temperature, in units of the usual change in J between neighbouring subsets, which is measured."""
-    end_temperature: float = Field(0.1, gt=0, le=1e6)
+    end_temperature: float = Field(0.05, gt=0, le=1e6)
     """The last temperature, in the same units."""
 
     state_type = Schedule
@@ -65,7 +67,7 @@ class SimulatedAnnealing(Stochastic):
         if self.end_temperature > self.start_temperature:
             raise SpecError("search.end_temperature", f"it must be at most start_temperature, {self.start_temperature}")
         evaluations = self.evaluations or default_rounds(problem, one_proposal(problem), 300, 50)
-        restarts = self.restarts or min(max(evaluations // (150 * problem.neighbours), 1), 64)
+        restarts = self.restarts or min(max(evaluations // (75 * problem.neighbours), 1), 64)
         return self.model_copy(update={"evaluations": evaluations, "restarts": min(restarts, evaluations)})
 
     @property
@@ -111,10 +113,14 @@ class SimulatedAnnealing(Stochastic):
             if len(real := np.abs(changes[(changes != 0) & (np.abs(changes) < -FAILED / 2)])):
                 usual = float(np.sort(real)[len(real) // 2])
                 scale += (usual - scale) * min(len(real) / min(spent, 2 * problem.neighbours), 1) if scale else usual
+            growth = (
+                (moves.edits[:, 0] == NONE).astype(int) - (moves.edits[:, 1] == NONE) if space.low < state.high else 0
+            )
             cooled = (self.end_temperature / self.start_temperature) ** (spent / self._length)
-            passing = (
-                changes >= scale * self.start_temperature * cooled * np.log1p(-draws[3, : len(changes)])
-            ).nonzero()[0]
+            temperature = (scale or 1e-200) * self.start_temperature * cooled
+            passing = (changes >= temperature * (np.log1p(-draws[3, : len(changes)]) + _SIZE_PRICE * growth)).nonzero()[
+                0
+            ]
             spent, seconds = spent + length, seconds + cost.batch + _PROPOSING_SECONDS + length * cost.edit
             acceptance += (len(passing) / length - acceptance) * min(length * acceptance / 8, 0.5)
             if len(passing):

@@ -1,22 +1,20 @@
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from featsieve.problem import ROOMY_BYTES, Effort, Problem
 from featsieve.searches.annealing import one_proposal
-from featsieve.searches.auto_stages import NarrowSffs, Refinement, Screening
+from featsieve.searches.auto_stages import HopefulBranchAndBound, HopefulSbfs, NarrowSffs, Refinement, Screening
 from featsieve.searches.base import Programme, Stage
-from featsieve.searches.branch_and_bound import BranchAndBound
+from featsieve.searches.branch_and_bound import WIDEST_BOUNDING
 from featsieve.searches.exhaustive import Exhaustive
-from featsieve.searches.floating import Sbfs
 
 DEFAULT_SECONDS = 16.0
 """Of one core, by the cost model."""
 _LEAST_EVALUATIONS = 12
 _TRIVIAL_SECONDS = 0.02
 _WIDEST_ANNEALING = 200
-_WIDEST_BOUNDING = 400
-_CHAIN_SWEEPS = 250
+_CHAIN_SWEEPS = 150
 _MOST_SWEEPS = 4000
 
 
@@ -51,15 +49,20 @@ class Auto(Programme):
         exhaustive = Stage.of(Exhaustive(), problem)
         enumerable = purse.affords(exhaustive.effort) or space.low == space.count or space.high == 0
         roomy = problem.cost(space.count).memory <= ROOMY_BYTES
-        boundable = problem.criterion.monotone and space.count <= _WIDEST_BOUNDING and roomy
+        boundable = problem.criterion.monotone and space.count <= WIDEST_BOUNDING and roomy
         if enumerable and (exhaustive.effort.seconds <= _TRIVIAL_SECONDS or not boundable):
             return [exhaustive]
         if enumerable:
             # Branch and bound may be far quicker or far slower, so it gets a fraction of the sure way's time.
             spare = _Purse(purse.evaluations - exhaustive.effort.evaluations, exhaustive.effort.seconds / 4)
-            return [*_floating(problem, spare, False), *_bounding(problem, spare, 1.0), exhaustive]
-        stages = [purse.pay(Stage.of(Screening(), problem)), *_floating(problem, purse, roomy)]
-        return stages + (_bounding(problem, purse, 0.6) if boundable else []) + _annealing(problem, purse)
+            return [*_floating(problem, spare, 0.5), *_bounding(problem, spare, 1.0), exhaustive]
+        stages = [purse.pay(Stage.of(Screening(), problem)), *_floating(problem, purse, 0.05 * roomy)]
+        if not boundable:
+            return stages + _annealing(problem, purse, 1.0)
+        # An easy proof comes first. A hard one gains from waiting for annealing's bound.
+        stages += _bounding(problem, purse, 0.05)
+        hopeful = bool(_bounding(problem, replace(purse), 0.6))
+        return stages + _annealing(problem, purse, 0.3 if hopeful else 1.0) + _bounding(problem, purse, 1.0 * hopeful)
 
 
 def _purse(problem: Problem) -> _Purse:
@@ -70,7 +73,7 @@ def _purse(problem: Problem) -> _Purse:
     return _Purse(math.inf, max(DEFAULT_SECONDS * problem.effort_share, least))
 
 
-def _floating(problem: Problem, purse: _Purse, backward: bool) -> list[Stage]:
+def _floating(problem: Problem, purse: _Purse, backward_share: float) -> list[Stage]:
     space, stages = problem.space, []
     reach = space.high if problem.criterion.monotone else problem.typical_size
     forward = NarrowSffs(width=space.count, reach=reach)
@@ -80,23 +83,23 @@ def _floating(problem: Problem, purse: _Purse, backward: bool) -> list[Stage]:
     if purse.affords(effort, 0.5):
         quota = min(3 * effort.evaluations, purse.count(effort.seconds / effort.evaluations, 0.7))
         stages.append(purse.pay(Stage.of(forward, problem, quota)))
-    if backward and purse.affords(effort := Sbfs().estimate(problem), 0.05):
-        stages.append(purse.pay(Stage.of(Sbfs(), problem, 3 * effort.evaluations)))
+    if purse.affords(effort := HopefulSbfs().estimate(problem), backward_share):
+        stages.append(purse.pay(Stage.of(HopefulSbfs(), problem, 3 * effort.evaluations)))
     return stages
 
 
 def _bounding(problem: Problem, purse: _Purse, share: float) -> list[Stage]:
-    search, space = BranchAndBound(), problem.space
+    search, space = HopefulBranchAndBound(), problem.space
     each = search.seconds_each(problem)
     quota = int(purse.count(each, share))
-    if quota < max(space.count**2 / 2, search.estimate(problem).evaluations / 1000):
+    if quota < max(space.count**2 / 2, search.estimate(problem).evaluations / 1e4):
         return []
     return [purse.pay(Stage(search, Effort(quota, quota * each, space.count), quota))]
 
 
-def _annealing(problem: Problem, purse: _Purse) -> list[Stage]:
+def _annealing(problem: Problem, purse: _Purse, share: float) -> list[Stage]:
     space, size = problem.space, max(problem.typical_size, 1)
-    evaluations = purse.count(one_proposal(problem).seconds)
+    evaluations = purse.count(one_proposal(problem).seconds, share)
     # No wider than can be swept a few times.
     width = min(space.count, max(min(_WIDEST_ANNEALING, int(evaluations / size / 4)), 2 * size + 4))
     probes = width < space.count <= evaluations / 4
@@ -110,5 +113,5 @@ def _annealing(problem: Problem, purse: _Purse) -> list[Stage]:
     search = Refinement(evaluations=int(min(evaluations, 1e15)), restarts=restarts, width=width, probes=probes)
     if evaluations / restarts < 30 * sweep:
         # Too short a chain to find its way back, once the heat has undone the floating searches' work.
-        search = search.model_copy(update={"start_temperature": 1.5 * search.end_temperature})
-    return [Stage.of(search, problem)]
+        search = search.model_copy(update={"start_temperature": 2.5 * search.end_temperature})
+    return [purse.pay(Stage.of(search, problem))]

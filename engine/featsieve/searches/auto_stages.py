@@ -9,8 +9,9 @@ from numpy.random import Generator
 from featsieve.moves import Moves, Subset
 from featsieve.problem import Effort, Problem
 from featsieve.searches.annealing import Schedule, SimulatedAnnealing
-from featsieve.searches.base import Search
-from featsieve.searches.floating import Afloat, Sffs
+from featsieve.searches.base import Search, Shards
+from featsieve.searches.branch_and_bound import BranchAndBound, Frontier
+from featsieve.searches.floating import Afloat, Sbfs, Sffs
 from featsieve.searches.given import Scored
 from featsieve.space import Space
 from featsieve.types import Ints
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from featsieve.evaluator import Evaluator
 
 _PATIENCE = 8
-_AGREEING_CHAINS = 4
+_AGREEING_CHAINS = 8
 
 
 def _at_ceiling(evaluator: "Evaluator") -> bool:
@@ -73,6 +74,30 @@ class NarrowSffs(Sffs):
         best = space.low + int(state.records[space.low : space.high + 1].argmax())
         topped_out = state.records[best] == evaluator.problem.criterion.ceiling
         return super().gives_up(state, evaluator) or len(state.subset) >= best + (2 if topped_out else _PATIENCE)
+
+
+class HopefulSbfs(Sbfs):
+    """Stands down once some subset has the best possible J."""
+
+    def gives_up(self, state: Afloat, evaluator: "Evaluator") -> bool:
+        return super().gives_up(state, evaluator) or _at_ceiling(evaluator)
+
+
+class HopefulBranchAndBound(BranchAndBound):
+    """Stands down once its own forecast is far beyond its quota."""
+
+    def _hopeless(self, state: Frontier, evaluator: "Evaluator") -> bool:
+        return state.whole and bool(
+            state.forecast and state.forecast.left > 4 * (evaluator.limit - evaluator.evaluations)
+        )
+
+    def split(self, state: Frontier, evaluator: "Evaluator") -> Shards | None:
+        return None if self._hopeless(state, evaluator) else super().split(state, evaluator)
+
+    def step(self, state: Frontier, evaluator: "Evaluator") -> Frontier:
+        if self._hopeless(state, evaluator):
+            evaluator.give_up()
+        return super().step(state, evaluator)
 
 
 class Refinement(SimulatedAnnealing):

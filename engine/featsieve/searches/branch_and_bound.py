@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
@@ -9,13 +9,29 @@ from featsieve.errors import SpecError
 from featsieve.moves import Moves
 from featsieve.problem import Effort, Problem
 from featsieve.searches.base import SHARD_SECONDS, STEP_SECONDS, Search, Shards, Stage
-from featsieve.searches.floating import Sffs
+from featsieve.searches.floating import Sbfs, Sffs
+from featsieve.space import HUGE
 
 if TYPE_CHECKING:
     from featsieve.evaluator import Evaluator
 
+WIDEST_BOUNDING = 400
+"""With more units than this, a search down from the full set hardly gets anywhere."""
 _SHARDS = 32
+_PROBED_BOXES = 64
 _LONGEST_SHARD_SECONDS = 5.0
+
+
+@dataclass(frozen=True)
+class Forecast:
+    made_at: int
+    open_share: float
+    """The share of the search that was shown as still to do."""
+    left: float
+    """The evaluations that were expected to remain."""
+
+    def open_at(self, evaluations: int) -> float:
+        return self.open_share * max(1 - (evaluations - self.made_at) / self.left, 0.1)
 
 
 @dataclass(frozen=True)
@@ -23,6 +39,9 @@ class Frontier:
     boxes: Boxes
     began_at: int
     """The evaluator's count when the search started."""
+    forecast: Forecast | None = None
+    whole: bool = True
+    """False in a shard, which has only some of the boxes."""
 
 
 class BranchAndBound(Search):
@@ -46,19 +65,22 @@ class BranchAndBound(Search):
         return self
 
     def stages(self, problem: Problem) -> list[Stage]:
-        return [Stage.of(Sffs(), problem), Stage.of(self, problem)]
+        bounding = [Sffs(), Sbfs()] if problem.space.count <= WIDEST_BOUNDING else [Sffs()]
+        return [Stage.of(search, problem) for search in (*bounding, self)]
 
     def seconds_each(self, problem: Problem) -> float:
         space = problem.space
         cost = problem.cost((space.count + space.high) // 2)
         if cost.proof and problem.cost(space.count).proof:
-            return 12e-9 + cost.proof * (0.5 + space.count / 40) * (1 if problem.single_columns else 6)
+            return (18e-9 + cost.proof * space.count / 40) * (1 if problem.single_columns else 6)
         return cost.edit + (cost.batch + 100e-6) / 6
 
     def estimate(self, problem: Problem) -> Effort:
         """A guess: how much is pruned depends on the data."""
         space = problem.space
-        evaluations = space.count * (1 + float(space.subsets_by_size.max()) ** 0.4)
+        evaluations = space.count * min(
+            1 + 4 * float(space.subsets_by_size.max()) ** 0.45, float(space.subsets_by_size.sum())
+        )
         return Effort(evaluations, evaluations * self.seconds_each(problem), space.count)
 
     def start(self, evaluator: "Evaluator") -> Frontier:
@@ -71,13 +93,38 @@ class BranchAndBound(Search):
         roles, share = state.boxes.roles[-1], float(state.boxes.shares[-1])
         left = evaluator.explore(roles, share, int(STEP_SECONDS / self.seconds_each(evaluator.problem)) + 1)
         children = _expand(roles, share, evaluator) if left is None else left
-        return Frontier(Boxes.stacked([state.boxes.take(slice(-1)), children]), state.began_at)
+        state = replace(state, boxes=Boxes.stacked([state.boxes.take(slice(-1)), children]))
+        made_at = state.forecast.made_at if state.forecast else state.began_at
+        since = evaluator.evaluations - made_at
+        due = since * self.seconds_each(evaluator.problem) > 4 * STEP_SECONDS and since > (made_at - state.began_at) / 2
+        return self.forecast(state, evaluator) if due and state.whole else state
+
+    def forecast(self, state: Frontier, evaluator: "Evaluator") -> Frontier:
+        """Estimate what is left by random descents into a sample of the boxes."""
+        prover, random, now = evaluator.meter.prover, evaluator.random(evaluator.evaluations), evaluator.evaluations
+        if prover is None or self.finished(state):
+            return state
+        stride = -(-len(state.boxes.shares) // _PROBED_BOXES)
+        sampled = state.boxes.roles[np.argsort(-state.boxes.shares, kind="stable")[stride // 2 :: stride]]
+        descents = int(
+            STEP_SECONDS / 2 / self.seconds_each(evaluator.problem) / len(sampled) / evaluator.space.count**1.5
+        )
+        try:
+            left = stride * sum(prover.probe(roles, evaluator.goal, descents + 1, random) for roles in sampled)
+        except np.linalg.LinAlgError:
+            return state
+        # Such estimates are more often too low than too high.
+        left = min(max(left, (now - state.began_at) / 4), HUGE)
+        shown = state.forecast.open_at(now) if state.forecast else left / (left + now - state.began_at)
+        return replace(state, forecast=Forecast(now, shown, left))
 
     def finished(self, state: Frontier) -> bool:
         return not len(state.boxes.shares)
 
     def open_share(self, state: Frontier, evaluator: "Evaluator") -> float:
-        return float(state.boxes.shares.sum())
+        if evaluator.meter.prover is None:
+            return float(state.boxes.shares.sum())
+        return state.forecast.open_at(evaluator.evaluations) if state.forecast else 1.0
 
     def split(self, state: Frontier, evaluator: "Evaluator") -> Shards | None:
         each = self.seconds_each(evaluator.problem)
@@ -87,12 +134,12 @@ class BranchAndBound(Search):
         # Shards learn each other's bounds only between rounds, so rounds start short and grow with the search.
         seconds = min(max(spent / parts / 2, SHARD_SECONDS / 2), _LONGEST_SHARD_SECONDS)
         order = np.argsort(-state.boxes.shares, kind="stable")
-        states = [Frontier(state.boxes.take(order[part::parts]), state.began_at) for part in range(parts)]
+        states = [replace(state, boxes=state.boxes.take(order[part::parts]), whole=False) for part in range(parts)]
         least = 4 * evaluator.space.count
         return Shards(states, least, int(seconds / each) + least)
 
     def join(self, state: Frontier, shards: list[Frontier], evaluator: "Evaluator") -> Frontier:
-        return Frontier(Boxes.stacked([shard.boxes for shard in shards]), state.began_at)
+        return self.forecast(replace(state, boxes=Boxes.stacked([shard.boxes for shard in shards])), evaluator)
 
 
 def _expand(roles: np.ndarray, share: float, evaluator: "Evaluator") -> Boxes:
@@ -106,5 +153,5 @@ def _expand(roles: np.ndarray, share: float, evaluator: "Evaluator") -> Boxes:
     floors = np.append(np.minimum.accumulate(evaluator.floors[kept.sum() : len(members) - 1][::-1])[::-1], np.inf)
     kept_costs = space.costs[:-1][kept].sum() + space.costs[free].cumsum() - space.costs[free]
     promising = ((bounds > floors) | (bounds == FAILED)) & (floors < np.inf) & (kept_costs <= space.allowance)
-    weights = promising * np.arange(len(free))[::-1]
-    return Boxes.children(roles, free, promising * np.maximum(weights * share / max(weights.sum(), 1), LEAST_SHARE))
+    weights = promising * np.maximum(0.5 ** np.arange(len(free)), 0.01)
+    return Boxes.children(roles, free, promising * np.maximum(weights * share / max(weights.sum(), 0.01), LEAST_SHARE))

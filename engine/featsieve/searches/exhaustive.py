@@ -88,7 +88,7 @@ class Exhaustive(Search):
         parts = int(min(seconds / SHARD_SECONDS, MOST_SHARDS))
         if parts < 2:
             return None
-        cuts = []
+        cuts: list[tuple[int, int]] = []
         for start, end in state.open:
             pieces = max(parts * (end - start) // left, 1)
             cuts += pairwise(start + (end - start) * piece // pieces for piece in range(pieces + 1))

@@ -14,7 +14,7 @@ from featsieve.data.folds import CrossValidation
 from featsieve.data.table import TableInfo
 from featsieve.errors import SpecError
 from featsieve.moves import Moves
-from featsieve.types import Floats, Ints
+from featsieve.types import Floats, Ints, must_be
 
 if TYPE_CHECKING:
     from featsieve.criteria.classifiers.scoring import Measure
@@ -32,6 +32,13 @@ Scoring = Literal[
 Output = Literal["logits", "log_joint", "probabilities", "margins"]
 """What a classifier's decisions are. Each is highest for the predicted class."""
 Positive = Annotated[float, Field(ge=1e-9, le=1e9)]
+Loss = Annotated[float, Field(ge=-1e12, le=1e12)]
+CostMatrix = Annotated[
+    list[list[Loss]] | dict[str, dict[str, Loss]] | None, must_be("rows of numbers, or {true: {predicted: number}}")
+]
+ClassWeight = Annotated[
+    Literal["balanced"] | dict[str, Positive] | None, must_be("balanced, or {label: positive number}")
+]
 
 FOLD_BYTES = 512 << 20
 """Folds that would take more are not kept; each batch then makes its own, from just the columns that it names."""
@@ -79,7 +86,7 @@ class Classifier(Criterion):
     """The folds. By default `StratifiedKFold(5, shuffle=True, random_state=0)`."""
     positive_class: str | None = None
     """The class that `average_precision` ranks. With two classes, the second by default."""
-    cost_matrix: list[list[Annotated[float, Field(ge=-1e12, le=1e12)]]] | dict[str, dict[str, float]] | None = None
+    cost_matrix: CostMatrix = None
     """For `neg_cost`: the cost of each true class (outer) being predicted as each class (inner). Either rows in the
     order of the dataset's `classes`, or objects by label, where what is left out costs 0."""
 
@@ -198,7 +205,7 @@ class Classifier(Criterion):
 class Weighted(Classifier):
     """A classifier that can weigh its classes."""
 
-    class_weight: Literal["balanced"] | dict[str, Positive] | None = None
+    class_weight: ClassWeight = None
     """`balanced` weighs each class by the inverse of its share. An object gives weights by label, 1 by default."""
 
     def check(self, info: TableInfo, field: str) -> None:

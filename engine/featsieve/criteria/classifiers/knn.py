@@ -7,6 +7,9 @@ from featsieve.criteria.classifiers.base import Classifier, Fold, FoldModel, log
 from featsieve.data.table import TableInfo
 from featsieve.errors import SpecError
 
+SORTED_FROM_ROWS = 2000
+"""With this many training rows, it pays to sort them along one column and to look only near each test row."""
+
 
 class Knn(Classifier):
     """The cross-validated score of k nearest neighbours, as scikit-learn's `KNeighborsClassifier`."""
@@ -27,12 +30,15 @@ class Knn(Classifier):
             raise SpecError(f"{field}.neighbors", f"a fold trains on {rows} rows, so it can be at most {rows}")
 
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
-        column = train * test * 0.04
-        insertions = min(train, 8 * self.neighbors * log2(train / self.neighbors) / 2) * -(-self.neighbors // 5)
+        sorting, near = 0.0, train
+        if train >= SORTED_FROM_ROWS:
+            sorting, near = train * (12 + size), min(train, 60 + 3.5 * train * (self.neighbors / train) ** (1 / size))
+        column = near * test * 0.046
+        insertions = min(near, 8 * self.neighbors * log2(near / self.neighbors) / 2) * -(-self.neighbors // 5)
         edit = 1.6 * column + test * (insertions * 0.2 + self.neighbors * 1.5 + classes / 2 + 4)
-        return Cost(edit, edit + (size - 1) * column, size * column, 0)
+        return Cost(edit + sorting / size**2, edit + (size - 1) * column + sorting, size * column + sorting, 0)
 
     def model(self, fold: Fold) -> FoldModel:
-        from featsieve.criteria.classifiers.knn_kernel import KnnModel
+        from featsieve.criteria.classifiers.knn_model import KnnModel
 
         return KnnModel(fold, self.neighbors, self.metric == "manhattan")

@@ -9,8 +9,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from featsieve.compiled.arithmetic import aligned_zeros, fill
+from featsieve.compiled.arithmetic import fill
 from featsieve.compiled.jit import inline, kernel
 from featsieve.compiled.lanes import (
     WIDTH,
@@ -21,18 +22,16 @@ from featsieve.compiled.lanes import (
     load,
     maximum,
     minimum,
-    padded,
     spread,
     store,
     with_low_bits,
 )
-from featsieve.criteria.classifiers.base import Fold, FoldModel
-from featsieve.moves import Moves
 from featsieve.types import Floats, Ints
 
-_TILE = 192
+TILE = 186
 _FIRST_TILE = 24
-_IN_REGISTERS = 5
+RANKS_A_PASS = 5
+UNSORTED = -1
 _FAR = 1e300
 _ANCHOR_STEP = 6
 # Keeps a distance of round value off the edges of the cells that keys are cut to, where noise would decide a tie.
@@ -44,40 +43,18 @@ _NUDGED_ONE = 1 + 2.0**-52
 class Rows(NamedTuple):
     train: Floats
     test: Floats
+    numbers: Ints
+    """Each training row's place before any sorting, which is what `labels` is indexed by."""
     labels: Ints
     reaches: Floats
     """For each column, a power of two above any term that it can add to a distance."""
+    sorted_by: int
+    """A column of every subset along which both training and test rows ascend, or UNSORTED."""
     neighbors: int
     manhattan: bool
     leaves_self_out: bool
     row_mask: int
     """The low bits of a key, which hold the training row, so that the earlier of two equally near rows wins."""
-
-
-class KnnModel(FoldModel):
-    def __init__(self, fold: Fold, neighbors: int, manhattan: bool) -> None:
-        origin = fold.train[:, :1]
-        train, test = fold.train - origin, np.zeros((len(origin), padded(fold.test.shape[1])))
-        test[:, : fold.test.shape[1]] = fold.test - origin
-        spans = np.maximum(train.max(axis=1), test.max(axis=1)) - np.minimum(train.min(axis=1), test.min(axis=1))
-        # Weights of 36 bits multiply whole numbers exactly, so rows equally far apart stay so once scaled.
-        fractions, exponents = np.frexp(1 / fold.scaling.deviations if fold.standard else np.ones(len(origin)))
-        weights = np.ldexp(np.round(fractions * 2**36), exponents - 36)
-        train *= weights[:, None]
-        test *= weights[:, None]
-        reaches = np.ldexp(1.0, np.frexp(spans * weights)[1] * (1 if manhattan else 2)) * (spans > 0)
-        row_mask = 2 ** max(20, len(fold.labels).bit_length()) - 1
-        neighbors = min(neighbors, len(fold.labels) - fold.leaves_self_out)
-        self._rows = Rows(train, test, fold.labels, reaches, neighbors, manhattan, fold.leaves_self_out, row_mask)
-        self._tiles = aligned_zeros(3, _TILE * WIDTH)
-        self._passed = np.empty(_TILE + 1, np.int64)
-        self._nearest = np.empty((0, -(-neighbors // _IN_REGISTERS) * _IN_REGISTERS * WIDTH))
-
-    def decide(self, moves: Moves, decisions: Floats) -> None:
-        if moves.total > len(self._nearest):
-            self._nearest = aligned_zeros(moves.total, self._nearest.shape[1])
-        nearest, anchors = self._nearest, np.empty(moves.total)
-        _vote(self._rows, *moves, anchors, self._tiles, self._passed, nearest, nearest.view(np.int64), decisions)
 
 
 @inline
@@ -96,7 +73,7 @@ def _apply(rows: Rows, column: int, sign: float, block: int, tile: range, source
 @inline
 def _insert(keys: Floats, count: int, nearest: Floats) -> None:
     """Merge keys into each lane's sorted nearest, five ranks a pass. What a pass displaces goes on to the next."""
-    for rank in range(0, len(nearest), _IN_REGISTERS * WIDTH):
+    for rank in range(0, len(nearest), RANKS_A_PASS * WIDTH):
         held = nearest[rank:]
         first, second, third = load(held, 0), load(held, WIDTH), load(held, 2 * WIDTH)
         fourth, fifth = load(held, 3 * WIDTH), load(held, 4 * WIDTH)
@@ -110,6 +87,43 @@ def _insert(keys: Floats, count: int, nearest: Floats) -> None:
             store(keys, place, key)
         for place, value in enumerate((first, second, third, fourth, fifth)):
             store(held, place * WIDTH, value)
+
+
+@inline
+def _bar(rows: Rows, nearest: Floats, anchor: float) -> Lanes:
+    """What a distance must be under to matter. In their own order, rows that come later lose every tie."""
+    last = load(nearest, (rows.neighbors - 1) * WIDTH)
+    if rows.sorted_by == UNSORTED:
+        return with_low_bits(last, rows.row_mask, 0) + anchor
+    return with_low_bits(last, rows.row_mask, rows.row_mask) + anchor * _NUDGED_ONE
+
+
+@inline
+def _keep_nearest(
+    rows: Rows,
+    column: int,
+    sign: float,
+    anchor: float,
+    block: int,
+    tile: range,
+    source: Floats,
+    keys: Floats,
+    nearest: Floats,
+) -> None:
+    """Apply a move's last edit. Only the rows that then beat some lane's k-th nearest go on to be ranked."""
+    tests, train = load(rows.test[column], block), rows.train[column][tile.start :]
+    bar, numbers, count = _bar(rows, nearest, anchor), rows.numbers[tile.start :], 0
+    for first in range(0, tile.stop - tile.start, 62):
+        last, passing = min(first + 62, tile.stop - tile.start) - 1, 0
+        for row in range(first, last + 1):
+            distances = _with_term(load(source, row * WIDTH), tests - train[np.uint64(row)], sign, rows.manhattan)
+            passing = 2 * passing + (less_mask(distances, bar) != 0)
+        while passing:
+            row = last - trailing_zeros(passing)
+            distances = _with_term(load(source, row * WIDTH), tests - train[np.uint64(row)], sign, rows.manhattan)
+            store(keys, count * WIDTH, with_low_bits(distances - anchor, rows.row_mask, numbers[np.uint64(row)]))
+            passing, count = passing & (passing - 1), count + 1
+    _insert(keys, count, nearest)
 
 
 @inline
@@ -165,11 +179,11 @@ def _search_tile(
     block: int,
     tile: range,
     tiles: Floats,
-    passed: Ints,
     nearest: Floats,
-) -> None:
+) -> Lanes:
+    """Returns each lane's highest bar among the moves."""
     seated, led, keys = tiles[0], tiles[1], tiles[2]
-    source, leader = seated, -1
+    source, leader, bar = seated, -1, spread(0.0)
     for move in range(len(edits)):
         if anchors[move] != anchor:
             continue
@@ -180,31 +194,40 @@ def _search_tile(
                 if edits[move, place] >= 0:
                     _apply(rows, edits[move, place], -1.0 if place < drops else 1.0, block, tile, source, led)
                     source = led
-        # The last edit is fused with a filter: only rows that beat some lane's k-th nearest go on to be ranked.
         column, sign = (edits[move, last], -1.0 if last < drops else 1.0) if last >= 0 else (0, 0.0)
-        tests, train = load(rows.test[column], block), rows.train[column][tile.start :]
-        bar = with_low_bits(load(nearest[move], (rows.neighbors - 1) * WIDTH), rows.row_mask, 0) + anchor
-        count = 0
-        for row in range(tile.stop - tile.start):
-            distances = _with_term(load(source, row * WIDTH), tests - train[row], sign, rows.manhattan)
-            store(keys, count * WIDTH, distances)
-            passed[np.uint64(count)] = row
-            count += less_mask(distances, bar) != 0
-        for place in range(count):
-            key = with_low_bits(load(keys, place * WIDTH) - anchor, rows.row_mask, tile.start + passed[place])
-            store(keys, place * WIDTH, key)
-        _insert(keys, count, nearest[move])
+        _keep_nearest(rows, column, sign, anchor, block, tile, source, keys, nearest[move])
+        bar = maximum(bar, _bar(rows, nearest[move], anchor))
+    return bar
+
+
+@inline
+def _first_row(rows: Rows, block: int) -> int:
+    """Where among the training rows a block of test rows belongs."""
+    low, high = 0, 0 if rows.sorted_by == UNSORTED else len(rows.labels)
+    while low < high:
+        middle = (low + high) // 2
+        below = rows.train[rows.sorted_by, middle] < rows.test[rows.sorted_by, block + WIDTH // 2]
+        low, high = (middle + 1, high) if below else (low, middle)
+    return low
+
+
+@inline
+def _within_reach(rows: Rows, block: int, row: int, side: float, anchor: float, bar: Lanes) -> bool:
+    """Whether this row, or any beyond it on its side, could still be among the nearest."""
+    if not 0 <= row < len(rows.labels) or rows.sorted_by == UNSORTED:
+        return 0 <= row < len(rows.labels)
+    gaps = maximum((rows.train[rows.sorted_by, row] - load(rows.test[rows.sorted_by], block)) * side, 0.0)
+    return bool(less_mask(_with_term(spread(anchor), gaps, 1.0, rows.manhattan), bar))
 
 
 @kernel
-def _vote(
+def vote(
     rows: Rows,
     base: Ints,
     edits: Ints,
     drops: int,
     anchors: Floats,
     tiles: Floats,
-    passed: Ints,
     nearest: Floats,
     nearest_bits: Ints,
     decisions: Floats,
@@ -222,11 +245,21 @@ def _vote(
             for move in range(first, len(edits)):
                 for place in range(0, nearest.shape[1], WIDTH):
                     store(nearest[move], place, spread(_FAR / 2))
-            tile = range(min(_FIRST_TILE, train_rows))
-            while tile.start < train_rows:
+            left = right = _first_row(rows, block)
+            bar, rightward = spread(_FAR), False
+            while True:
+                may_left = _within_reach(rows, block, left - 1, -1.0, anchor, bar)
+                may_right = _within_reach(rows, block, right, 1.0, anchor, bar)
+                if not (may_left or may_right):
+                    break
+                rightward = may_right and not (rightward and may_left)
+                length = min(max(2 * (right - left), _FIRST_TILE), TILE)
+                tile = (
+                    range(right, min(right + length, train_rows)) if rightward else range(max(left - length, 0), left)
+                )
+                left, right = min(left, tile.start), max(right, tile.stop)
                 _seat_base(rows, base, anchor, block, tile, tiles[0])
-                _search_tile(rows, edits, drops, anchors, anchor, block, tile, tiles, passed, nearest)
-                tile = range(tile.stop, min(tile.stop + min(2 * tile.stop, _TILE), train_rows))
+                bar = _search_tile(rows, edits, drops, anchors, anchor, block, tile, tiles, nearest)
             for move in range(first, len(edits)):
                 for rank in range(rows.neighbors if anchors[move] == anchor else 0):
                     for lane in range(min(WIDTH, test_rows - block)):

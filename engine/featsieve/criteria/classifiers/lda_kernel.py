@@ -47,7 +47,9 @@ class LdaModel(FoldModel):
         if needed > len(self._factor.columns):
             self._make_room(needed + 16)
         fitted = self._covariances, self._means, self._test, self._log_priors
-        if _discriminate(*fitted, self._factor, *self._residuals, self._seated, *moves, decisions):
+        of_means, of_test = self._residuals
+        base, edits, drops = moves
+        if _discriminate(*fitted, self._factor, of_means, of_test, self._seated, base, edits, drops, decisions):
             singular = np.isnan(decisions[:, 0, 0]).nonzero()[0]
             for move, columns in zip(singular, moves.take(singular).afresh().edits, strict=True):
                 decisions[move] = self._decide_singular(columns[columns >= 0])

@@ -17,7 +17,7 @@ class Logistic(Weighted):
     iterative = True
 
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
-        outputs, rounds = (1, 6) if classes == 2 else (classes, 16)
+        outputs, rounds = (1, 4.5) if classes == 2 else (classes, 6)
         gradient = outputs * (100 + 25 * size + train * (2.2 + 0.13 * size))
         hessian = outputs * min(size, 96) ** 2 * (8 + 0.035 * train)
         edit = rounds * gradient + hessian

@@ -8,7 +8,7 @@ from featsieve.criteria.base import Scorer
 from featsieve.criteria.classifiers.base import FOLD_BYTES, Classifier, Fold, FoldModel
 from featsieve.data.design import Design, Scaling
 from featsieve.data.folds import Split
-from featsieve.moves import NONE, Moves
+from featsieve.moves import Moves
 from featsieve.types import Floats, Ints
 
 _DECISION_CELLS = 1 << 22
@@ -71,9 +71,8 @@ class ClassifierScorer(Scorer):
         """Each fold's decisions, as moves x classes x test rows, and the true classes of those rows."""
         folds: Iterator[_Fitted] | list[_Fitted] | None = self._kept
         if folds is None:
-            columns = np.setdiff1d(np.append(moves.base, moves.edits), NONE)
-            edits = np.where(moves.edits == NONE, NONE, columns.searchsorted(moves.edits))
-            moves, folds = Moves(columns.searchsorted(moves.base), edits, moves.drops), self._fit(columns)
+            columns, moves = moves.compacted()
+            folds = self._fit(columns)
         decided = ((fold.decide(moves), fold.truth) for fold in folds)
         if self._pooled and not self._splits:
             decisions, truths = zip(*decided, strict=True)

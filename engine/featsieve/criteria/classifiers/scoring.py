@@ -57,7 +57,6 @@ class Measure:
     def _of_confusions(self, confusions: Floats) -> Floats:
         right, true = confusions.diagonal(axis1=2, axis2=3), confusions.sum(axis=3)
         rows = true.sum(axis=2)
-        scores: Floats
         if self.scoring == "accuracy":
             scores = right.sum(axis=2) / rows
         elif self.scoring == "neg_cost":
@@ -72,7 +71,7 @@ class Measure:
             agreement = right.sum(axis=2) * rows - (true * predicted).sum(axis=2)
             spread = (rows**2 - (true**2).sum(axis=2)) * (rows**2 - (predicted**2).sum(axis=2))
             scores = agreement / np.sqrt(np.maximum(spread, 1))
-        return scores
+        return np.asarray(scores)
 
     def _of_confidence(self, decisions: Floats, truth: Ints) -> Floats:
         if self.scoring == "neg_log_loss":

@@ -1,7 +1,8 @@
-from typing import Literal
+from typing import Annotated, Literal
 
 from featsieve.criteria.base import Cost
 from featsieve.criteria.classifiers.base import Fold, FoldModel, Positive, Weighted
+from featsieve.types import must_be
 
 KERNEL_CACHE_BYTES = 256 << 20
 
@@ -15,7 +16,7 @@ class Svm(Weighted):
     """The kernel."""
     C: Positive = 1.0
     """The price of a row on the wrong side of its margin."""
-    gamma: Literal["scale", "auto"] | Positive = "scale"
+    gamma: Annotated[Literal["scale", "auto"] | Positive, must_be("scale, auto, or from 1e-9 to 1e9")] = "scale"
     """The width of `rbf`. `scale` is 1 / (columns x their variance), and `auto` is 1 / columns."""
 
     output = "margins"
@@ -23,10 +24,10 @@ class Svm(Weighted):
 
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
         rows, pairs = 2 * train / classes, classes * (classes - 1) / 2
-        kernel_row, rounds = 1.0 + 0.07 * size, rows * (0.6 if self.kernel == "rbf" else 3 * max(self.C, 1) ** 0.5)
+        kernel_row, rounds = 0.7 + 0.04 * size, rows * (0.35 if self.kernel == "rbf" else 3 * max(self.C, 1) ** 0.5)
         each = pairs * (rows * (2 * size + 0.5 * rows * kernel_row) + rounds * (80 + 0.5 * rows))
         each += 0.5 * train * test * (kernel_row + 0.1 * classes)
-        return Cost(each, each, 5e3, 16 * size * rows + 8 * pairs * test)
+        return Cost(each, each, 20e3, 16 * size * rows + 8 * pairs * test)
 
     def model(self, fold: Fold) -> FoldModel:
         from featsieve.criteria.classifiers.svm_kernel import SvmModel

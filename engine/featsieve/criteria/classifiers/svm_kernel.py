@@ -66,7 +66,7 @@ class SvmModel(FoldModel):
             return np.full(len(subsets), self._gamma or 0.0)
         sizes = (subsets >= 0).sum(axis=1)
         if self._gamma == "auto":
-            return np.reciprocal(sizes, dtype=float)
+            return np.asarray(1 / sizes)
         # Running sums, unlike NumPy's pairwise ones, are not changed by the padding that a batch brings.
         means = self._means[subsets]
         spread = (means - means.cumsum(axis=1)[:, -1:] / sizes[:, None]) ** 2 * (subsets >= 0)

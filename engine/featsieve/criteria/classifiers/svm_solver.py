@@ -62,7 +62,7 @@ def _decayed(squares: Lanes, gamma: float) -> Lanes:
 
 @subroutine
 def _cached_at(dual: Dual, rows: int, row: int, spared: int, point: Floats, gamma: float) -> int:
-    """Where a row of the kernel starts, put there without evicting the row `spared`: the last slot is kept for that clash."""
+    """Where a row of the kernel starts. It never evicts the row `spared`: the last slot is kept for that clash."""
     slots = min(len(dual.cache) // rows - 1, rows)
     slot = row % slots
     if dual.cached[slot] == spared != row:

@@ -40,7 +40,7 @@ class WeightedTrees(Trees, Weighted):
         return {"max_depth": self.max_depth, "class_weight": weights}
 
     def column_cost(self, train: float) -> float:
-        return 7 * train * log2(train) * min(self.max_depth or 1000, log2(train)) / 4
+        return 14 * train * log2(train) * min(self.max_depth or 1000, log2(train)) / 4
 
 
 class Tree(WeightedTrees):
@@ -55,7 +55,7 @@ class Tree(WeightedTrees):
         return DecisionTreeClassifier(**self.shape(fold))
 
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
-        each = 250e3 + (size + 1) * self.column_cost(train)
+        each = 450e3 + (size + 1) * self.column_cost(train)
         return Cost(each, each, 0, 16 * train * (size + 8 + classes))
 
 
@@ -73,7 +73,7 @@ class RandomForest(WeightedTrees):
         return RandomForestClassifier(self.n_estimators, **self.shape(fold))
 
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
-        each = self.n_estimators * (450e3 + 0.6 * (size**0.5 + 1) * self.column_cost(train))
+        each = self.n_estimators * (520e3 + 0.6 * (size**0.5 + 1) * self.column_cost(train))
         return Cost(each, each, 0, 16 * train * size + self.n_estimators * train * (32 + 4 * classes))
 
 

@@ -11,10 +11,11 @@ from pydantic import Field
 from featsieve.compiled.link import Link
 from featsieve.criteria.base import NANOSECOND, Cost, Criterion, Scorer, Shape
 from featsieve.data.design import Design
-from featsieve.types import Floats, Ints
+from featsieve.types import Floats, Ints, must_be
 
 PROOF_BYTES = 128 << 20
-Ridge = Literal["auto"] | Annotated[float, Field(ge=0, le=1e6)]
+Ridge = Annotated[Literal["auto"] | Annotated[float, Field(ge=0, le=1e6)], must_be("auto, or from 0 to 1e6")]
+Shrinkage = Annotated[Literal["auto"] | Annotated[float, Field(ge=0, le=1)], must_be("auto, or from 0 to 1")]
 
 
 @dataclass(frozen=True)
@@ -91,12 +92,13 @@ class Gaussian(Criterion):
         matrices, vectors, logarithms = self.work(shape.classes)
         tabled = shape.columns <= max(256, shape.rows)
         gather = size * (matrices if tabled else shape.rows / 10 + 4 * shape.classes * (2 + matrices / 4))
-        edit = (30 + gather + matrices * (10 + 5 * size + size**2 / 14 + vectors * (4 + size / 4))) * NANOSECOND
+        edit = (130 + gather + matrices * (10 + 5 * size + size**2 / 14 + vectors * (4 + size / 4))) * NANOSECOND
         fresh = edit * (1 + size / 2.5)
         table = 8 * matrices * shape.columns**2
-        proof = (1.5 + matrices * (1 + vectors / 2 + 2 * logarithms + size / 8)) * NANOSECOND
+        looping = 12 * (logarithms or shape.classes > 2)
+        proof = (looping + matrices * (0.8 + 0.7 * vectors + 6 * logarithms + size / 7)) * NANOSECOND
         memory = 4 * shape.table_bytes + 8 * matrices * (3 * size**2 + 2 * vectors * shape.columns)
-        return Cost(edit, fresh, 10e-6, memory + 3 * min(table, PROOF_BYTES), proof if table <= PROOF_BYTES else None)
+        return Cost(edit, fresh, 7e-6, memory + 3 * min(table, PROOF_BYTES), proof if table <= PROOF_BYTES else None)
 
     def prepare(self, design: Design) -> Scorer:
         from featsieve.criteria.gaussian.scorer import GaussianScorer
@@ -107,7 +109,7 @@ class Gaussian(Criterion):
 class ClassGaussian(Gaussian):
     """A criterion that inverts single classes' or pairs' covariances."""
 
-    shrinkage: Literal["auto"] | Annotated[float, Field(ge=0, le=1)] = "auto"
+    shrinkage: Shrinkage = "auto"
     """How far each class's covariance is drawn towards the pooled one. `auto` is 0.5 where one that the criterion
     inverts is singular on all the features, or the data has text columns, else 0."""
 

@@ -4,13 +4,14 @@ from functools import cached_property
 
 import numpy as np
 
-from featsieve.boxes import FREE, KEPT, OUT, Boxes
+from featsieve.boxes import FREE, KEPT, OUT, Boxes, Goal
 from featsieve.compiled.combination import Combination
 from featsieve.compiled.elimination import Tree, tree_of
 from featsieve.compiled.factor import Covariances, block_of
 from featsieve.compiled.lanes import WIDTH, padded
-from featsieve.criteria.gaussian.bound_kernel import Goal, Path, explore
+from featsieve.criteria.gaussian.bound_kernel import Path, explore, probe
 from featsieve.criteria.gaussian.exhaustive_kernel import enumerate_subsets
+from featsieve.data.design import bounds_of, ranges
 from featsieve.moves import NONE, NOTHING, Moves
 from featsieve.types import Floats, Ints
 
@@ -42,37 +43,38 @@ class Prover:
             matrices, vectors = np.roll(self._matrices, forced, (1, 2)), np.roll(self._vectors, forced, 2)
             self._forward = tree_of(matrices, vectors, forced + len(first), 1.0, 0.0, 0.0)
         found = np.empty((_CONTENDERS, len(first)), np.int64)
-        scored, filled = enumerate_subsets(
-            self._forward, self._combination, forced, count, first.copy(), quota, floor, found
-        )
+        scored, filled = enumerate_subsets(self._forward, self._combination, forced, first.copy(), quota, floor, found)
         return scored, Moves(NOTHING, found[:filled], 0)
 
     @cached_property
     def _path(self) -> Path:
         return Path.empty(len(self._widths), padded(self._starts[-1]) + WIDTH)
 
-    def explore(
-        self, roles: np.ndarray, share: float, floors: Floats, costs: Floats, allowance: float, quota: int
-    ) -> tuple[int, Moves, Boxes] | None:
-        """Search one box. Returns the count scored, the contenders and what is left; None if it cannot be inverted."""
-        free, kept = np.flatnonzero(roles == FREE), roles == KEPT
-        try:
-            tree = self._inverted(roles)
-        except np.linalg.LinAlgError:
-            return None
-        path = self._path
-        path.free[0, : len(free)] = np.arange(len(free))
-        path.count[0], path.kept[0] = len(free), kept.sum()
-        path.kept_cost[0], path.cost[0] = costs[kept].sum(), costs[roles != OUT].sum()
-        goal = Goal(floors - _DOWNDATE_MARGIN * np.abs(tree.forms[0]).sum(), costs[free], allowance)
-        starts = np.concatenate([[0], self._widths[free].cumsum()])
+    def explore(self, roles: np.ndarray, share: float, goal: Goal, quota: int) -> tuple[int, Moves, Boxes]:
+        """Search one box. Returns the count scored, the contenders and what is left. May raise LinAlgError."""
+        free, arguments = self._at_root(roles, goal)
         found = np.full((_CONTENDERS + len(free), len(free)), NONE)
-        scored, filled, depth = explore(tree, self._combination, starts, goal, path, share, quota, found)
+        scored, filled, depth = explore(*arguments, share, quota, found)
         contenders = Moves(np.flatnonzero(roles != OUT), np.append(free, NONE)[found[:filled]], len(free))
         return scored, contenders, self._left_on_path(roles, free, depth)
 
-    def _inverted(self, roles: np.ndarray) -> Tree:
-        """The tree whose root is the box's largest subset, on its free columns."""
+    def probe(self, roles: np.ndarray, goal: Goal, descents: int, random: np.random.Generator) -> float:
+        """About how many subsets the box will take to search. May raise LinAlgError."""
+        free, arguments = self._at_root(roles, goal)
+        return probe(*arguments, random.random((descents, len(free))))
+
+    def _at_root(self, roles: np.ndarray, goal: Goal) -> tuple[Ints, tuple[Tree, Combination, Ints, Goal, Path]]:
+        (tree, free), path, kept = self._inverted(roles), self._path, roles == KEPT
+        path.free[0, : len(free)] = np.arange(len(free))
+        path.free_count[0], path.kept[0] = len(free), kept.sum()
+        path.kept_cost[0], path.cost[0] = goal.costs[kept].sum(), goal.costs[roles != OUT].sum()
+        goal = goal._replace(
+            floors=goal.floors - _DOWNDATE_MARGIN * np.abs(tree.forms[0]).sum(), costs=goal.costs[free]
+        )
+        return free, (tree, self._combination, bounds_of(self._widths[free]), goal, path)
+
+    def _inverted(self, roles: np.ndarray) -> tuple[Tree, Ints]:
+        """The tree whose root is the box's largest subset, and the free units in the order of its columns."""
         by_column = np.repeat(np.append(roles, np.full(len(self._widths) - len(roles), KEPT)), self._widths)
         kept = np.flatnonzero(by_column == KEPT)
         columns = np.concatenate([kept, np.flatnonzero(by_column == FREE)])
@@ -88,14 +90,24 @@ class Prover:
             forms += traced.trace(axis1=1, axis2=2)
             matrices = np.concatenate([matrices, to_free.mT @ traced @ to_free])
         log_determinants = 2 * np.log(lower.diagonal(axis1=1, axis2=2)).sum(axis=1)
-        return tree_of(matrices, whitened @ to_free, to_free.shape[2], -1.0, forms, log_determinants)
+        # Deep in the search only the least useful units are still free. Put last, they share few groups of lanes.
+        vectors, diagonals = whitened @ to_free, matrices.diagonal(axis1=1, axis2=2)
+        gains = (vectors**2).sum(axis=1) + (diagonals[count:] if len(block) > count else 0)
+        free = np.flatnonzero(roles == FREE)
+        starts = bounds_of(self._widths[free])[:-1]
+        order = np.argsort(-np.add.reduceat((gains / diagonals[:count]).sum(axis=0), starts), kind="stable")
+        moved = ranges(starts[order], self._widths[free[order]])
+        tree = tree_of(
+            matrices[:, moved[:, None], moved], vectors[..., moved], len(moved), -1.0, forms, log_determinants
+        )
+        return tree, free[order]
 
     def _left_on_path(self, roles: np.ndarray, free: Ints, depth: int) -> Boxes:
         """One box for each node on the path: its children that have not been visited."""
         path, roles = self._path, roles.copy()
         rows, shares = [], []
         for node in range(depth + 1):
-            turn, count = path.turn[node], path.count[node]
+            turn, count = path.turn[node], path.free_count[node]
             visited = free[path.free[node, :turn]]
             roles[visited] = KEPT
             if share := path.shares[node, turn:count].sum():

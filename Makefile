@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: serve test lint benchmark openapi
+
+serve: .venv/installed
+	$(BIN)/featsieve serve
+
+test: .venv/installed-test
+	$(BIN)/pytest
+
+lint: .venv/installed-test
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+benchmark: .venv/installed-benchmark
+	$(BIN)/python -m benchmarks
+
+openapi: .venv/installed
+	$(BIN)/python -m featsieve_service.openapi > openapi/openapi.json
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+.venv/installed-test .venv/installed-benchmark: .venv/installed-%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[test,$*]'
+	touch $@ .venv/installed

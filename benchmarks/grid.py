@@ -1,0 +1,193 @@
+"""Every criterion x family of search x shape x interface, beside the Python peers: python -m benchmarks.grid [WORD...].
+
+With words, only the cells that have them all. Linux only, since peak memory is read from /proc.
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from functools import cache
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+from threadpoolctl import threadpool_limits
+
+from benchmarks.grid_peer import seconds_a_subset
+from benchmarks.tables import as_csv, duration, generated, markdown, split, upload, with_text_and_gaps
+from featsieve import SubsetSelector
+from featsieve.criteria import CRITERIA
+from featsieve.warmup import warm
+from tests.running import running_service
+
+SHAPES = {
+    "small": lambda: generated(300, 24, 3, seed=11),
+    "tall": lambda: generated(50_000, 20, seed=12),
+    "wide": lambda: generated(200, 20_000, seed=13),
+    "26 classes": lambda: generated(2600, 24, 26, seed=14),
+    "text": lambda: with_text_and_gaps(generated(1500, 24, seed=15)),
+}
+FAMILIES = {
+    "forward": "sfs",
+    "backward": "sbs",
+    "floating": "sffs",
+    "population": "genetic",
+    "annealing": "simulated_annealing",
+    "complete": "exhaustive",
+}
+SIZE = 5
+CELL_SECONDS = 0.4
+LEAST_EVALUATIONS = 24
+SLOW_SECONDS = 0.25
+"""Where one subset takes longer, searches cannot be told apart in the grid's time, and one subset is scored instead."""
+
+
+class Cell(NamedTuple):
+    criterion: str
+    family: str
+    shape: str
+    interface: str
+    evaluations: int
+    seconds: float
+    peer_seconds: float | None
+    megabytes: float
+
+    @property
+    def ratio(self):
+        return self.peer_seconds / self.seconds
+
+    def row(self):
+        against = [duration(self.peer_seconds), f"{self.ratio:.3g}x"] if self.peer_seconds else ["none", ""]
+        return [*self[:4], f"{self.evaluations:,}", duration(self.seconds), *against, f"{self.megabytes:.0f}"]
+
+
+def peak_megabytes(pid):
+    """Since the last call for this process."""
+    peak = next(line for line in Path(f"/proc/{pid}/status").read_text().splitlines() if line.startswith("VmHWM"))
+    Path(f"/proc/{pid}/clear_refs").write_text("5")
+    return int(peak.split()[1]) / 1024
+
+
+class Shape:
+    """One table, and each interface as a function from a spec to its result and peak memory."""
+
+    def __init__(self, name, service):
+        self.name, self.frame, self._service = name, SHAPES[name](), service
+        self._file = service.folder / "table.csv"
+        self._file.write_bytes(as_csv(self.frame))
+        self._dataset = upload(service.client, self._file.read_bytes())
+        self._pool = service.part("worker").children()
+        self._X, self._y = split(self.frame)
+        self._peer_times = {}
+
+    def http(self, spec):
+        result = self._service.client.run(dataset=self._dataset, **spec)["result"]
+        return result, max(peak_megabytes(process.pid) for process in self._pool)
+
+    def selector(self, spec):
+        return dict(SubsetSelector(**spec).fit(self._X, self._y).result_.model_dump()), peak_megabytes(os.getpid())
+
+    def submit(self, spec):
+        words = ["submit", self._file, "--target", "class", "--spec", json.dumps(spec), "--json", "--quiet"]
+        with subprocess.Popen([sys.executable, "-m", "featsieve_service", *words], stdout=subprocess.PIPE) as process:
+            return json.load(process.stdout)["result"], os.wait4(process.pid, 0)[2].ru_maxrss / 1024
+
+    @cache  # noqa: B019
+    def peer_start(self):
+        """What a peer's script spends before its search, as `featsieve submit` does before its own."""
+        code = "import sys, pandas, sklearn.feature_selection; pandas.read_csv(sys.argv[1])"
+        start = time.perf_counter()
+        subprocess.run([sys.executable, "-c", code, self._file], check=True)
+        return time.perf_counter() - start
+
+    def estimate(self, spec):
+        reply = self._service.client.post("/v1/estimates", json={"dataset": self._dataset, **spec})
+        return reply.json() if reply.is_success else None
+
+    def specs(self, criterion):
+        """By family, each bounded by evaluations. None for one that the service refuses."""
+
+        def given(count):
+            return {"criterion": criterion, "search": {"name": "given", "subsets": [[*range(1, SIZE), 0]] * count}}
+
+        if self.estimate(given(2))["seconds"] - self.estimate(given(1))["seconds"] > SLOW_SECONDS:
+            yield "one subset", given(1)
+            return
+        for family, search in FAMILIES.items():
+            bounds = family == "complete" and CRITERIA[criterion]().monotone and self.name != "wide"
+            spec = {"criterion": criterion, "search": "branch_and_bound" if bounds else search, "size": SIZE}
+            if whole := self.estimate(spec):
+                affordable = int(whole["evaluations"] * min(CELL_SECONDS / whole["seconds"], 1))
+                spec["budget"] = {"evaluations": max(affordable, LEAST_EVALUATIONS)}
+            yield family, spec if whole else None
+
+    def peer_seconds(self, criterion, family, result):
+        """The search's evaluations, at the mean price of the first and last sizes that it was seen to score."""
+        seen = [each["indices"] for each in result["by_size"]]
+        if result["guarantee"] == "truncated" and family in ("forward", "floating", "backward") and len(seen) > 1:
+            seen = [each for each in seen if each != result["indices"]] or seen
+        for indices in (seen[0], seen[-1]):
+            if (key := (criterion, len(indices) if len(indices) < 100 else -1)) not in self._peer_times:
+                self._peer_times[key] = seconds_a_subset(criterion, self.frame, indices)
+        prices = [self._peer_times[criterion, len(each) if len(each) < 100 else -1] for each in (seen[0], seen[-1])]
+        return None if None in prices else statistics.mean(prices) * result["evaluations"]
+
+
+def cells(service, words):
+    for place, name in enumerate(SHAPES):
+        shape = cache(lambda name=name: Shape(name, service))
+        for turn, criterion in enumerate(CRITERIA):
+            if any(word in {*SHAPES, *CRITERIA} and word not in (name, criterion) for word in words):
+                continue
+            for (family, spec), interface in product(list(shape().specs(criterion)), ("http", "selector", "submit")):
+                # A cold process takes seconds, so each criterion and shape gives it one family, in rotation.
+                skipped = interface == "submit" and family != list(FAMILIES)[(place + turn) % len(FAMILIES)]
+                if skipped or not set(words) <= {name, criterion, family, interface}:
+                    continue
+                if spec is None:
+                    print("|", " | ".join([criterion, family, name, interface, "refused: memory"]), "|")
+                elif family != "one subset" or interface == "http":
+                    start = time.perf_counter()
+                    result, megabytes = getattr(shape(), interface)(spec)
+                    seconds, peer = time.perf_counter() - start, shape().peer_seconds(criterion, family, result)
+                    peer = peer and peer + (shape().peer_start() if interface == "submit" else 0)
+                    yield Cell(criterion, family, name, interface, result["evaluations"], seconds, peer, megabytes)
+
+
+def summary(done):
+    """The lowest ratio over the families, by criterion and shape."""
+
+    def lowest(criterion, shape, interfaces):
+        ratios = [
+            c.ratio
+            for c in done
+            if (c.criterion, c.shape) == (criterion, shape) and c.interface in interfaces and c.peer_seconds
+        ]
+        return f"{float(f'{min(ratios):.2g}'):,g}x" if ratios else "-"
+
+    for interfaces in (["http"], ["selector"], ["submit"]):
+        rows = [
+            [f"`{criterion}`", *(lowest(criterion, shape, interfaces) for shape in SHAPES)] for criterion in CRITERIA
+        ]
+        yield markdown([interfaces[0], *SHAPES], rows)
+
+
+def main(*words):
+    header, done, start = [*Cell._fields[:5], "ours", "peer", "ratio", "peak MB"], [], time.perf_counter()
+    warm()
+    print(markdown(header, []))
+    with threadpool_limits(1), running_service(workers=1) as service:
+        for cell in cells(service, words):
+            done.append(cell)
+            print("|", " | ".join(cell.row()), "|", flush=True)
+    worst = sorted((cell for cell in done if cell.peer_seconds), key=lambda cell: cell.ratio)[:25]
+    largest = max(done, key=lambda cell: cell.megabytes)
+    print("", *summary(done), markdown(header, [cell.row() for cell in (*worst, largest)]), sep="\n\n")
+    print(f"\n{len(done)} cells in {duration(time.perf_counter() - start)}. The last row above needed most memory.")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,63 @@
+"""The tables that the benchmarks run on, as data frames whose last column is `class`."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import load_breast_cancer, load_wine, make_classification
+
+from tests.running import accepted
+
+PUBLIC = Path(__file__).parents[2] / "shared" / "data" / "clean"
+
+
+def public(name):
+    """None where the public data is not beside the checkout and scikit-learn has no copy."""
+    if (PUBLIC / f"{name}.csv").exists():
+        return pd.read_csv(PUBLIC / f"{name}.csv")
+    loader = {"wdbc": load_breast_cancer, "wine": load_wine}.get(name)
+    return loader and loader(as_frame=True).frame.rename(columns={"target": "class"})
+
+
+def generated(rows, features, classes=2, seed=2027):
+    informative = min(max(features // 4, 6), 12)
+    X, y = make_classification(
+        rows, features, n_informative=informative, n_redundant=2, n_classes=classes, flip_y=0.02, random_state=seed
+    )
+    # Noise, so that the redundant columns are not exact sums of the others.
+    X += np.random.default_rng(seed).normal(size=X.shape) / 4
+    return pd.DataFrame(X.round(5)).add_prefix("x").assign(**{"class": y})
+
+
+def with_text_and_gaps(frame, seed=2027):
+    """Every third column cut into five named levels, and a twentieth of all cells missing."""
+    frame, random = frame.copy(), np.random.default_rng(seed)
+    for place, column in enumerate(frame.columns[:-1]):
+        if place % 3 == 0:
+            frame[column] = pd.qcut(frame[column], 5, labels=["lowest", "low", "middle", "high", "highest"]).astype(str)
+        frame[column] = frame[column].mask(random.random(len(frame)) < 0.05)
+    return frame
+
+
+def split(frame):
+    return frame.iloc[:, :-1], pd.factorize(frame["class"], sort=True)[0]
+
+
+def as_csv(frame):
+    return frame.to_csv(index=False).encode()
+
+
+def upload(client, content):
+    return accepted(
+        client.post("/v1/datasets", files={"file": ("table.csv", io.BytesIO(content))}, data={"target": "class"})
+    )["id"]
+
+
+def markdown(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+
+
+def duration(seconds):
+    return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"

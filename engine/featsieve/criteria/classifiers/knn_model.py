@@ -1,0 +1,81 @@
+"""A fold's rows as the nearest-neighbour kernel wants them: weighted, and on tall tables sorted along one column."""
+
+from functools import cached_property
+
+import numpy as np
+
+from featsieve.compiled.arithmetic import aligned_zeros
+from featsieve.compiled.lanes import WIDTH
+from featsieve.criteria.classifiers.base import Fold, FoldModel
+from featsieve.criteria.classifiers.knn import SORTED_FROM_ROWS
+from featsieve.criteria.classifiers.knn_kernel import RANKS_A_PASS, TILE, UNSORTED, Rows, vote
+from featsieve.moves import Moves
+from featsieve.types import Floats
+
+
+class KnnModel(FoldModel):
+    def __init__(self, fold: Fold, neighbors: int, manhattan: bool) -> None:
+        origin = fold.train[:, :1]
+        train, test = fold.train - origin, _padded(fold.test - origin)
+        spans = np.maximum(train.max(axis=1), test.max(axis=1)) - np.minimum(train.min(axis=1), test.min(axis=1))
+        # Weights of 36 bits multiply whole numbers exactly, so rows equally far apart stay so once scaled.
+        fractions, exponents = np.frexp(1 / fold.scaling.deviations if fold.standard else np.ones(len(origin)))
+        weights = np.ldexp(np.round(fractions * 2**36), exponents - 36)
+        train *= weights[:, None]
+        test *= weights[:, None]
+        self._rows = Rows(
+            train,
+            test,
+            np.arange(len(fold.labels)),
+            fold.labels,
+            np.ldexp(1.0, np.frexp(spans * weights)[1] * (1 if manhattan else 2)) * (spans > 0),
+            UNSORTED,
+            min(neighbors, len(fold.labels) - fold.leaves_self_out),
+            manhattan,
+            fold.leaves_self_out,
+            2 ** max(20, len(fold.labels).bit_length()) - 1,
+        )
+        self._tiles = aligned_zeros(3, TILE * WIDTH)
+        self._nearest = np.empty((0, -(-neighbors // RANKS_A_PASS) * RANKS_A_PASS * WIDTH))
+
+    def decide(self, moves: Moves, decisions: Floats) -> None:
+        if len(self._rows.labels) < SORTED_FROM_ROWS:
+            self._vote(self._rows, moves, decisions)
+        elif len(shared := np.setdiff1d(moves.base, moves.edits[:, : moves.drops])):
+            self._vote_sorted(shared, moves, decisions)
+        else:
+            for move in range(moves.total):
+                alone = slice(move, move + 1)
+                self._vote_sorted(np.array(moves.subset(move)), moves.take(alone), decisions[alone])
+
+    @cached_property
+    def _spreads(self) -> Floats:
+        """High for a column whose values are both far apart and distinct, so that sorting by it rules most rows out."""
+        sample = self._rows.train[:, :: len(self._rows.labels) // 256]
+        spreads: Floats = np.sqrt(np.diff(np.sort(sample))).sum(axis=1)
+        return spreads
+
+    def _vote_sorted(self, shared: np.ndarray, moves: Moves, decisions: Floats) -> None:
+        rows, (columns, moves) = self._rows, moves.compacted()
+        column = shared[self._spreads[shared].argmax()]
+        order, test_order = rows.train[column].argsort(), rows.test[column, : decisions.shape[2]].argsort()
+        if rows.leaves_self_out:
+            test_order = order
+        rows = rows._replace(
+            train=rows.train[columns].take(order, axis=1),
+            test=_padded(rows.test[columns].take(test_order, axis=1)),
+            numbers=order,
+            reaches=rows.reaches[columns],
+            sorted_by=int(columns.searchsorted(column)),
+        )
+        self._vote(rows, moves, decisions)
+        decisions[..., test_order] = decisions.copy()
+
+    def _vote(self, rows: Rows, moves: Moves, decisions: Floats) -> None:
+        if moves.total > len(self._nearest):
+            self._nearest = aligned_zeros(moves.total, self._nearest.shape[1])
+        vote(rows, *moves, np.empty(moves.total), self._tiles, self._nearest, self._nearest.view(np.int64), decisions)
+
+
+def _padded(test: Floats) -> Floats:
+    return test.take(np.arange(test.shape[1] + -test.shape[1] % WIDTH), axis=1, mode="clip")
