@@ -4,6 +4,7 @@ import socket
 import httpx
 import pytest
 
+from featsieve_store.connection import key
 from tests.running import eventually, running_service
 from tests.service.specs import QUICK, every_page, noise, problem
 
@@ -109,9 +110,10 @@ def test_a_dataset_in_use_is_neither_deleted_nor_expired(bare):
     job = bare.ann.submit(**QUICK | {"dataset": train, "validation": {"dataset": test}})
     for dataset in (train, test):
         assert job["id"] in problem(bare.ann.delete(f"/v1/datasets/{dataset}"), 409)
-    brief = upload(bare.ann, ttl="3").json()["id"]
+    brief = upload(bare.ann, ttl="3600").json()["id"]
     user = bare.ann.submit(**QUICK | {"dataset": brief})
-    later = upload(bare.ann, ttl="3").headers["location"]
+    assert bare.redis.zadd(key("expiring"), {f"dataset {brief}": 0}, xx=True, ch=True) == 1
+    later = upload(bare.ann, ttl="1").headers["location"]
     eventually(lambda: bare.ann.get(later).status_code == 404)
     assert bare.ann.get(f"/v1/datasets/{brief}").status_code == 200
     for each in (job, user):
@@ -121,12 +123,12 @@ def test_a_dataset_in_use_is_neither_deleted_nor_expired(bare):
 
 
 def test_an_idempotency_key_makes_one_dataset(bare):
-    key = {"Idempotency-Key": "upload"}
-    first = upload(bare.ann, headers=key).json()
-    assert upload(bare.ann, headers=key).json() == first
-    problem(upload(bare.ann, headers=key, ignore="spare"), 422)
-    problem(upload(bare.ann, TABLE + "1,2,3,a\n", headers=key), 422)
-    assert upload(bare.bob, headers=key).json()["id"] != first["id"]
+    once = {"Idempotency-Key": "upload"}
+    first = upload(bare.ann, headers=once).json()
+    assert upload(bare.ann, headers=once).json() == first
+    problem(upload(bare.ann, headers=once, ignore="spare"), 422)
+    problem(upload(bare.ann, TABLE + "1,2,3,a\n", headers=once), 422)
+    assert upload(bare.bob, headers=once).json()["id"] != first["id"]
 
 
 def test_reading_is_stopped_at_the_time_limit():

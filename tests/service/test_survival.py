@@ -11,6 +11,7 @@ from featsieve_store.connection import key
 from tests.running import START_SECONDS, command, eventually, is_alive, kill, running_service
 from tests.service.specs import (
     ENDLESS,
+    ENDLESS_SHARDS,
     LONG,
     QUICK,
     SHARDED,
@@ -118,6 +119,16 @@ def test_a_job_that_keeps_killing_its_worker_fails_with_the_cause(victim):
     assert victim.client.run(**QUICK)["state"] == "succeeded"
 
 
+def test_a_job_that_cannot_go_on_fails_with_the_cause_and_spares_its_batch(victim):
+    client = victim.client
+    dataset = client.post("/v1/datasets", json=noise()).json()["id"]
+    with redis.Redis.from_url(victim.redis_url) as store:
+        store.delete(key("cells", dataset))
+    batch = client.ended(client.post("/v1/batches", json={"jobs": [QUICK | {"dataset": dataset}, QUICK]}).json())
+    assert (batch["counts"]["failed"], batch["counts"]["succeeded"]) == (1, 1)
+    assert "Upload it again" in client.job(batch["jobs"][0])["error"]["detail"]
+
+
 def test_a_frozen_redis_is_a_503_and_streams_outlast_it(victim):
     client, server = victim.client, victim.part("redis")
     path = f"/v1/jobs/{under_way(client, ENDLESS)['id']}"
@@ -140,11 +151,13 @@ def test_workers_that_share_only_a_url_split_a_search_and_hand_it_back_on_sigter
     assert "worker" in problem(client.get("/readyz"), 503)
     with worker("first") as first, worker("second"):
         eventually(lambda: client.workers() == 2, START_SECONDS)
-        job = client.submit(**SHARDED)
+        endless = client.submit(**ENDLESS_SHARDS)
         eventually(lambda: client.metric("featsieve_workers_busy") == 2)
+        job = under_way(client, SHARDED)
         first.send_signal(signal.SIGTERM)
         assert first.wait(60) == 0
         assert client.workers() == 1
+        client.post(f"/v1/jobs/{endless['id']}/cancel")
         # A full Redis takes no new job, but this one was accepted.
         bare.redis.config_set("maxmemory", 1)
         assert answer(client.ended(job)) == undisturbed[1]
