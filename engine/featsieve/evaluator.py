@@ -161,5 +161,5 @@ class Evaluator:
         space, levels = self.space, levels_of(scores)[0].tolist()
         return [
             Entry(-level, len(units), -float(space.relevance[list(units)].sum()), space.features(units), units, score)
-            for units, level, score in zip(subsets, levels, np.nan_to_num(scores, nan=FAILED).tolist(), strict=True)
+            for units, level, score in zip(subsets, levels, np.fmax(scores, FAILED).tolist(), strict=True)
         ]

@@ -27,6 +27,7 @@ VARIANTS = [
     {"name": "logistic", "C": 20, "class_weight": {"1": 3}, "scoring": "neg_log_loss"},
     {"name": "svm", "kernel": "linear", "C": 0.5, "class_weight": "balanced"},
     {"name": "svm", "gamma": 0.7, "C": 5, "class_weight": {"0": 0.3}},
+    {"name": "random_forest", "n_estimators": 4, "class_weight": "balanced", "seed": 9, "scoring": "neg_log_loss"},
     {"name": "tree", "max_depth": 3, "class_weight": {"0": 2}, "seed": 4},
 ]
 

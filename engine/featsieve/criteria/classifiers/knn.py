@@ -35,7 +35,7 @@ class Knn(Classifier):
             sorting, near = train * (12 + size), min(train, 60 + 3.5 * train * (self.neighbors / train) ** (1 / size))
         column = near * test * 0.046
         insertions = min(near, 8 * self.neighbors * log2(near / self.neighbors) / 2) * -(-self.neighbors // 5)
-        edit = 1.6 * column + test * (insertions * 0.2 + self.neighbors * 1.5 + classes / 2 + 4)
+        edit = 1.6 * column + test * (insertions * 0.2 * (self.neighbors > 1) + self.neighbors * 1.5 + classes / 2 + 4)
         return Cost(edit + sorting / size**2, edit + (size - 1) * column + sorting, size * column + sorting, 0)
 
     def model(self, fold: Fold) -> FoldModel:

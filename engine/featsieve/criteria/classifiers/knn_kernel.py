@@ -113,6 +113,13 @@ def _keep_nearest(
     """Apply a move's last edit. Only the rows that then beat some lane's k-th nearest go on to be ranked."""
     tests, train = load(rows.test[column], block), rows.train[column][tile.start :]
     bar, numbers, count = _bar(rows, nearest, anchor), rows.numbers[tile.start :], 0
+    if rows.neighbors == 1:  # Ranking is then cheaper than filtering.
+        best = load(nearest, 0)
+        for row in range(tile.stop - tile.start):
+            distances = _with_term(load(source, row * WIDTH), tests - train[row], sign, rows.manhattan)
+            best = minimum(with_low_bits(distances - anchor, rows.row_mask, numbers[row]), best)
+        store(nearest, 0, best)
+        return
     for first in range(0, tile.stop - tile.start, 62):
         last, passing = min(first + 62, tile.stop - tile.start) - 1, 0
         for row in range(first, last + 1):

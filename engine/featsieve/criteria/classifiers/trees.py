@@ -3,13 +3,11 @@
 from abc import abstractmethod
 from typing import Annotated, Any, Literal
 
-import numpy as np
 from pydantic import Field
 
 from featsieve.criteria.base import Cost
 from featsieve.criteria.classifiers.base import Classifier, Fold, FoldModel, Weighted, log2
-from featsieve.moves import Moves
-from featsieve.types import Floats, Seed
+from featsieve.types import Seed
 
 Depth = Annotated[int, Field(ge=1, le=1000)]
 Count = Annotated[int, Field(ge=1, le=10_000)]
@@ -27,8 +25,10 @@ class Trees(Classifier):
     def estimator(self, fold: Fold) -> Any: ...
 
     def model(self, fold: Fold) -> FoldModel:
+        from featsieve.criteria.classifiers.estimator_models import model_of
+
         estimator = self.estimator(fold).set_params(min_samples_leaf=self.min_samples_leaf, random_state=self.seed)
-        return EstimatorModel(fold, estimator)
+        return model_of(estimator, fold)
 
 
 class WeightedTrees(Trees, Weighted):
@@ -55,7 +55,7 @@ class Tree(WeightedTrees):
         return DecisionTreeClassifier(**self.shape(fold))
 
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
-        each = 450e3 + (size + 1) * self.column_cost(train)
+        each = 300e3 + (size + 1) * self.column_cost(train)
         return Cost(each, each, 0, 16 * train * (size + 8 + classes))
 
 
@@ -73,7 +73,7 @@ class RandomForest(WeightedTrees):
         return RandomForestClassifier(self.n_estimators, **self.shape(fold))
 
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
-        each = self.n_estimators * (520e3 + 0.6 * (size**0.5 + 1) * self.column_cost(train))
+        each = self.n_estimators * (260e3 + 0.6 * (size**0.5 + 1) * self.column_cost(train))
         return Cost(each, each, 0, 16 * train * size + self.n_estimators * train * (32 + 4 * classes))
 
 
@@ -100,22 +100,3 @@ class GradientBoosting(Trees):
         trees = self.n_estimators * (1 if classes == 2 else classes)
         each = trees * (330e3 + train * (60 + 4 * size * log2(train) * min(self.max_depth, log2(train))))
         return Cost(each, each, 0, 16 * train * (size + 2 * classes))
-
-
-class EstimatorModel(FoldModel):
-    def __init__(self, fold: Fold, estimator: Any) -> None:
-        # Trees compute in single precision; converting once spares every fit the copy.
-        self._train, self._test = (values.astype(np.float32) for values in fold.scaled())
-        self._labels, self._estimator = fold.labels, estimator
-
-    def decide(self, moves: Moves, decisions: Floats) -> None:
-        from sklearn import clone, config_context
-
-        with config_context(skip_parameter_validation=True):
-            for decision, row in zip(decisions, moves.afresh().edits, strict=True):
-                columns = row[row >= 0]
-                try:
-                    fitted = clone(self._estimator).fit(self._train[columns].T, self._labels)
-                    decision[:] = fitted.predict_proba(self._test[columns].T).T
-                except ValueError:
-                    decision[:] = np.nan
