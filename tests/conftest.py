@@ -1,4 +1,7 @@
+import shutil
+
 import pytest
+from playwright.sync_api import sync_playwright
 
 from tests.running import running_service
 
@@ -8,3 +11,12 @@ def service():
     """One keyless `featsieve serve` for all the tests that leave it as they found it."""
     with running_service(webhook_allow="127.0.0.1") as running:
         yield running
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if program is None:
+        pytest.skip("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)

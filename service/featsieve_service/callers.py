@@ -45,7 +45,7 @@ class Caller:
             attempt = Attempt(_digest(f"{self.tenant} {kind} {idempotency_key}"), _digest(fingerprint))
         usual = KEYED_QUOTA if self.settings.api_keys else Quota()
         quota = Quota(self.settings.tenant_bytes or usual.bytes, self.settings.tenant_jobs or usual.jobs)
-        return Creation(self.tenant, self.request.state.request_id, quota, attempt)
+        return Creation(kind, self.tenant, self.request.state.request_id, quota, attempt)
 
     def location(self, kind: str, created_id: str) -> str:
         """Where a new resource is. Its id goes into the request's log line too."""

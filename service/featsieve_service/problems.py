@@ -74,6 +74,8 @@ def faults_of(error: ValidationError | RequestValidationError | SpecError) -> li
 def _reason(fault: Mapping[str, Any]) -> str:
     if fault["type"] == "extra_forbidden":
         return "there is no such field; /docs lists them"
+    if fault["type"] == "model_type":
+        return "it must be a JSON object"
     return str(fault["msg"]).removeprefix("Value error, ")[:1000]
 
 

@@ -12,34 +12,43 @@ from fastapi.sse import format_sse_event
 from featsieve_store.changes import Changes
 from featsieve_store.errors import UNAVAILABLE, UnknownIdError
 from featsieve_store.models import Batch, Job
+from featsieve_store.records import Creation, new_ids
+from featsieve_store.store import Store
 
 Watched = TypeVar("Watched", Job, Batch)
+ById = Callable[[str], Awaitable[Watched]]
 
 _KEEPALIVE_SECONDS = 10
 _PACE_SECONDS = 0.4
 _SPREAD_SECONDS = 0.2
 
 
-async def until_ended(
-    changes: Changes,
-    expected_id: str,
-    first: Callable[[], Awaitable[Watched]],
-    again: Callable[[str], Awaitable[Watched]],
-    seconds: float,
+async def create_and_wait(
+    store: Store, creation: Creation, create: ById[Watched], read: ById[Watched], seconds: float
 ) -> Watched:
-    """What `first` gives or, if that has not ended, what it has become by its end or after `seconds`."""
-    deadline = time.monotonic() + seconds
-    with changes.watching(expected_id) as watch:
-        latest = await first()
-        if latest.id != expected_id:
+    """Creates it under a new id, unless an earlier request with the same idempotency key has, and waits for its end."""
+    if earlier := await store.created_before(creation):
+        return await until_ended(store.changes, earlier, read, seconds)
+    [new_id] = new_ids(creation.kind)
+    return await until_ended(store.changes, new_id, read, seconds, create)
+
+
+async def until_ended(
+    changes: Changes, watched_id: str, read: ById[Watched], seconds: float, create: ById[Watched] | None = None
+) -> Watched:
+    """The job or batch at its end, or after `seconds`. The watch starts before `create`, so no end is missed."""
+    with changes.watching(watched_id) as watch:
+        latest = await (create or read)(watched_id)
+        if latest.id != watched_id:
             # Two requests with one idempotency key raced, and this one lost.
-            return await until_ended(changes, latest.id, lambda: again(latest.id), again, seconds)
+            return await until_ended(changes, latest.id, read, seconds)
+        deadline = time.monotonic() + seconds
         while not latest.ended and not changes.closed and (left := deadline - time.monotonic()) > 0:
             await _wait(watch.ended, left)
             watch.ended.clear()
             # Once a job is accepted, the caller must learn its id even if Redis has gone since.
             with suppress(*UNAVAILABLE):
-                latest = await again(latest.id)
+                latest = await read(watched_id)
     return latest
 
 

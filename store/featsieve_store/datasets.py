@@ -8,10 +8,10 @@ from cachetools import LRUCache
 
 from featsieve.data.bundled import BUNDLED, load_bundled
 from featsieve.data.codec import digest, encode
-from featsieve.data.table import Table, TableInfo
+from featsieve.data.table import TableInfo
 from featsieve.types import Json
-from featsieve_store.cells import StagedTable, load_table, outline
-from featsieve_store.connection import AsyncConnection, Connection
+from featsieve_store.cells import StagedTable, outline
+from featsieve_store.connection import AsyncConnection
 from featsieve_store.errors import ConflictError
 from featsieve_store.models import Dataset, DatasetHeading, DatasetSummary, Page
 from featsieve_store.records import Creation, dataset_summary, page_of
@@ -21,9 +21,8 @@ _CACHED_FEATURES = 200_000
 
 
 class Datasets:
-    def __init__(self, connection: AsyncConnection, blocking: Connection) -> None:
+    def __init__(self, connection: AsyncConnection) -> None:
         self._call = connection.call
-        self._blocking = blocking
         self._known: LRUCache[str, Dataset] = LRUCache(_CACHED_FEATURES, _weight)
 
     async def create(self, creation: Creation, staged: StagedTable, name: str, ttl: int | None) -> Dataset:
@@ -51,10 +50,6 @@ class Datasets:
         if dataset is None:
             dataset = self._known[dataset_id] = await asyncio.to_thread(_uploaded, record)
         return dataset
-
-    async def table(self, tenant: str, dataset_id: str) -> Table:
-        await self.get(tenant, dataset_id)
-        return await asyncio.to_thread(load_table, self._blocking, dataset_id)
 
     async def page(self, tenant: str, limit: int, cursor: str | None) -> Page[DatasetSummary]:
         """Uploads, newest first, and then the built-in datasets."""

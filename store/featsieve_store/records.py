@@ -47,6 +47,7 @@ class Attempt:
 class Creation:
     """Who creates something, and on what terms."""
 
+    kind: str
     tenant: str
     request: str
     quota: Quota

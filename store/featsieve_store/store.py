@@ -10,7 +10,7 @@ import redis
 
 from featsieve_store.batches import Batches
 from featsieve_store.changes import Changes
-from featsieve_store.connection import AsyncConnection, Connection
+from featsieve_store.connection import AsyncConnection
 from featsieve_store.datasets import Datasets
 from featsieve_store.deliveries import fresh_secret
 from featsieve_store.errors import RefusedError
@@ -24,7 +24,7 @@ class Store:
     def __init__(self, redis_url: str) -> None:
         self.redis_url = redis_url
         self._connection = AsyncConnection(redis_url)
-        self.datasets = Datasets(self._connection, Connection(redis_url))
+        self.datasets = Datasets(self._connection)
         self.jobs = Jobs(self._connection, self.datasets)
         self.batches = Batches(self._connection, self.jobs)
         self.changes = Changes(self._connection)

@@ -1,27 +1,17 @@
 import json
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.service.test_datasets import TABLE
 
 PATIENCE = 120_000
 
 
-@pytest.fixture(scope="module")
-def browser():
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if program is None:
-        pytest.skip("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
 @pytest.fixture
-def swagger(browser):
+def swagger(chromium):
     """Opens a service's Swagger UI, which must ask no other host for anything."""
-    page, strays = browser.new_page(), []
+    page, strays = chromium.new_page(), []
     page.set_default_timeout(PATIENCE)
 
     def open_at(url):

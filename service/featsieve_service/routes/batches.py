@@ -14,9 +14,8 @@ from featsieve_service.bodies import JSON, described, read_json
 from featsieve_service.callers import Calling, Cursor, IdempotencyKey, Limit, Prefer, wait_seconds
 from featsieve_service.problems import problems
 from featsieve_service.spreadsheets import csv_lines
-from featsieve_service.waiting import until_ended
+from featsieve_service.waiting import create_and_wait, until_ended
 from featsieve_store.models import Batch, BatchSummary, Job, Page
-from featsieve_store.records import new_ids
 
 router = APIRouter(prefix="/v1/batches", tags=["Batches"], responses=problems(401, 403, 422, 503))
 BatchId = Annotated[str, Path(description="The batch's id.")]
@@ -52,17 +51,15 @@ async def submit_batch(
     caller: Calling, response: Response, prefer: Prefer = None, idempotency_key: IdempotencyKey = None
 ) -> Batch:
     """Queue up to 10,000 jobs, as a list or as a grid. All are accepted or none, unless `skip_invalid` is set."""
-    store = caller.store
     request, fingerprint = await read_json(caller.request, BatchRequest)
-    creation = caller.creation("batch", idempotency_key, fingerprint)
-    read = partial(store.batches.get, caller.tenant)
-    if batch_id := await store.created_before(creation):
-        first = partial(read, batch_id)
-    else:
+    creation, batches = caller.creation("batch", idempotency_key, fingerprint), caller.store.batches
+
+    async def create(batch_id: str) -> Batch:
         jobs, skipped = await plan_batch(caller, request)
-        [batch_id] = new_ids("batch")
-        first = partial(store.batches.create, creation, batch_id, jobs, skipped, request.webhook)
-    batch = await until_ended(store.changes, batch_id, first, read, wait_seconds(prefer))
+        return await batches.create(creation, batch_id, jobs, skipped, request.webhook)
+
+    read = partial(batches.get, caller.tenant)
+    batch = await create_and_wait(caller.store, creation, create, read, wait_seconds(prefer))
     response.headers["Location"] = caller.location("batch", batch.id)
     return batch
 
@@ -71,7 +68,7 @@ async def submit_batch(
 async def get_batch(caller: Calling, batch_id: BatchId, prefer: Prefer = None) -> Batch:
     """A batch's state, and how many of its jobs are in each state."""
     read = partial(caller.store.batches.get, caller.tenant)
-    return await until_ended(caller.store.changes, batch_id, partial(read, batch_id), read, wait_seconds(prefer))
+    return await until_ended(caller.store.changes, batch_id, read, wait_seconds(prefer))
 
 
 @router.get("")

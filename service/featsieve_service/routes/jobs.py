@@ -13,9 +13,8 @@ from featsieve_service.admission import new_job, plan_one
 from featsieve_service.bodies import JSON, described, read_json
 from featsieve_service.callers import Calling, Cursor, IdempotencyKey, Limit, Prefer, wait_seconds
 from featsieve_service.problems import problems
-from featsieve_service.waiting import job_events, until_ended
+from featsieve_service.waiting import create_and_wait, job_events, until_ended
 from featsieve_store.models import Job, JobRequest, JobState, Page
-from featsieve_store.records import new_ids
 
 router = APIRouter(prefix="/v1", tags=["Jobs"], responses=problems(401, 403, 422, 503))
 JobId = Annotated[str, Path(description="The job's id.")]
@@ -41,17 +40,14 @@ async def submit_job(
     caller: Calling, response: Response, prefer: Prefer = None, idempotency_key: IdempotencyKey = None
 ) -> Job:
     """Queue a search for the best subset of a dataset's features. With `Prefer: wait=30` the reply holds the result."""
-    store, seconds = caller.store, wait_seconds(prefer)
     request, fingerprint = await read_json(caller.request, JobRequest)
-    creation = caller.creation("job", idempotency_key, fingerprint)
-    read = partial(store.jobs.get, caller.tenant)
-    if job_id := await store.created_before(creation):
-        first = partial(read, job_id)
-    else:
+    creation, jobs = caller.creation("job", idempotency_key, fingerprint), caller.store.jobs
+
+    async def create(job_id: str) -> Job:
         plan, datasets = await plan_one(caller, request)
-        [job_id] = new_ids("job")
-        first = partial(store.jobs.create, creation, new_job(job_id, plan.spec, datasets, caller.settings))
-    job = await until_ended(store.changes, job_id, first, read, seconds)
+        return await jobs.create(creation, new_job(job_id, plan.spec, datasets, caller.settings))
+
+    job = await create_and_wait(caller.store, creation, create, partial(jobs.get, caller.tenant), wait_seconds(prefer))
     response.status_code = 201 if job.ended else 202
     response.headers["Location"] = caller.location("job", job.id)
     return job
@@ -61,7 +57,7 @@ async def submit_job(
 async def get_job(caller: Calling, job_id: JobId, prefer: Prefer = None) -> Job:
     """A job's state and progress, and its result once it has ended."""
     read = partial(caller.store.jobs.get, caller.tenant)
-    return await until_ended(caller.store.changes, job_id, partial(read, job_id), read, wait_seconds(prefer))
+    return await until_ended(caller.store.changes, job_id, read, wait_seconds(prefer))
 
 
 @router.get("/jobs")
