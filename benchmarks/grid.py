@@ -20,6 +20,7 @@ from benchmarks.grid_peer import seconds_a_subset
 from benchmarks.tables import as_csv, duration, generated, markdown, split, upload, with_text_and_gaps
 from featsieve import SubsetSelector
 from featsieve.criteria import CRITERIA
+from featsieve.criteria.classifiers.trees import Trees
 from featsieve.warmup import warm
 from tests.running import running_service
 
@@ -41,8 +42,11 @@ FAMILIES = {
 SIZE = 5
 CELL_SECONDS = 0.4
 LEAST_EVALUATIONS = 24
-SLOW_SECONDS = 0.25
+SLOW_SECONDS = {"tuned": 1.0, "trees": 0.1}
 """Where one subset takes longer, searches cannot be told apart in the grid's time, and one subset is scored instead."""
+
+# Through a small process, since a child's peak memory starts at that of its parent.
+MEASURED = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
 
 
 class Cell(NamedTuple):
@@ -92,8 +96,9 @@ class Shape:
 
     def submit(self, spec):
         words = ["submit", self._file, "--target", "class", "--spec", json.dumps(spec), "--json", "--quiet"]
-        with subprocess.Popen([sys.executable, "-m", "featsieve_service", *words], stdout=subprocess.PIPE) as process:
-            return json.load(process.stdout)["result"], os.wait4(process.pid, 0)[2].ru_maxrss / 1024
+        command = [sys.executable, "-c", MEASURED, sys.executable, "-m", "featsieve_service", *words]
+        job, kilobytes = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.rsplit(maxsplit=1)
+        return json.loads(job)["result"], int(kilobytes) / 1024
 
     @cache  # noqa: B019
     def peer_start(self):
@@ -113,7 +118,8 @@ class Shape:
         def given(count):
             return {"criterion": criterion, "search": {"name": "given", "subsets": [[*range(1, SIZE), 0]] * count}}
 
-        if self.estimate(given(2))["seconds"] - self.estimate(given(1))["seconds"] > SLOW_SECONDS:
+        slow = SLOW_SECONDS["trees" if issubclass(CRITERIA[criterion], Trees) else "tuned"]
+        if self.estimate(given(2))["seconds"] - self.estimate(given(1))["seconds"] > slow:
             yield "one subset", given(1)
             return
         for family, search in FAMILIES.items():

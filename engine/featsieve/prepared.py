@@ -1,41 +1,43 @@
-"""Keeps each table's encoded columns and last few prepared criteria, for as long as the table itself is kept."""
+"""Keeps a table's encoded columns and prepared criteria for later jobs, but no longer than the table itself is kept."""
 
-from collections import OrderedDict
+from dataclasses import dataclass, field
 from threading import local
 from weakref import WeakKeyDictionary
 
-from featsieve.criteria.base import Criterion, Scorer
+from featsieve.criteria.base import Criterion, Scorer, Shape
 from featsieve.data.design import Design
 from featsieve.data.table import Table
 
-_KEPT_BYTES = 64 << 20
-"""Of tables. A prepared criterion takes about ten times its table."""
-_MOST_KEPT = 16
+_KEPT_BYTES = 256 << 20
+_LEAST_BYTES = _KEPT_BYTES // 64
+
+
+@dataclass
+class _Prepared:
+    design: Design
+    scorers: dict[str, Scorer] = field(default_factory=dict)
+    bytes: float = 0
 
 
 class _Shelf(local):
     """One for each thread, since a scorer has working arrays of its own."""
 
     def __init__(self) -> None:
-        self.designs: WeakKeyDictionary[Table, Design] = WeakKeyDictionary()
-        self.scorers: OrderedDict[tuple[Design, str], Scorer] = OrderedDict()
+        self.tables: WeakKeyDictionary[Table, _Prepared] = WeakKeyDictionary()
 
 
 _shelf = _Shelf()
 
 
-def design_of(table: Table) -> Design:
-    if table not in _shelf.designs:
-        _shelf.designs[table] = Design.of(table)
-    return _shelf.designs[table]
-
-
-def scorer_of(criterion: Criterion, design: Design) -> Scorer:
-    scorers, key = _shelf.scorers, (design, criterion.model_dump_json())
-    if key not in scorers:
-        room = _KEPT_BYTES // 4 - design.values.nbytes
-        while scorers and (len(scorers) >= _MOST_KEPT or sum(each.values.nbytes for each, _ in scorers) > room):
-            scorers.popitem(last=False)
-        scorers[key] = criterion.prepare(design)
-    scorers.move_to_end(key)
-    return scorers[key]
+def prepared(table: Table, criterion: Criterion, shape: Shape) -> tuple[Design, Scorer]:
+    key, tables = criterion.model_dump_json(), _shelf.tables
+    entry = tables.get(table) or _Prepared(Design.of(table))
+    if key not in entry.scorers:
+        needed = max(criterion.cost(shape, 1).memory, _LEAST_BYTES)
+        if needed + sum(each.bytes for each in tables.values()) > _KEPT_BYTES:
+            tables.clear()
+            entry = _Prepared(entry.design)
+        entry.scorers[key] = criterion.prepare(entry.design)
+        entry.bytes += needed
+        tables[table] = entry
+    return entry.design, entry.scorers[key]

@@ -15,7 +15,7 @@ from featsieve.data.table import Table
 from featsieve.errors import SearchError
 from featsieve.meter import Paused
 from featsieve.planning import effort_of, in_fold, problem_of
-from featsieve.prepared import design_of, scorer_of
+from featsieve.prepared import prepared
 from featsieve.progress import Report
 from featsieve.result import Result
 from featsieve.run import Run, adapter
@@ -24,6 +24,8 @@ from featsieve.spec import Spec
 from featsieve.types import Json
 from featsieve.validation.held_out import HeldOut, hold_out, summarise, with_test_rows
 from featsieve.validation.settings import judge_of, outer_folds
+
+_KEPT_SELECTION_BYTES = 512 << 20
 
 
 @dataclass(frozen=True)
@@ -80,11 +82,12 @@ class Workspace:
 
     def _selection(self, fold: int | None) -> Selection:
         if fold not in self._selections:
-            if 16 * len(self._selections) * self._table.values.nbytes > 256 << 20 or len(self._selections) > 16:
+            each = max(self._problem.cost(1).memory, _KEPT_SELECTION_BYTES / 16)
+            if (len(self._selections) + 1) * each > _KEPT_SELECTION_BYTES:
                 self._selections.clear()
             if fold is None:
-                problem, design = self._problem, design_of(self._table)
-                scorer = scorer_of(self._spec.criterion, design)
+                problem = self._problem
+                design, scorer = prepared(self._table, self._spec.criterion, problem.shape)
             else:
                 rows = self._splits[fold][0]
                 problem, design = in_fold(self._problem, len(rows)), Design.of(self._table, rows).on_rows(rows)
@@ -120,7 +123,11 @@ class Workspace:
     @staticmethod
     def _with_findings(report: Report, selection: Selection, run: Run) -> Report:
         tally = selection.evaluator.tally
-        archive = selection.as_listed(tally.archive if run.shard else selection.answerable(tally.archive), run)
+        archive = tally.archive
+        if not archive.top and not run.shard:
+            # From the checkpoint, which unlike the live archive changes only once a step, as this costs an evaluation.
+            archive = archive.joined(selection.answerable(run.tally.archive).top, (), 1)
+        archive = selection.as_listed(archive, run)
         evaluations = tally.evaluations - (run.shard.first_evaluation if run.shard else 0)
         return replace(report, evaluations=evaluations, seconds=run.seconds, top=selection.top, archive=archive)
 

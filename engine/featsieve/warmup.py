@@ -1,5 +1,6 @@
 """Compiles every kernel, or loads it from the cache, so that no job waits for that."""
 
+import importlib
 from functools import cache
 
 import numpy as np
@@ -15,6 +16,7 @@ from featsieve.spec import Spec
 
 @cache
 def warm() -> None:
+    importlib.import_module("sklearn.model_selection")  # For the kinds of folds that no job below has.
     labels = np.arange(24) % 2
     table = table_from_arrays(np.random.default_rng(0).normal(size=(24, 4)) + labels[:, None], labels)
     small = {name: {"n_estimators": 1} for name, kind in CRITERIA.items() if "n_estimators" in kind.model_fields}

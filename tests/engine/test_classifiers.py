@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from sklearn.model_selection import StratifiedKFold
 
 from featsieve.criteria.classifiers import scorer as scorer_module
+from featsieve.data.folds import CrossValidation
 from featsieve.errors import SearchError, SpecError
 from tests.engine.samples import generated, public, run, score, scores, table_of
 from tests.engine.twins import knn_with_earlier_row_nearer, twin_score
@@ -51,6 +53,18 @@ def test_kinds_of_folds_equal_scikit_learns(name, cv):
     X[::7, 1] = np.nan
     groups, criterion = np.arange(96) // 12, {"name": name, "cv": cv}
     assert score(table_of(X, y, groups), criterion, range(4)) == pytest.approx(twin_score(criterion, X, y, groups))
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class")
+@pytest.mark.parametrize("seed", range(20))
+def test_stratified_folds_are_scikit_learns_row_for_row(seed):
+    random = np.random.default_rng(seed)
+    labels, folds = random.geometric(0.4, random.integers(40, 200)), int(random.integers(2, 11))
+    ours = CrossValidation(kind="stratified", folds=folds, seed=seed).splits(labels, None)
+    theirs = StratifiedKFold(folds, shuffle=True, random_state=seed).split(labels, labels)
+    assert [[rows.tolist() for rows in split] for split in ours] == [
+        [rows.tolist() for rows in split] for split in theirs
+    ]
 
 
 @pytest.mark.parametrize("name", [*FAST, "svm"])

@@ -72,25 +72,43 @@ class CrossValidation(Model):
 
     def splits(self, labels: Ints, groups: Ints | None) -> Sequence[Split]:
         """Training and test rows of each fold. Leave-one-out has its own form, in the classifiers' scorer."""
-        from sklearn import model_selection
-
         # The training rows of a validation fold may not fill as many folds as the whole table does.
         folds = min(self.folds or 2, len(labels) - 1 if self.kind == "time" else np.bincount(labels).max())
         if groups is not None and self.kind == "group":
             folds = min(folds, len(np.unique(groups)))
         folds = max(int(folds), 2)
+        if self.kind == "stratified":
+            tested_in = _stratified(labels, folds, self.seed)
+            splits = [(np.flatnonzero(tested_in != fold), np.flatnonzero(tested_in == fold)) for fold in range(folds)]
+        else:
+            splits = self._by_scikit_learn(labels, groups, folds)
+        return [(train, test) for train, test in splits if len(train) and len(test)]
+
+    def _by_scikit_learn(self, labels: Ints, groups: Ints | None, folds: int) -> list[Split]:
+        from sklearn import model_selection
+
         if self.kind == "time":
             splitter, groups = model_selection.TimeSeriesSplit(folds), None
         elif self.kind == "predefined":
             splitter = model_selection.LeaveOneGroupOut()
-        elif self.kind == "group":
-            splitter = model_selection.StratifiedGroupKFold(folds, shuffle=True, random_state=self.seed)
         else:
-            splitter, groups = model_selection.StratifiedKFold(folds, shuffle=True, random_state=self.seed), None
+            splitter = model_selection.StratifiedGroupKFold(folds, shuffle=True, random_state=self.seed)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # The result's own warnings name small classes.
             try:
-                splits = list(splitter.split(np.empty((len(labels), 0)), labels, groups))
+                return list(splitter.split(np.empty((len(labels), 0)), labels, groups))
             except ValueError as error:
                 raise SearchError(f"The rows cannot be split into {self.kind} folds: {error}") from error
-        return [(train, test) for train, test in splits if len(train) and len(test)]
+
+
+def _stratified(labels: Ints, folds: int, seed: int | None) -> Ints:
+    """Each row's test fold under `StratifiedKFold(shuffle=True)`, whose import would be a third of a command's time.
+
+    Class after class, in order of first appearance, is dealt round the folds, and then each one's hand is shuffled.
+    """
+    random, tested_in, dealt = np.random.RandomState(seed), np.empty(len(labels), np.int64), 0
+    for first in np.sort(np.unique(labels, return_index=True)[1]):
+        rows = np.flatnonzero(labels == labels[first])
+        tested_in[rows] = random.permutation(np.sort(np.arange(dealt, dealt + len(rows)) % folds))
+        dealt += len(rows)
+    return tested_in

@@ -13,6 +13,7 @@ DEFAULT_SECONDS = 16.0
 """Of one core, by the cost model."""
 _LEAST_EVALUATIONS = 12
 _TRIVIAL_SECONDS = 0.02
+_BRIEF_SECONDS = 1.0
 _WIDEST_ANNEALING = 200
 _CHAIN_SWEEPS = 150
 _MOST_SWEEPS = 4000
@@ -47,15 +48,24 @@ class Auto(Programme):
     def stages(self, problem: Problem) -> list[Stage]:
         purse, space = _purse(problem), problem.space
         exhaustive = Stage.of(Exhaustive(), problem)
-        enumerable = purse.affords(exhaustive.effort) or space.low == space.count or space.high == 0
+        # Against the clock the model may be out, and an exhaustive search that is cut short is worth little.
+        enumerable = (
+            purse.affords(exhaustive.effort, 0.5 if problem.budget.seconds else 1.0)
+            or space.low == space.count
+            or space.high == 0
+        )
         roomy = problem.cost(space.count).memory <= ROOMY_BYTES
         boundable = problem.criterion.monotone and space.count <= WIDEST_BOUNDING and roomy
-        if enumerable and (exhaustive.effort.seconds <= _TRIVIAL_SECONDS or not boundable):
+        if enumerable and exhaustive.effort.seconds <= (_TRIVIAL_SECONDS if boundable else _BRIEF_SECONDS):
             return [exhaustive]
         if enumerable:
-            # Branch and bound may be far quicker or far slower, so it gets a fraction of the sure way's time.
+            # Floating gives a good best so far. Branch and bound may be far quicker than the sure way, or far slower.
             spare = _Purse(purse.evaluations - exhaustive.effort.evaluations, exhaustive.effort.seconds / 4)
-            return [*_floating(problem, spare, 0.5), *_bounding(problem, spare, 1.0), exhaustive]
+            return [
+                *_floating(problem, spare, 0.5 * boundable),
+                *_bounding(problem, spare, 1.0 * boundable),
+                exhaustive,
+            ]
         stages = [purse.pay(Stage.of(Screening(), problem)), *_floating(problem, purse, 0.05 * roomy)]
         if not boundable:
             return stages + _annealing(problem, purse, 1.0)

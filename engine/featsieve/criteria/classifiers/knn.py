@@ -36,7 +36,8 @@ class Knn(Classifier):
         column = near * test * 0.046
         insertions = min(near, 8 * self.neighbors * log2(near / self.neighbors) / 2) * -(-self.neighbors // 5)
         edit = 1.6 * column + test * (insertions * 0.2 * (self.neighbors > 1) + self.neighbors * 1.5 + classes / 2 + 4)
-        return Cost(edit + sorting / size**2, edit + (size - 1) * column + sorting, size * column + sorting, 0)
+        seating = 0.65 * size * column + sorting
+        return Cost(edit + sorting / size**2, edit + seating - column / 2, seating, 0)
 
     def model(self, fold: Fold) -> FoldModel:
         from featsieve.criteria.classifiers.knn_model import KnnModel

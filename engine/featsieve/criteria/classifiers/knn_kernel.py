@@ -63,11 +63,45 @@ def _with_term(distances: Lanes, gaps: Lanes, sign: float, manhattan: bool) -> L
 
 
 @inline
-def _apply(rows: Rows, column: int, sign: float, block: int, tile: range, source: Floats, target: Floats) -> None:
+def _apply_one(rows: Rows, column: int, sign: float, block: int, tile: range, source: Floats, target: Floats) -> None:
     tests, train = load(rows.test[column], block), rows.train[column][tile.start :]
     for row in range(tile.stop - tile.start):
         edited = _with_term(load(source, row * WIDTH), tests - train[row], sign, rows.manhattan)
         store(target, row * WIDTH, edited)
+
+
+@inline
+def _add_four(rows: Rows, columns: Ints, block: int, tile: range, source: Floats, target: Floats) -> None:
+    """One trip through memory for four columns."""
+    test, train = rows.test, rows.train
+    a, b, c, d = columns[0], columns[1], columns[2], columns[3]
+    tests = load(test[a], block), load(test[b], block), load(test[c], block), load(test[d], block)
+    cells = train[a][tile.start :], train[b][tile.start :], train[c][tile.start :], train[d][tile.start :]
+    for row in range(tile.stop - tile.start):
+        distances = load(source, row * WIDTH)
+        for each in range(4):
+            distances = _with_term(distances, tests[each] - cells[each][row], 1.0, rows.manhattan)
+        store(target, row * WIDTH, distances)
+
+
+@inline
+def _apply(rows: Rows, edits: Ints, drops: int, block: int, tile: range, source: Floats, target: Floats) -> bool:
+    """Write `source` with the edits made to `target`. False, with nothing written, if they are all padding."""
+    place, written = 0, False
+    while place < len(edits):
+        if (
+            drops <= place <= len(edits) - 4
+            and edits[place] | edits[place + 1] | edits[place + 2] | edits[place + 3] >= 0
+        ):
+            _add_four(rows, edits[place:], block, tile, target if written else source, target)
+            place, written = place + 3, True
+        elif edits[place] >= 0:
+            _apply_one(
+                rows, edits[place], -1.0 if place < drops else 1.0, block, tile, target if written else source, target
+            )
+            written = True
+        place += 1
+    return written
 
 
 @inline
@@ -169,8 +203,7 @@ def _same_lead(edits: Ints, other: Ints, last: int) -> bool:
 def _seat_base(rows: Rows, base: Ints, anchor: float, block: int, tile: range, seated: Floats) -> None:
     for row in range(tile.stop - tile.start):
         store(seated, row * WIDTH, spread(anchor * (1 + _OFFSET)))
-    for column in base:
-        _apply(rows, column, 1.0, block, tile, seated, seated)
+    _apply(rows, base, 0, block, tile, seated, seated)
     if rows.leaves_self_out:
         for row in range(max(block, tile.start), min(block + WIDTH, tile.stop)):
             seated[(row - tile.start) * WIDTH + row - block] = _FAR
@@ -196,11 +229,8 @@ def _search_tile(
             continue
         last = _last_edit(edits[move])
         if leader < 0 or not _same_lead(edits[move], edits[leader], last):
-            source, leader = seated, move
-            for place in range(last):
-                if edits[move, place] >= 0:
-                    _apply(rows, edits[move, place], -1.0 if place < drops else 1.0, block, tile, source, led)
-                    source = led
+            has_lead = _apply(rows, edits[move][: max(last, 0)], drops, block, tile, seated, led)
+            source, leader = led if has_lead else seated, move
         column, sign = (edits[move, last], -1.0 if last < drops else 1.0) if last >= 0 else (0, 0.0)
         _keep_nearest(rows, column, sign, anchor, block, tile, source, keys, nearest[move])
         bar = maximum(bar, _bar(rows, nearest[move], anchor))
