@@ -32,6 +32,7 @@ def run_api(settings: Settings, host: str, port: int, redis_url: str) -> None:
     )
     # While a thread plans a large batch, the event loop waits this long each time that it needs the GIL.
     sys.setswitchinterval(0.0005)
-    # Full collections would otherwise walk all that was imported, and stall requests for tens of milliseconds.
+    # With hundreds of open streams a full collection stalls every request for 100 ms. These make it small and rare.
     gc.freeze()
+    gc.set_threshold(50_000)
     Server(config).run([listen(host, port, settings)])

@@ -2,14 +2,18 @@
 
 import asyncio
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TypeVar
+
+from cachetools import LRUCache
 
 import featsieve
 from featsieve.data.bundled import BUNDLED
 from featsieve.data.table import TableInfo
 from featsieve.progress import merge, result_so_far
+from featsieve.result import Progress
 from featsieve.types import Json
 from featsieve_store.connection import AsyncConnection
 from featsieve_store.datasets import Datasets
@@ -17,9 +21,10 @@ from featsieve_store.errors import UnknownIdError
 from featsieve_store.models import Job, JobRequest, JobState, Page
 from featsieve_store.records import Creation, ending, job_of, page_of
 
+Value = TypeVar("Value")
+
 # About what a job's hash and its entries in the indexes take.
 _RECORD_BYTES = 1500
-# Up to this size, jobs are put together on the event loop, which it holds for a few milliseconds at most.
 _SMALL_BYTES = 100_000
 
 
@@ -56,6 +61,7 @@ class Jobs:
     def __init__(self, connection: AsyncConnection, datasets: Datasets) -> None:
         self._call = connection.call
         self._datasets = datasets
+        self._merged: LRUCache[tuple[str, int], Progress] = LRUCache(1000)
 
     async def create(self, creation: Creation, job: NewJob) -> Job:
         arguments = creation.arguments()
@@ -98,14 +104,17 @@ class Jobs:
         return job
 
     async def _views(self, records: Sequence[Json]) -> list[Job]:
-        infos = [await self._info(record) for record in records]
+        progresses = [await self._progress(record) for record in records]
+        size = sum(int(record["bytes"]) for record in records)
+        return await _computed(lambda: list(map(job_of, records, progresses)), size)
 
-        def build() -> list[Job]:
-            pairs = zip(records, infos, strict=True)
-            return [job_of(record, merge(_reports(record), info) if info else None) for record, info in pairs]
-
-        size = sum(int(record["bytes"]) + sum(map(len, record.get("reports", ()))) for record in records)
-        return build() if size <= _SMALL_BYTES else await asyncio.to_thread(build)
+    async def _progress(self, record: Json) -> Progress | None:
+        """A running job's. Merging the reports of many shards takes milliseconds, so it is done once a revision."""
+        revision = record["id"], int(record["revision"])
+        if revision not in self._merged and (info := await self._info(record)):
+            size = sum(map(len, record["reports"]))
+            self._merged[revision] = await _computed(lambda: merge(_reports(record), info), size)
+        return self._merged.get(revision)
 
     async def _info(self, record: Json) -> TableInfo | None:
         """What the job's reports are to be read against, if it has any."""
@@ -113,6 +122,11 @@ class Jobs:
         with suppress(UnknownIdError):
             return await self._datasets.get(record["tenant"], record["dataset"]) if record.get("reports") else None
         return None
+
+
+async def _computed(compute: Callable[[], Value], input_bytes: int) -> Value:
+    """A small input holds the event loop for a few milliseconds at most. A large one goes to a thread."""
+    return compute() if input_bytes <= _SMALL_BYTES else await asyncio.to_thread(compute)
 
 
 def _reports(record: Json) -> list[Json]:
