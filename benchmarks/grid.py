@@ -42,7 +42,7 @@ FAMILIES = {
 SIZE = 5
 CELL_SECONDS = 0.4
 LEAST_EVALUATIONS = 24
-SLOW_SECONDS = {"tuned": 1.0, "trees": 0.1}
+SLOW_SECONDS = 0.7
 """Where one subset takes longer, searches cannot be told apart in the grid's time, and one subset is scored instead."""
 
 # Through a small process, since a child's peak memory starts at that of its parent.
@@ -66,6 +66,10 @@ class Cell(NamedTuple):
     def row(self):
         against = [duration(self.peer_seconds), f"{self.ratio:.3g}x"] if self.peer_seconds else ["none", ""]
         return [*self[:4], f"{self.evaluations:,}", duration(self.seconds), *against, f"{self.megabytes:.0f}"]
+
+
+def given(criterion, size, count):
+    return {"criterion": criterion, "search": {"name": "given", "subsets": [list(range(size))] * count}}
 
 
 def peak_megabytes(pid):
@@ -112,23 +116,30 @@ class Shape:
         reply = self._service.client.post("/v1/estimates", json={"dataset": self._dataset, **spec})
         return reply.json() if reply.is_success else None
 
+    def seconds_each(self, criterion, size):
+        once, twice = (self.estimate(given(criterion, size, count)) for count in (1, 2))
+        return twice["seconds"] - once["seconds"] if once else 0
+
     def specs(self, criterion):
-        """By family, each bounded by evaluations. None for one that the service refuses."""
-
-        def given(count):
-            return {"criterion": criterion, "search": {"name": "given", "subsets": [[*range(1, SIZE), 0]] * count}}
-
-        slow = SLOW_SECONDS["trees" if issubclass(CRITERIA[criterion], Trees) else "tuned"]
-        if self.estimate(given(2))["seconds"] - self.estimate(given(1))["seconds"] > slow:
-            yield "one subset", given(1)
+        """By family, a spec that is bounded by evaluations, or else why there is none."""
+        each, trees = self.seconds_each(criterion, SIZE), issubclass(CRITERIA[criterion], Trees)
+        if each > SLOW_SECONDS:
+            yield "one subset", given(criterion, SIZE, 1)
             return
         for family, search in FAMILIES.items():
             bounds = family == "complete" and CRITERIA[criterion]().monotone and self.name != "wide"
             spec = {"criterion": criterion, "search": "branch_and_bound" if bounds else search, "size": SIZE}
-            if whole := self.estimate(spec):
-                affordable = int(whole["evaluations"] * min(CELL_SECONDS / whole["seconds"], 1))
-                spec["budget"] = {"evaluations": max(affordable, LEAST_EVALUATIONS)}
-            yield family, spec if whole else None
+            whole = self.estimate(spec | {"budget": {"evaluations": 10**15}})
+            widest = self.seconds_each(criterion, self._X.shape[1]) if family == "backward" else each
+            if not whole:
+                yield family, "refused: memory"
+            elif trees and family != "forward" and widest > SLOW_SECONDS / 10:
+                yield family, "not run: too slow"
+            else:
+                # A forward search that is cut short sees only the smallest sizes, so it may run for longer.
+                seconds = CELL_SECONDS * (8 if family == "forward" and self.name != "wide" else 1)
+                affordable = int(whole["evaluations"] * min(seconds / whole["seconds"], 1))
+                yield family, spec | {"budget": {"evaluations": max(affordable, LEAST_EVALUATIONS)}}
 
     def peer_seconds(self, criterion, family, result):
         """The search's evaluations, at the mean price of the first and last sizes that it was seen to score."""
@@ -153,8 +164,8 @@ def cells(service, words):
                 skipped = interface == "submit" and family != list(FAMILIES)[(place + turn) % len(FAMILIES)]
                 if skipped or not set(words) <= {name, criterion, family, interface}:
                     continue
-                if spec is None:
-                    print("|", " | ".join([criterion, family, name, interface, "refused: memory"]), "|")
+                if isinstance(spec, str):
+                    print("|", " | ".join([criterion, family, name, interface, spec]), "|")
                 elif family != "one subset" or interface == "http":
                     start = time.perf_counter()
                     result, megabytes = getattr(shape(), interface)(spec)

@@ -25,7 +25,7 @@ def explain(chosen: Entry, evaluator: Evaluator, design: Design, search_seconds:
         return []
     outside = space.outside(members)
     cheap = (_FREE_SECONDS + search_seconds / 20) / each_round
-    tried = int(min(max(cheap, min(_LISTED_STAND_INS, _FAIR_SECONDS / each_round)), _MOST_TRIED, len(outside)))
+    tried = int(min(max(cheap, min(_LISTED_STAND_INS, _FAIR_SECONDS / 4 / each_round)), _MOST_TRIED, len(outside)))
     without = meter.measure(Moves.removing(members, members)) if len(members) > 1 else np.full(1, np.nan)
     losses = np.where(levels_of(without)[0] == chosen.level, 0.0, chosen.score - without)
 

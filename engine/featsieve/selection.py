@@ -36,6 +36,10 @@ class Selection:
         stages = self.runner.stages[: run.stage + 1]
         return Effort.of([stage.effort for stage in stages]).within(run.tally.evaluations).seconds
 
+    def worth_answering(self, run: Run) -> bool:
+        """Whether to make a best so far for a search that has no subset of an allowed size yet."""
+        return bool(run.tally.archive.by_size) or worth_scoring(self._problem.cost(self._problem.space.low), 0)
+
     def answerable(self, archive: Archive) -> Archive:
         """The archive with a subset of an allowed size, made from the nearest one if the search has met none yet."""
         space = self.evaluator.space

@@ -124,8 +124,8 @@ class Workspace:
     def _with_findings(report: Report, selection: Selection, run: Run) -> Report:
         tally = selection.evaluator.tally
         archive = tally.archive
-        if not archive.top and not run.shard:
-            # From the checkpoint, which unlike the live archive changes only once a step, as this costs an evaluation.
+        if not archive.top and not run.shard and selection.worth_answering(run):
+            # This costs an evaluation, so it starts from the checkpoint, which changes only once a step.
             archive = archive.joined(selection.answerable(run.tally.archive).top, (), 1)
         archive = selection.as_listed(archive, run)
         evaluations = tally.evaluations - (run.shard.first_evaluation if run.shard else 0)

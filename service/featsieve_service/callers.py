@@ -18,7 +18,7 @@ KEYLESS_TENANT = "default"
 KEYED_QUOTA = Quota(bytes=4 * 2**30, jobs=20_000)
 LONGEST_WAIT_SECONDS = 60
 
-_bearer = HTTPBearer(
+bearer = HTTPBearer(
     auto_error=False, scheme_name="API key", description="Needed only where the operator has set FEATSIEVE_API_KEYS."
 )
 
@@ -68,7 +68,7 @@ def tenant_of(key: str | None, settings: Settings) -> str:
 
 
 async def _caller(
-    request: Request, credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+    request: Request, credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(bearer)]
 ) -> Caller:
     request.state.tenant = tenant_of(credentials.credentials if credentials else None, request.app.state.settings)
     return Caller(request.state.tenant, request)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from featsieve_service.submit import add_submit
+from featsieve_service.submit.command import add_submit
 
 if TYPE_CHECKING:
     from featsieve_service.settings import Settings

@@ -89,13 +89,13 @@ def test_knn_prefers_the_earlier_row_and_the_first_class(metric, neighbors):
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
 @pytest.mark.parametrize("cv", ["stratified", "leave_one_out"])
-def test_knn_on_sorted_rows_finds_the_same_neighbours(metric, cv, monkeypatch):
+def test_knn_in_a_tree_finds_the_same_neighbours(metric, cv, monkeypatch):
     X, y = generated(700, 6, 3)
     X[:, :3] = X[:, :3].round()
     spec = {"criterion": {"name": "knn", "metric": metric, "cv": {"kind": cv}}, "top": 63}
-    unsorted = [run(table_of(X, y), search=search, **spec).top for search in ("exhaustive", "sffs")]
-    monkeypatch.setattr("featsieve.criteria.classifiers.knn_model.SORTED_FROM_ROWS", 0)
-    assert [run(table_of(X, y), search=search, **spec).top for search in ("exhaustive", "sffs")] == unsorted
+    plain = [run(table_of(X, y), search=search, **spec).top for search in ("exhaustive", "sffs")]
+    monkeypatch.setattr("featsieve.criteria.classifiers.knn_model.TREE_FROM_ROWS", 0)
+    assert [run(table_of(X, y), search=search, **spec).top for search in ("exhaustive", "sffs")] == plain
 
 
 @pytest.mark.parametrize("name", ["knn", "naive_bayes"])

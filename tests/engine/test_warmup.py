@@ -21,7 +21,7 @@ with event.install_recorder("numba:compiler_lock") as compiler:
         for criterion in criteria:
             for search in ("auto", "exhaustive", "sbfs", "random", {"name": "simulated_annealing", "evaluations": 20}):
                 run(table, criterion=criterion, search=search, size={"max": 3}, include=[1], validation={"folds": 2})
-    run(table_of(*generated(2600, 3)), search="sffs")
+    run(table_of(*generated(6400, 3)), search="sffs")
     run(table_of(*generated(200, 50)), criterion="scatter", search="branch_and_bound", size=5)
 print(len(compiler.buffer))
 """

@@ -1,9 +1,7 @@
 import csv
-import shutil
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
 from featsieve_service.client import Client
 from tests.interfaces.samples import AWKWARD_LABELS, AWKWARD_NAMES, AWKWARD_TARGET, KEYS, write_wine
@@ -40,15 +38,6 @@ def client(service):
 def keyed_service():
     with running_service(workers=1, api_keys=",".join(f"{tenant}:{key}" for tenant, key in KEYS.items())) as running:
         yield running
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not path:
-        pytest.skip("there is no Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture

@@ -29,7 +29,7 @@ class SampleDistance(Criterion):
         if self.metric == "mahalanobis":
             each = 50e-6 + finish + size * column + (shape.rows + size) * size**2 * 0.1 * NANOSECOND
             return Cost(each, each, 10e-6, memory + 32 * size**2)
-        return Cost(finish + column, finish + size * column, 10e-6 + size * column, memory)
+        return Cost(finish + column, finish + size * column, 20e-6 + size * column, memory)
 
     def prepare(self, design: Design) -> Scorer:
         from featsieve.criteria import sample_distance_scorers as scorers

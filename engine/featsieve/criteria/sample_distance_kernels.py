@@ -4,41 +4,67 @@ import math
 
 from featsieve.compiled.arithmetic import LANE_NUMBERS, dot, fill
 from featsieve.compiled.jit import inline, kernel
-from featsieve.compiled.lanes import WIDTH, Lanes, absolute, fma, load, maximum, root, spread, store, total, where_less
+from featsieve.compiled.lanes import (
+    WIDTH,
+    Lanes,
+    absolute,
+    fma,
+    load,
+    maximum,
+    minimum,
+    root,
+    spread,
+    store,
+    total,
+    where_less,
+)
 from featsieve.types import Floats, Ints
 
 TILE = 512
 
 
 @inline
-def _with_column(so_far: Lanes, values: Floats, row: int, other: int, largest: bool) -> Lanes:
-    gaps = load(values, other) - values[row]
-    return maximum(so_far, absolute(gaps)) if largest else fma(gaps, gaps, so_far)
+def _seat(values: Floats, base: Ints, row: int, start: int, count: int, largest: bool, tiles: Floats) -> None:
+    """The base's sums of squared gaps; or its largest gaps, and the runners-up that a removal may leave."""
+    seated, runners_up = tiles[0], tiles[1]
+    for i in range(0, count, WIDTH):
+        store(seated, i, spread(0.0))
+        store(runners_up, i, spread(0.0))
+    for column in base:
+        others, own = values[column][start:], values[column, row]
+        for i in range(0, count, WIDTH):
+            gaps, so_far = absolute(load(others, i) - own), load(seated, i)
+            if largest:
+                store(runners_up, i, maximum(load(runners_up, i), minimum(so_far, gaps)))
+            store(seated, i, maximum(so_far, gaps) if largest else fma(gaps, gaps, so_far))
 
 
 @inline
-def _accumulate(target: Floats, source: Floats, values: Floats, row: int, start: int, count: int, most: bool) -> None:
-    for i in range(0, count, WIDTH):
-        store(target, i, _with_column(load(source, i), values, row, start + i, most))
+def _edited(so_far: Lanes, gaps: Lanes, runner_up: Lanes, removing: bool, largest: bool) -> Lanes:
+    if largest:
+        return where_less(absolute(gaps), so_far, so_far, runner_up) if removing else maximum(so_far, absolute(gaps))
+    return maximum(so_far - gaps * gaps, 0.0) if removing else fma(gaps, gaps, so_far)
 
 
 @kernel
 def sum_distances(
-    values: Floats, bounds: Ints, largest: bool, base: Ints, added: Ints, tiles: Floats, sums: Floats
+    values: Floats, bounds: Ints, largest: bool, base: Ints, edits: Ints, drops: int, tiles: Floats, sums: Floats
 ) -> None:
-    """Euclidean distances, or Chebyshev's if `largest`, on `base` with each row of `added`, whose padding is last."""
-    zeros, seated, edited = tiles[0], tiles[1], tiles[2]
+    """Euclidean distances, or Chebyshev's if `largest`, in which case a move may remove only one column."""
+    seated, runners_up, edited = tiles[0], tiles[1], tiles[2]
     for group in range(len(bounds) - 2):
         for start in range(bounds[group + 1], bounds[-1], TILE):
             count = min(TILE, bounds[-1] - start)
             for row in range(bounds[group], bounds[group + 1]):
-                for place, column in enumerate(base):
-                    _accumulate(seated, seated if place else zeros, values[column], row, start, count, largest)
-                for move in range(len(added)):
-                    source = seated if len(base) else zeros
-                    for column in added[move]:
+                _seat(values, base, row, start, count, largest, tiles)
+                for move in range(len(edits)):
+                    source = seated
+                    for place, column in enumerate(edits[move]):
                         if column >= 0:
-                            _accumulate(edited, source, values[column], row, start, count, largest)
+                            others, own = values[column][start:], values[column, row]
+                            for i in range(0, count, WIDTH):
+                                gaps, runner_up = load(others, i) - own, load(runners_up, i)
+                                store(edited, i, _edited(load(source, i), gaps, runner_up, place < drops, largest))
                             source = edited
                     running = spread(0.0)
                     for i in range(0, count, WIDTH):

@@ -8,7 +8,7 @@ from featsieve.criteria.base import Scorer
 from featsieve.criteria.gaussian.singularity import AUTO_RIDGE, within_is_singular
 from featsieve.criteria.sample_distance_kernels import TILE, sum_cosines, sum_distances
 from featsieve.data.design import Design, bounds_of, by_class, within_class
-from featsieve.moves import Moves
+from featsieve.moves import NONE, Moves
 from featsieve.types import Floats, Ints
 
 
@@ -20,29 +20,29 @@ class _SortedRows(Scorer):
         self._weight = 2 / len(design.labels) ** 2
         self._tiles = aligned_zeros(3, TILE)
 
-    def _distances(self, values: Floats, base: Ints, added: Ints, largest: bool = False) -> Floats:
-        sums = np.zeros(len(added))
-        sum_distances(values, self._bounds, largest, base, np.ascontiguousarray(added), self._tiles, sums)
+    def _distances(self, values: Floats, moves: Moves, largest: bool = False) -> Floats:
+        sums = np.zeros(moves.total)
+        sum_distances(values, self._bounds, largest, *moves, self._tiles, sums)
         return sums * self._weight
 
 
 class Pairwise(_SortedRows):
     exact = False
-    margin = 1e-9
+    margin = 1e-6
 
     def __init__(self, design: Design, scale: str, largest: bool) -> None:
         super().__init__(design, scale)
         self._largest = largest
+        self._variances = np.append(self._values[:, :-WIDTH].var(axis=1), 0.0)
 
     def score_moves(self, moves: Moves) -> Floats:
-        # A maximum cannot be undone, nor a square without losing digits, so the base is what no move removes.
-        removed = np.isin(moves.base, moves.edits[:, : moves.drops])
-        # Where many are removed, halving the batch lets each half share more of the base.
-        if removed.sum() > 8 and moves.total > 8:
-            halves = slice(moves.total // 2), slice(moves.total // 2, None)
-            return np.concatenate([self.score_moves(moves.take(half)) for half in halves])
-        rest = Moves(moves.base[removed], moves.edits, moves.drops).afresh()
-        return self._distances(self._values, moves.base[~removed], rest.edits, self._largest)
+        scores = self._distances(self._values, moves, self._largest)
+        if self._largest:
+            unsound = (moves.edits[:, : moves.drops] != NONE).sum(axis=1) > 1
+        else:
+            unsound = moves.sums(self._variances) < 1e-2 * self._variances[moves.base].sum()
+        # Two maxima cannot be undone, nor a far larger square without losing digits. Those are scored again afresh.
+        return np.where(unsound, np.nan, scores)
 
 
 class Manhattan(_SortedRows):
@@ -97,4 +97,4 @@ class Whitened(_SortedRows):
         except np.linalg.LinAlgError:
             return np.nan
         whitened = np.linalg.inv(lower) @ (values - values[:, :1])
-        return float(self._distances(whitened, np.arange(len(columns)), np.empty((1, 0), np.int64))[0])
+        return float(self._distances(whitened, Moves.listing([range(len(columns))]))[0])

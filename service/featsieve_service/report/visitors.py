@@ -9,7 +9,7 @@ from fastapi.responses import HTMLResponse
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPAuthorizationCredentials
 
-from featsieve_service.callers import Caller, _bearer, tenant_of
+from featsieve_service.callers import Caller, bearer, tenant_of
 from featsieve_service.problems import ProblemError
 from featsieve_service.report.pages import CONTENT_POLICY, Site, render
 from featsieve_service.report.sessions import session_tenant
@@ -22,7 +22,7 @@ _PAGE_HEADERS = {
     "Referrer-Policy": "same-origin",
 }
 
-Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(bearer)]
 
 
 async def visitor(request: Request, credentials: Credentials) -> Caller:

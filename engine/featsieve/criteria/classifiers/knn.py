@@ -7,8 +7,9 @@ from featsieve.criteria.classifiers.base import Classifier, Fold, FoldModel, log
 from featsieve.data.table import TableInfo
 from featsieve.errors import SpecError
 
-SORTED_FROM_ROWS = 2000
-"""With this many training rows, it pays to sort them along one column and to look only near each test row."""
+TREE_FROM_ROWS = 5000
+"""With this many training rows, it pays to put them in a tree, and to look only near each test row."""
+TREE_UP_TO_COLUMNS = 12
 
 
 class Knn(Classifier):
@@ -30,14 +31,14 @@ class Knn(Classifier):
             raise SpecError(f"{field}.neighbors", f"a fold trains on {rows} rows, so it can be at most {rows}")
 
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
-        sorting, near = 0.0, train
-        if train >= SORTED_FROM_ROWS:
-            sorting, near = train * (12 + size), min(train, 60 + 3.5 * train * (self.neighbors / train) ** (1 / size))
+        planting, near = 0.0, train
+        if train >= TREE_FROM_ROWS and size <= TREE_UP_TO_COLUMNS:
+            planting, near = train * min(20 * size, 100), min(train, 12 * train**0.5 * 1.7 ** (size - 3))
         column = near * test * 0.046
         insertions = min(near, 8 * self.neighbors * log2(near / self.neighbors) / 2) * -(-self.neighbors // 5)
         edit = 1.6 * column + test * (insertions * 0.2 * (self.neighbors > 1) + self.neighbors * 1.5 + classes / 2 + 4)
-        seating = 0.65 * size * column + sorting
-        return Cost(edit + sorting / size**2, edit + seating - column / 2, seating, 0)
+        seating = 0.65 * size * column + planting
+        return Cost(edit + planting / size**3, edit + seating - column / 2, seating, 0)
 
     def model(self, fold: Fold) -> FoldModel:
         from featsieve.criteria.classifiers.knn_model import KnnModel

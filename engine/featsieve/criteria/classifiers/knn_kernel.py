@@ -24,14 +24,15 @@ from featsieve.compiled.lanes import (
     minimum,
     spread,
     store,
+    total,
     with_low_bits,
 )
+from featsieve.criteria.classifiers.knn_tree import LEAF
 from featsieve.types import Floats, Ints
 
 TILE = 186
 _FIRST_TILE = 24
 RANKS_A_PASS = 5
-UNSORTED = -1
 _FAR = 1e300
 _ANCHOR_STEP = 6
 # Keeps a distance of round value off the edges of the cells that keys are cut to, where noise would decide a tie.
@@ -44,12 +45,13 @@ class Rows(NamedTuple):
     train: Floats
     test: Floats
     numbers: Ints
-    """Each training row's place before any sorting, which is what `labels` is indexed by."""
+    """Each training row's place in the table's own order, which is what `labels` is indexed by."""
     labels: Ints
     reaches: Floats
     """For each column, a power of two above any term that it can add to a distance."""
-    sorted_by: int
-    """A column of every subset along which both training and test rows ascend, or UNSORTED."""
+    boxed: Ints
+    boxes: Floats
+    """The bounds of the tree's nodes along the columns `boxed`, which every subset has. Empty with no tree."""
     neighbors: int
     manhattan: bool
     leaves_self_out: bool
@@ -127,7 +129,7 @@ def _insert(keys: Floats, count: int, nearest: Floats) -> None:
 def _bar(rows: Rows, nearest: Floats, anchor: float) -> Lanes:
     """What a distance must be under to matter. In their own order, rows that come later lose every tie."""
     last = load(nearest, (rows.neighbors - 1) * WIDTH)
-    if rows.sorted_by == UNSORTED:
+    if not len(rows.boxes):
         return with_low_bits(last, rows.row_mask, 0) + anchor
     return with_low_bits(last, rows.row_mask, rows.row_mask) + anchor * _NUDGED_ONE
 
@@ -238,23 +240,38 @@ def _search_tile(
 
 
 @inline
-def _first_row(rows: Rows, block: int) -> int:
-    """Where among the training rows a block of test rows belongs."""
-    low, high = 0, 0 if rows.sorted_by == UNSORTED else len(rows.labels)
-    while low < high:
-        middle = (low + high) // 2
-        below = rows.train[rows.sorted_by, middle] < rows.test[rows.sorted_by, block + WIDTH // 2]
-        low, high = (middle + 1, high) if below else (low, middle)
-    return low
+def _least_distances(rows: Rows, node: int, block: int, anchor: float) -> Lanes:
+    """No training row below this node of the tree is nearer to the block's test rows."""
+    distances = spread(anchor)
+    for place, column in enumerate(rows.boxed):
+        tests = load(rows.test[column], block)
+        gaps = maximum(maximum(rows.boxes[node, 0, place] - tests, tests - rows.boxes[node, 1, place]), 0.0)
+        distances = _with_term(distances, gaps, 1.0, rows.manhattan)
+    return distances
 
 
 @inline
-def _within_reach(rows: Rows, block: int, row: int, side: float, anchor: float, bar: Lanes) -> bool:
-    """Whether this row, or any beyond it on its side, could still be among the nearest."""
-    if not 0 <= row < len(rows.labels) or rows.sorted_by == UNSORTED:
-        return 0 <= row < len(rows.labels)
-    gaps = maximum((rows.train[rows.sorted_by, row] - load(rows.test[rows.sorted_by], block)) * side, 0.0)
-    return bool(less_mask(_with_term(spread(anchor), gaps, 1.0, rows.manhattan), bar))
+def _next_leaf(rows: Rows, block: int, anchor: float, bar: Lanes, stack: Ints) -> int:
+    """The first row of the next leaf within reach, nearer ones first. The stack's first entry is its height."""
+    leaves = len(rows.boxes) // 2
+    while stack[0]:
+        node = stack[stack[0]]
+        stack[0] -= 1
+        if not less_mask(_least_distances(rows, node, block, anchor), bar):
+            continue
+        while 0 < node < leaves:
+            left = _least_distances(rows, 2 * node, block, anchor)
+            right = _least_distances(rows, 2 * node + 1, block, anchor)
+            to_left, to_right = less_mask(left, bar) != 0, less_mask(right, bar) != 0
+            if to_left and to_right:
+                node = 2 * node + (total(right - left) < 0)
+                stack[0] += 1
+                stack[stack[0]] = node ^ 1
+            else:
+                node = 2 * node + to_right if to_left or to_right else 0
+        if node:
+            return int(node - leaves) * LEAF
+    return len(rows.labels)
 
 
 @kernel
@@ -264,6 +281,7 @@ def vote(
     edits: Ints,
     drops: int,
     anchors: Floats,
+    stack: Ints,
     tiles: Floats,
     nearest: Floats,
     nearest_bits: Ints,
@@ -282,19 +300,16 @@ def vote(
             for move in range(first, len(edits)):
                 for place in range(0, nearest.shape[1], WIDTH):
                     store(nearest[move], place, spread(_FAR / 2))
-            left = right = _first_row(rows, block)
-            bar, rightward = spread(_FAR), False
+            tile, bar = range(0), spread(_FAR)
+            stack[0] = stack[1] = 1
             while True:
-                may_left = _within_reach(rows, block, left - 1, -1.0, anchor, bar)
-                may_right = _within_reach(rows, block, right, 1.0, anchor, bar)
-                if not (may_left or may_right):
+                if len(rows.boxes):
+                    start, length = _next_leaf(rows, block, anchor, bar, stack), LEAF
+                else:
+                    start, length = tile.stop, min(max(2 * tile.stop, _FIRST_TILE), TILE)
+                if start >= train_rows:
                     break
-                rightward = may_right and not (rightward and may_left)
-                length = min(max(2 * (right - left), _FIRST_TILE), TILE)
-                tile = (
-                    range(right, min(right + length, train_rows)) if rightward else range(max(left - length, 0), left)
-                )
-                left, right = min(left, tile.start), max(right, tile.stop)
+                tile = range(start, min(start + length, train_rows))
                 _seat_base(rows, base, anchor, block, tile, tiles[0])
                 bar = _search_tile(rows, edits, drops, anchors, anchor, block, tile, tiles, nearest)
             for move in range(first, len(edits)):

@@ -1,4 +1,4 @@
-"""A fold's rows as the nearest-neighbour kernel wants them: weighted, and on tall tables sorted along one column."""
+"""A fold's rows as the nearest-neighbour kernel wants them: weighted, and on tall tables in the order of a tree."""
 
 from functools import cached_property
 
@@ -7,10 +7,13 @@ import numpy as np
 from featsieve.compiled.arithmetic import aligned_zeros
 from featsieve.compiled.lanes import WIDTH
 from featsieve.criteria.classifiers.base import Fold, FoldModel
-from featsieve.criteria.classifiers.knn import SORTED_FROM_ROWS
-from featsieve.criteria.classifiers.knn_kernel import RANKS_A_PASS, TILE, UNSORTED, Rows, vote
-from featsieve.moves import Moves
+from featsieve.criteria.classifiers.knn import TREE_FROM_ROWS, TREE_UP_TO_COLUMNS
+from featsieve.criteria.classifiers.knn_kernel import RANKS_A_PASS, TILE, Rows, vote
+from featsieve.criteria.classifiers.knn_tree import LEAF, NO_TREE, boxes_of, tree_order
+from featsieve.moves import NOTHING, Moves
 from featsieve.types import Floats
+
+_MOST_BOXED = 8
 
 
 class KnnModel(FoldModel):
@@ -29,7 +32,8 @@ class KnnModel(FoldModel):
             np.arange(len(fold.labels)),
             fold.labels,
             np.ldexp(1.0, np.frexp(spans * weights)[1] * (1 if manhattan else 2)) * (spans > 0),
-            UNSORTED,
+            NOTHING,
+            NO_TREE,
             min(neighbors, len(fold.labels) - fold.leaves_self_out),
             manhattan,
             fold.leaves_self_out,
@@ -39,34 +43,36 @@ class KnnModel(FoldModel):
         self._nearest = np.empty((0, -(-neighbors // RANKS_A_PASS) * RANKS_A_PASS * WIDTH))
 
     def decide(self, moves: Moves, decisions: Floats) -> None:
-        if len(self._rows.labels) < SORTED_FROM_ROWS:
+        size = len(moves.base) + moves.edits.shape[1] - 2 * moves.drops
+        if len(self._rows.labels) < TREE_FROM_ROWS or size > TREE_UP_TO_COLUMNS:
             self._vote(self._rows, moves, decisions)
         elif len(shared := np.setdiff1d(moves.base, moves.edits[:, : moves.drops])):
-            self._vote_sorted(shared, moves, decisions)
+            self._vote_by_tree(shared, moves, decisions)
         else:
             for move in range(moves.total):
                 alone = slice(move, move + 1)
-                self._vote_sorted(np.array(moves.subset(move)), moves.take(alone), decisions[alone])
+                self._vote_by_tree(np.array(moves.subset(move)), moves.take(alone), decisions[alone])
 
     @cached_property
     def _spreads(self) -> Floats:
-        """High for a column whose values are both far apart and distinct, so that sorting by it rules most rows out."""
+        """High for a column whose values are far apart and distinct, so that splitting on it rules most rows out."""
         sample = self._rows.train[:, :: len(self._rows.labels) // 256]
         spreads: Floats = np.sqrt(np.diff(np.sort(sample))).sum(axis=1)
         return spreads
 
-    def _vote_sorted(self, shared: np.ndarray, moves: Moves, decisions: Floats) -> None:
+    def _vote_by_tree(self, shared: np.ndarray, moves: Moves, decisions: Floats) -> None:
         rows, (columns, moves) = self._rows, moves.compacted()
-        column = shared[self._spreads[shared].argmax()]
-        order, test_order = rows.train[column].argsort(), rows.test[column, : decisions.shape[2]].argsort()
-        if rows.leaves_self_out:
-            test_order = order
+        boxed = shared[np.argsort(-self._spreads[shared], kind="stable")[:_MOST_BOXED]]
+        test_order = tree_order(rows.test[boxed, : decisions.shape[2]], WIDTH)
+        order = test_order if rows.leaves_self_out else tree_order(rows.train[boxed], LEAF)
+        train, boxed = rows.train[columns].take(order, axis=1), columns.searchsorted(boxed)
         rows = rows._replace(
-            train=rows.train[columns].take(order, axis=1),
+            train=train,
             test=_padded(rows.test[columns].take(test_order, axis=1)),
             numbers=order,
             reaches=rows.reaches[columns],
-            sorted_by=int(columns.searchsorted(column)),
+            boxed=boxed,
+            boxes=boxes_of(train[boxed]),
         )
         self._vote(rows, moves, decisions)
         decisions[..., test_order] = decisions.copy()
@@ -74,7 +80,8 @@ class KnnModel(FoldModel):
     def _vote(self, rows: Rows, moves: Moves, decisions: Floats) -> None:
         if moves.total > len(self._nearest):
             self._nearest = aligned_zeros(moves.total, self._nearest.shape[1])
-        vote(rows, *moves, np.empty(moves.total), self._tiles, self._nearest, self._nearest.view(np.int64), decisions)
+        nearest, stack = self._nearest, np.empty(64, np.int64)
+        vote(rows, *moves, np.empty(moves.total), stack, self._tiles, nearest, nearest.view(np.int64), decisions)
 
 
 def _padded(test: Floats) -> Floats:

@@ -15,7 +15,7 @@ from featsieve.criteria.classifiers.logistic_objective import (
     precondition,
     refresh_hessian,
 )
-from featsieve.moves import Moves
+from featsieve.moves import NOTHING, Moves
 from featsieve.types import Floats, Ints
 
 _MEMORY = 12
@@ -23,7 +23,7 @@ _MOST_ROUNDS = 2000
 # Bounds on the predicted fall in loss, as shares of the loss. An edited score only shortlists, so it may be rougher.
 _COLD_TOLERANCE = 1e-15
 _WARM_TOLERANCE = 1e-9
-_GRADIENT, _DIRECTION, _TRIAL, _TRIAL_GRADIENT, _SEATED, _SOLUTION, _STEPS = range(7)
+_GRADIENT, _DIRECTION, _TRIAL, _TRIAL_GRADIENT, _SOLUTION, _STEPS = range(6)
 _CHANGES = _STEPS + _MEMORY
 
 
@@ -44,12 +44,18 @@ class LogisticModel(FoldModel):
         self._problem.train[:-1, :rows], self._problem.train[-1] = train, 1
         self._problem.targets[:, :rows] = fold.labels == np.arange(classes)[-outputs:, None]
         self._problem.weights[:rows] = class_weights[fold.labels]
+        self._base, self._seated = NOTHING, np.zeros(outputs)
 
     def decide(self, moves: Moves, decisions: Floats) -> None:
         subsets = moves.afresh().edits
         work = np.empty((_CHANGES + _MEMORY, len(self._problem.targets) * (subsets.shape[1] + 1)))
         columns, history = np.empty(subsets.shape[1] + 1, np.int64), np.empty((2, _MEMORY))
-        _fit_each(self._problem, self._test, np.sort(moves.base), subsets, columns, work, history, decisions)
+        base, seated, known = np.sort(moves.base), np.zeros(work.shape[1]), not len(moves.base)
+        if not known and np.array_equal(base, self._base):
+            seated, known = self._seated, True
+        _fit_each(self._problem, self._test, base, seated, known, subsets, columns, work, history, decisions)
+        if len(base):
+            self._base, self._seated = base, seated
 
 
 @inline
@@ -120,16 +126,17 @@ def _fit_each(
     problem: Problem,
     test: Floats,
     base: Ints,
+    seated: Floats,
+    known: bool,
     subsets: Ints,
     room: Ints,
     work: Floats,
     history: Floats,
     decisions: Floats,
 ) -> None:
-    """The base and every subset are ascending."""
-    seated, solution, outputs, intercept = work[_SEATED], work[_SOLUTION], len(problem.targets), len(test)
-    fill(seated, 0.0, len(seated))
-    if len(base):
+    """The base and every subset are ascending. `seated` is the base's solution if `known`, and else gets it."""
+    solution, outputs, intercept = work[_SOLUTION], len(problem.targets), len(test)
+    if not known:
         _minimise(problem, room[: _take_columns(base, intercept, room)], seated, _WARM_TOLERANCE, work, history)
     for move in range(len(subsets)):
         columns = room[: _take_columns(subsets[move], intercept, room)]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from featsieve.types import Json
-from featsieve_service.submit_request import InputFile
+from featsieve_service.submit.request import InputFile
 from featsieve_store.models import Batch, Dataset, Job
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)

@@ -12,10 +12,10 @@ from pydantic import ValidationError
 from featsieve.errors import SpecError, TableError
 from featsieve.types import Json
 from featsieve_service.report.wording import table_outline
-from featsieve_service.submit_output import print_comparison, print_json, print_result
-from featsieve_service.submit_progress import Status
-from featsieve_service.submit_request import Request, UsageError, explained, in_options, read_input, request_of
-from featsieve_service.submit_runner import Interruption, Runner
+from featsieve_service.submit.output import print_comparison, print_json, print_result
+from featsieve_service.submit.progress import Status
+from featsieve_service.submit.request import Request, UsageError, explained, in_options, read_input, request_of
+from featsieve_service.submit.runner import Interruption, Runner
 from featsieve_store.models import Batch, Dataset, Job
 
 JOB_FAILED, BAD_INPUT, SERVICE_UNUSABLE = 1, 2, 3
@@ -82,13 +82,13 @@ class _RefusedError(Exception):
 def _runner(request: Request, status: Status, interruption: Interruption, options: Json) -> Iterator[Runner]:
     """Imports only the one that is used: Numba, or else the HTTP client."""
     if not options["url"]:
-        from featsieve_service.submit_local import LocalRunner
+        from featsieve_service.submit.local import LocalRunner
 
         with closing(LocalRunner(request, status, interruption)) as local:
             yield local
         return
     from featsieve_service.client import ServiceError
-    from featsieve_service.submit_remote import RemoteRunner
+    from featsieve_service.submit.remote import RemoteRunner
 
     try:
         with closing(RemoteRunner(request, status, interruption, options["url"], options["api_key"])) as remote:

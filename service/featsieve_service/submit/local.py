@@ -18,10 +18,10 @@ from featsieve.planning import plan
 from featsieve.result import Progress, Result, ScoredSubset
 from featsieve.types import Json
 from featsieve.warmup import warm
-from featsieve_service.submit_compiling import CompilingNotice
-from featsieve_service.submit_progress import Status
-from featsieve_service.submit_request import InputFile, Request, UsageError, explained
-from featsieve_service.submit_runner import Interruption
+from featsieve_service.submit.compiling import CompilingNotice
+from featsieve_service.submit.progress import Status
+from featsieve_service.submit.request import InputFile, Request, UsageError, explained
+from featsieve_service.submit.runner import Interruption
 from featsieve_store.models import Batch, Dataset, Job, JobError, JobRequest, JobState, SkippedJob
 
 _BATCH_ID = "batch_local"

@@ -2,7 +2,7 @@
 
 from numba.core import event
 
-from featsieve_service.submit_progress import Status
+from featsieve_service.submit.progress import Status
 
 
 class CompilingNotice(event.Listener):  # type: ignore[misc]

@@ -14,7 +14,7 @@ from featsieve.spec import Spec
 from featsieve_service.report import wording
 from featsieve_service.report.comparison import Entrant, compare
 from featsieve_service.report.wording import ABSENT, counted, number, printable
-from featsieve_service.submit_request import in_options
+from featsieve_service.submit.request import in_options
 from featsieve_store.models import Batch, Dataset, Job
 
 _MOST_TOP = 20

@@ -94,7 +94,7 @@ def submit(
     options = dict(locals())
     # Collecting garbage among the objects that imports make, and again at exit, would take a third of a short run.
     gc.set_threshold(200_000)
-    from featsieve_service.submit_flow import run
+    from featsieve_service.submit.flow import run
 
     code = run(options)
     gc.freeze()

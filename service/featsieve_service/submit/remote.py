@@ -6,9 +6,9 @@ from pathlib import Path
 
 from featsieve.types import Json
 from featsieve_service.client import Awaited, Client, ServiceError
-from featsieve_service.submit_progress import Status
-from featsieve_service.submit_request import InputFile, Request, UsageError
-from featsieve_service.submit_runner import Interruption
+from featsieve_service.submit.progress import Status
+from featsieve_service.submit.request import InputFile, Request, UsageError
+from featsieve_service.submit.runner import Interruption
 from featsieve_store.models import Batch, Dataset, Job
 
 

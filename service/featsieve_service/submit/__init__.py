@@ -1,0 +1,1 @@
+"""`featsieve submit`: from a file to an answer, in this process or on a service."""
