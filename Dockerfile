@@ -2,7 +2,7 @@ ARG BASE=python:3.11-slim
 
 FROM ${BASE} AS build
 COPY . /src
-RUN python -m venv /opt/featsieve && /opt/featsieve/bin/pip install --no-cache-dir /src
+RUN python -m venv /opt/featsieve && /opt/featsieve/bin/pip install --no-cache-dir --constraint /src/constraints.txt /src
 
 FROM ${BASE}
 RUN useradd --create-home --uid 10001 featsieve && install -d -o featsieve /var/cache/featsieve

@@ -1,9 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: serve test lint benchmark openapi
+.PHONY: install serve test lint benchmark openapi
 
-serve: .venv/installed
+install: .venv/installed
+
+serve: install
 	$(BIN)/featsieve serve
 
 test: .venv/installed-test
@@ -17,7 +19,7 @@ lint: .venv/installed-test
 benchmark: .venv/installed-benchmark
 	$(BIN)/python -m benchmarks
 
-openapi: .venv/installed
+openapi: install
 	$(BIN)/python -m featsieve_service.openapi > openapi/openapi.json
 
 $(BIN)/pip:

@@ -2,9 +2,11 @@
 
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 import warnings
+from contextlib import redirect_stdout
 from typing import NamedTuple
 
 import numpy as np
@@ -48,7 +50,7 @@ class CountedAccuracy:
 def _timed(make, name, frame, chosen, **fitting):
     (X, y), CountedAccuracy.calls = split(frame), 0
     selector = make(make_pipeline(StandardScaler(), estimator({"name": name})), scoring=CountedAccuracy(), cv=FOLDS)
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), redirect_stdout(sys.stderr):
         warnings.simplefilter("ignore")
         start = time.perf_counter()
         selector.fit(X.to_numpy(float), y, **fitting)

@@ -124,6 +124,23 @@ def test_logistic_converges_with_many_columns_and_unscaled(classes):
     assert score(table_of(X, y), criterion, range(130)) == pytest.approx(twin_score(criterion, X, y), rel=1e-5)
 
 
+@pytest.mark.parametrize(
+    "criterion",
+    [
+        {"name": "logistic", "scoring": "neg_log_loss"},
+        {"name": "svm"},
+        {"name": "svm", "kernel": "linear", "scale": "none"},
+    ],
+    ids=str,
+)
+def test_subsets_far_wider_than_tall_equal_scikit_learns(criterion):
+    X, y = generated(30, 123, classes=3)
+    result = run(table_of(X, y), criterion=criterion, search="sbs", size=119)
+    assert [len(each.indices) for each in result.by_size] == [119, 120, 121, 122, 123]
+    expected = [twin_score(criterion, X[:, each.indices], y) for each in result.by_size]
+    assert [each.score for each in result.by_size] == pytest.approx(expected, rel=1e-5)
+
+
 def test_svm_with_a_cache_of_a_few_rows_gives_the_same_score(monkeypatch):
     from featsieve.criteria.classifiers import svm_kernel
 

@@ -170,7 +170,7 @@ def _sides(subset: Subset, pool: Ints, space: Space) -> tuple[Ints, Ints]:
 
 def _propose(members: Ints, outside: Ints, high: int, space: Space, draws: np.ndarray) -> Moves:
     """Random allowed moves, with those that remove the same unit side by side, where a scorer can share their work."""
-    length, nothing = draws.shape[1], np.array([NONE])
+    nothing = np.array([NONE])
     removed = (members if len(members) else nothing)[(np.sort(draws[0]) * len(members)).astype(np.int64)]
     added = (outside if len(outside) else nothing)[(draws[1] * len(outside)).astype(np.int64)]
     if space.low < high:
@@ -181,5 +181,5 @@ def _propose(members: Ints, outside: Ints, high: int, space: Space, draws: np.nd
     if space.priced or not (len(members) and len(outside)):
         sizes = len(members) + (added != NONE).astype(int) - (removed != NONE)
         allowed = (removed != added) & (sizes >= space.low) & (moves.sums(space.costs) <= space.allowance)
-        return moves.take(allowed[:length])
+        return moves.take(allowed)
     return moves

@@ -124,10 +124,7 @@ class Refinement(SimulatedAnnealing):
         return self._unless_settled(replace(state, high=high), evaluator)
 
     def first_subset(self, evaluator: "Evaluator", random: Generator) -> Subset:
-        return self._origin(evaluator) or super().first_subset(evaluator, random)
-
-    def _origin(self, evaluator: "Evaluator") -> Subset:
-        return evaluator.archive.top[0].units if evaluator.archive.top else ()
+        return evaluator.archive.top[0].units if evaluator.archive.top else super().first_subset(evaluator, random)
 
     def step(self, state: Schedule, evaluator: "Evaluator") -> Schedule:
         return self._unless_settled(super().step(state, evaluator), evaluator)

@@ -1,5 +1,6 @@
 """The default effort, sampling and repair that the stochastic searches share."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -67,8 +68,8 @@ class Evolving(Stochastic):
     """A search whose state counts rounds."""
 
     @property
-    def rounds(self) -> int:
-        raise NotImplementedError
+    @abstractmethod
+    def rounds(self) -> int: ...
 
     def finished(self, state: Any) -> bool:
         return bool(state.round >= self.rounds)

@@ -14,7 +14,7 @@ NO_TREE: Floats = np.empty((0, 2, 0))
 def tree_order(values: Floats, leaf: int) -> Ints:
     """The rows of columns x rows, halved again and again along each column in turn, down to runs of `leaf`."""
     if len(values) == 1:
-        return values[0].argsort()
+        return np.argsort(values.ravel())
     count = values.shape[1]
     depth = _depth(count, leaf)
     filled = np.full((len(values), leaf << depth), np.inf)

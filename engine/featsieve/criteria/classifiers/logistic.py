@@ -2,6 +2,7 @@ from typing import Literal
 
 from featsieve.criteria.base import Cost
 from featsieve.criteria.classifiers.base import Fold, FoldModel, Positive, Weighted
+from featsieve.criteria.classifiers.rotation import RotatedWhenWide, rotation_cost
 
 
 class Logistic(Weighted):
@@ -17,13 +18,23 @@ class Logistic(Weighted):
     iterative = True
 
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
+        rotating, size = rotation_cost(train + test, size)
         outputs, rounds = (1, 4.5) if classes == 2 else (classes, 6)
         gradient = outputs * (100 + 25 * size + train * (2.2 + 0.13 * size))
         hessian = outputs * min(size, 96) ** 2 * (8 + 0.035 * train)
         edit = rounds * gradient + hessian
-        return Cost(edit, 2.5 * edit, 2.5 * edit, 8 * outputs * (40 * size + 4 * train + 96**2))
+        return Cost(
+            edit + rotating.edit,
+            2.5 * edit + rotating.fresh,
+            2.5 * edit + rotating.batch,
+            8 * outputs * (40 * size + 4 * train + 96**2),
+        )
 
     def model(self, fold: Fold) -> FoldModel:
         from featsieve.criteria.classifiers.logistic_kernel import LogisticModel
 
-        return LogisticModel(fold, self.C * self.weights(fold))
+        weights = self.C * self.weights(fold)
+        model = LogisticModel(fold, weights)
+        if not RotatedWhenWide.pays(fold):
+            return model
+        return RotatedWhenWide(model, fold, lambda rotated, _: LogisticModel(rotated, weights), edits=True)

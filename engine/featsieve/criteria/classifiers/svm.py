@@ -2,7 +2,8 @@ from typing import Annotated, Literal
 
 from featsieve.criteria.base import Cost
 from featsieve.criteria.classifiers.base import Fold, FoldModel, Positive, Weighted
-from featsieve.types import must_be
+from featsieve.criteria.classifiers.rotation import RotatedWhenWide, rotation_cost
+from featsieve.types import Ints, must_be
 
 KERNEL_CACHE_BYTES = 256 << 20
 
@@ -23,13 +24,20 @@ class Svm(Weighted):
     failure = "the solver did not converge on them; lower `C`, or use `scale` standard"
 
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
+        rotating, size = rotation_cost(train + test, size)
         rows, pairs = 2 * train / classes, classes * (classes - 1) / 2
         kernel_row, rounds = 0.7 + 0.04 * size, rows * (0.35 if self.kernel == "rbf" else 3 * max(self.C, 1) ** 0.5)
         each = pairs * (rows * (2 * size + 0.5 * rows * kernel_row) + rounds * (80 + 0.5 * rows))
-        each += 0.5 * train * test * (kernel_row + 0.1 * classes)
+        each += rotating.fresh + 0.5 * train * test * (kernel_row + 0.1 * classes)
         return Cost(each, each, 20e3, 16 * size * rows + 8 * pairs * test)
 
     def model(self, fold: Fold) -> FoldModel:
         from featsieve.criteria.classifiers.svm_kernel import SvmModel
 
-        return SvmModel(fold, self.C * self.weights(fold), self.gamma if self.kernel == "rbf" else None)
+        prices = self.C * self.weights(fold)
+        model = SvmModel(fold, prices, self.gamma if self.kernel == "rbf" else 0.0)
+
+        def refit(rotated: Fold, columns: Ints) -> FoldModel:
+            return SvmModel(rotated, prices, float(model.gammas(columns[None])[0]))
+
+        return RotatedWhenWide(model, fold, refit, edits=False) if RotatedWhenWide.pays(fold) else model

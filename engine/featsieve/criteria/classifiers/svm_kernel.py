@@ -51,8 +51,8 @@ def _kernel_cache(rows: int) -> Floats:
 
 
 class SvmModel(FoldModel):
-    def __init__(self, fold: Fold, prices: Floats, gamma: str | float | None) -> None:
-        """A gamma of None asks for the linear kernel."""
+    def __init__(self, fold: Fold, prices: Floats, gamma: str | float) -> None:
+        """A gamma of 0 asks for the linear kernel."""
         train, test = fold.centred()
         ordered, counts, _ = by_class(train, fold.labels)
         self._rows = Rows(ordered, bounds_of(counts), prices, np.pad(test, ((0, 0), (0, -test.shape[1] % BLOCK))))
@@ -61,9 +61,9 @@ class SvmModel(FoldModel):
         self._variances = np.append((train**2).mean(axis=1), 0.0)
         self._means = np.append(np.zeros(len(train)) if fold.standard else fold.scaling.means, 0.0)
 
-    def _gammas(self, subsets: Ints) -> Floats:
+    def gammas(self, subsets: Ints) -> Floats:
         if not isinstance(self._gamma, str):
-            return np.full(len(subsets), self._gamma or 0.0)
+            return np.full(len(subsets), self._gamma)
         sizes = (subsets >= 0).sum(axis=1)
         if self._gamma == "auto":
             return np.asarray(1 / sizes)
@@ -86,7 +86,7 @@ class SvmModel(FoldModel):
             np.empty((classes, classes, test_rows)),
             np.empty((classes, classes)),
         )
-        _fit_each(self._rows, subsets, self._gammas(subsets), dual, work, decisions)
+        _fit_each(self._rows, subsets, self.gammas(subsets), dual, work, decisions)
 
 
 @inline
