@@ -68,7 +68,7 @@ class Runner:
                 run, forks = self._step(run)
                 if run.guarantee or forks:
                     break
-                if self._expired() or pause():
+                if pause():
                     raise Paused
         except Paused:
             if self._expired():
@@ -102,7 +102,9 @@ class Runner:
             if self._state is None:
                 self._state = search.start(evaluator)
             elif not search.finished(self._state):
-                may_fork = not run.shard and not len(run.journal) and not self._expired()
+                if self._expired():
+                    raise Paused
+                may_fork = not run.shard and not len(run.journal)
                 if may_fork and (shards := search.split(self._state, evaluator)) and (forks := self._fork(run, shards)):
                     return run, forks
                 self._state = search.step(self._state, evaluator)

@@ -29,6 +29,7 @@ class Chain:
     subset: Subset
     level: float
     peak: float
+    """The best J after the first quarter, by when the heat has undone whatever the chain started from."""
     scale: float
     """The usual size of a change in J between neighbours, the unit of temperature."""
     spent: int
@@ -95,7 +96,7 @@ class SimulatedAnnealing(Stochastic):
     def _heat(self, state: Schedule, evaluator: "Evaluator", random: Generator) -> Chain:
         subset = self.first_subset(evaluator, random)
         level = float(evaluator.score(Moves.listing([subset]))[0])
-        return Chain(subset, level, level, 0.0, 1, 0.5)
+        return Chain(subset, level, FAILED, 0.0, 1, 0.5)
 
     def _cool(self, state: Schedule, chain: Chain, evaluator: "Evaluator", random: Generator) -> Chain:
         """Proposals are scored in batches. Taking any that passes is the same chain as trying them one by one."""
@@ -125,8 +126,10 @@ class SimulatedAnnealing(Stochastic):
             acceptance += (len(passing) / length - acceptance) * min(length * acceptance / 8, 0.5)
             if len(passing):
                 taken = int(passing[int(random.random() * len(passing))])
-                subset, level, peak = moves.subset(taken), float(levels[taken]), max(peak, float(levels.max()))
+                subset, level = moves.subset(taken), float(levels[taken])
                 members, outside = _sides(subset, state.pool, space)
+            if 4 * spent > self._length:
+                peak = max(peak, float(levels.max(initial=level)))
         return Chain(subset, level, peak, scale, spent, acceptance)
 
     def finished(self, state: Schedule) -> bool:

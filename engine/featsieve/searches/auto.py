@@ -9,7 +9,7 @@ from featsieve.searches.base import Programme, Stage
 from featsieve.searches.branch_and_bound import WIDEST_BOUNDING
 from featsieve.searches.exhaustive import Exhaustive
 
-DEFAULT_SECONDS = 16.0
+DEFAULT_SECONDS = 14.0
 """Of one core, by the cost model."""
 _LEAST_EVALUATIONS = 12
 _TRIVIAL_SECONDS = 0.02

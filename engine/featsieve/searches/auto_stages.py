@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from featsieve.evaluator import Evaluator
 
 _PATIENCE = 8
-_AGREEING_CHAINS = 8
+_AGREEING_CHAINS = 6
 
 
 def _at_ceiling(evaluator: "Evaluator") -> bool:

@@ -89,7 +89,9 @@ def _over_time(result: Result) -> Plot:
         axes.grid(axis="y")
 
     caption = f"The best J was reached after {duration(last.seconds)} and {counted(last.evaluations, 'evaluation')}."
-    return plot("Best J over time", f"{caption} Only subsets of a size that was asked for count.", draw)
+    if result.history[0].on_the_way:
+        caption += " Until the search reached a size that was asked for, the line shows the best of its latest size."
+    return plot("Best J over time", caption, draw)
 
 
 def _time_axis(axes: Axes, name: str) -> None:
