@@ -88,7 +88,7 @@ class Evaluator:
     def best(self, moves: Moves) -> Entry:
         """The first in rank of subsets of one size."""
         levels = self.score(moves)
-        rows = shortlist(levels, moves.sums(self.space.relevance), 1, self.meter.scorer.margin)
+        rows = shortlist(levels, moves.sums(self.space.relevance), len(moves.base), 1, self.meter.scorer.margin)
         return min(self._entries(moves, rows, levels[rows], rescore=len(rows) > 1))
 
     def order(self, masks: Bools, levels: Floats) -> Ints:
@@ -136,7 +136,7 @@ class Evaluator:
             for size in set(sizes[rows].tolist()):
                 alike, count = sizes[rows] == size, self._top if self._allowed[size] else 1
                 among = rows[alike]
-                chosen.append(among[shortlist(levels[among], relevance[alike], count, self.meter.scorer.margin)])
+                chosen.append(among[shortlist(levels[among], relevance[alike], size, count, self.meter.scorer.margin)])
             rows = np.sort(np.concatenate(chosen))
         self.record(self._entries(moves, rows, scores[rows], rescore=True))
 

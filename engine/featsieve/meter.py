@@ -78,7 +78,7 @@ class Meter:
         size = len(moves.base) + moves.edits.shape[1] - moves.drops
         cost = self._problem.cost(min(size, self._problem.space.count))
         each = cost.fresh if moves.is_fresh else cost.edit
-        length = min(int(max(_PIECE_SECONDS, cost.batch) / each), _PIECE_CELLS // (size + moves.drops + 1)) + 1
+        length = min(int(max(_PIECE_SECONDS, cost.batch) / each), _PIECE_CELLS // (moves.edits.shape[1] + 1)) + 1
         cached = each > _WORTH_CACHING_SECONDS and (self.scorer.exact or moves.is_fresh)
         for start in range(0, moves.total, length):
             piece = moves if length >= moves.total else moves.take(slice(start, start + length))
@@ -119,8 +119,9 @@ class Meter:
         scores = self.scorer.score_moves(in_columns.afresh() if moves.is_fresh else in_columns)
         if not np.isfinite(scores).all():
             if not moves.is_fresh:
-                failed = ~np.isfinite(scores)
-                scores[failed] = self.scorer.score_moves(in_columns.take(failed).afresh())
+                failed = np.flatnonzero(~np.isfinite(scores))
+                for rows in np.array_split(failed, min(len(failed) * len(base) // _PIECE_CELLS + 1, len(failed))):
+                    scores[rows] = self.scorer.score_moves(in_columns.take(rows).afresh())
             scores[~np.isfinite(scores)] = np.nan
         return scores
 

@@ -8,6 +8,9 @@ from featsieve.archive import DIGITS, FAILED
 from featsieve.compiled.jit import kernel
 from featsieve.types import Floats, Ints
 
+_SHORTLIST_CELLS = 1 << 17
+"""Removing one of thousands of features moves J so little that most removals would be within the margin."""
+
 
 @kernel
 def _round(scores: Floats, levels: Floats) -> int:
@@ -30,11 +33,12 @@ def levels_of(scores: Floats) -> tuple[Floats, int]:
     return levels, _round(scores, levels)
 
 
-def shortlist(levels: Floats, relevance: Floats, count: int, margin: float) -> Ints:
+def shortlist(levels: Floats, relevance: Floats, size: int, count: int, margin: float) -> Ints:
     """Of subsets of one size, those that could be among the best `count` once scored afresh."""
     if len(levels) <= count:
         return np.arange(len(levels))
-    last = np.lexsort((-relevance, -levels))[count - 1]
+    order = np.lexsort((-relevance, -levels))[: count + _SHORTLIST_CELLS // (size + 1)]
+    levels, relevance, last = levels[order], relevance[order], count - 1
     if margin:
-        return np.flatnonzero(levels >= levels[last] - margin * abs(levels[last]))
-    return np.flatnonzero((levels > levels[last]) | ((levels == levels[last]) & (relevance >= relevance[last])))
+        return order.compress(levels >= levels[last] - margin * abs(levels[last]))
+    return order.compress((levels > levels[last]) | ((levels == levels[last]) & (relevance >= relevance[last])))

@@ -12,6 +12,7 @@ from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 
+from featsieve.criteria.sample_distance_scorers import Pairwise
 from featsieve.searches.combinations import Numbering
 from tests.engine import twins
 from tests.engine.samples import generated, run, scores, table_of
@@ -146,6 +147,19 @@ def test_auto_finds_three_features_among_twenty_thousand():
     result = run(table_of(X, y), criterion="scatter", size=3)
     assert result.indices == [70, 9000, 19_000]
     assert result.searches[-1] == "simulated_annealing"
+
+
+def test_a_backward_step_among_thousands_of_near_ties_rescores_only_a_few(monkeypatch):
+    X, y = np.random.default_rng(0).normal(size=(20, 4000)), np.arange(20) % 2
+    X[:, 1:] /= 1000
+    scored, score_moves = [], Pairwise.score_moves
+    monkeypatch.setattr(
+        Pairwise, "score_moves", lambda self, moves: scored.append(moves.total) or score_moves(self, moves)
+    )
+    criterion = {"name": "sample_distance", "scale": "none"}
+    result = run(table_of(X, y), criterion=criterion, search="sbs", size=2, budget={"evaluations": 4001})
+    assert result.evaluations == 4001
+    assert sum(scored) < 4500
 
 
 def test_auto_stops_once_nothing_can_be_gained():

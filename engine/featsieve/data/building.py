@@ -151,9 +151,10 @@ def table_from_arrays(X: Any, y: Any, names: Sequence[str] | None = None, groups
 
 
 def _feature_values(X: Any) -> tuple[Floats, dict[int, list[str]]]:
+    kinds = {X.dtype} if isinstance(X, np.ndarray) else set(X.dtypes)
+    if all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in kinds):
+        return np.array(np.asarray(X, np.float64).T, order="C"), {}
     if isinstance(X, np.ndarray):
-        if X.dtype.kind in "biuf":
-            return np.array(X.T, np.float64, order="C"), {}
         columns = list(X.T)
     else:
         columns = X.get_columns() if hasattr(X, "get_columns") else [column for _, column in X.items()]

@@ -59,12 +59,16 @@ def _is_dropped(column: int, edits: Ints, drops: int) -> bool:
 
 @kernel
 def _log_joints(moments: Moments, seated: Floats, base: Ints, edits: Ints, drops: int, decisions: Floats) -> None:
-    seated_smoothing = -1.0
+    seated_smoothing, base_smoothing = -1.0, 0.0
+    for column in base:
+        base_smoothing = max(base_smoothing, moments.smoothings[column])
     for move in range(len(edits)):
         smoothing = 0.0
         for column in base:
             if moments.smoothings[column] > smoothing and not _is_dropped(column, edits[move], drops):
                 smoothing = moments.smoothings[column]
+                if smoothing == base_smoothing:
+                    break
         for column in edits[move][drops:]:
             smoothing = max(smoothing, moments.smoothings[column] if column >= 0 else 0.0)
         if not smoothing:
