@@ -96,6 +96,7 @@ class Shape:
         return result, max(peak_megabytes(process.pid) for process in self._pool)
 
     def selector(self, spec):
+        peak_megabytes(os.getpid())  # Forgets what the peers took in this process.
         return dict(SubsetSelector(**spec).fit(self._X, self._y).result_.model_dump()), peak_megabytes(os.getpid())
 
     def submit(self, spec):

@@ -39,6 +39,13 @@ def separation(criterion, X, y):
     parts = [X[y == label] for label in np.unique(y)]
     counts = [len(part) for part in parts]
     priors, means = np.array(counts) / len(X), [part.mean(axis=0) for part in parts]
+    metric = criterion.get("metric", "euclidean").replace("manhattan", "cityblock")
+
+    def over_pairs(distance):
+        return sum(priors[i] * priors[j] * distance(i, j) for i, j in permutations(range(len(parts)), 2))
+
+    if name == "sample_distance" and metric != "mahalanobis":
+        return over_pairs(lambda i, j: cdist(parts[i], parts[j], metric).mean())
     covariances = [np.atleast_2d(np.cov(part.T)) for part in parts]
     within = sum(p * c * (n - 1) / n for p, c, n in zip(priors, covariances, counts, strict=True))
     ridge, shrinkage = criterion.get("ridge", 0) * np.eye(X.shape[1]), criterion.get("shrinkage", 0)
@@ -50,9 +57,7 @@ def separation(criterion, X, y):
     def distance(i, j):
         a, b, gap = covariances[i], covariances[j], means[i] - means[j]
         if name == "sample_distance":
-            metric = criterion.get("metric", "euclidean")
-            extra = {"VI": inv(within + ridge)} if metric == "mahalanobis" else {}
-            return cdist(parts[i], parts[j], metric.replace("manhattan", "cityblock"), **extra).mean()
+            return cdist(parts[i], parts[j], metric, VI=inv(within + ridge)).mean()
         if name == "divergence":
             return (np.trace(inv(a) @ b + inv(b) @ a) + gap @ (inv(a) + inv(b)) @ gap) / 2 - len(gap)
         if name == "mahalanobis":
@@ -61,7 +66,7 @@ def separation(criterion, X, y):
         bhattacharyya = gap @ inv((a + b) / 2) @ gap / 8 + (mean - (one + other) / 2) / 2
         return bhattacharyya if name == "bhattacharyya" else 2 * (1 - np.exp(-bhattacharyya))
 
-    return sum(priors[i] * priors[j] * distance(i, j) for i, j in permutations(range(len(parts)), 2))
+    return over_pairs(distance)
 
 
 def estimator(criterion):
