@@ -30,5 +30,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/installed-test .venv/installed-benchmark: .venv/installed-%: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[test,$*]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$*]'
 	touch $@ .venv/installed
