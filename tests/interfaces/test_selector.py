@@ -102,7 +102,7 @@ def test_settings_may_name_classes_as_y_does():
     ("parameters", "cause"),
     [
         ({"size": 14}, "size: it must allow a size from 1 to 13"),
-        ({"search": "best"}, "'sffs'"),
+        ({"search": "best"}, "must be one of auto, exhaustive, "),
         ({"include": ["alcohl"]}, "did you mean 'alcohol'"),
         ({"criterion": LinearDiscriminantAnalysis()}, "not an estimator"),
         ({"validation": {"dataset": "test"}}, "only the service has datasets"),
