@@ -96,7 +96,7 @@ def test_every_path_gives_the_same_score(criterion, scale):
         edited, fresh = scorer.score_moves(moves), scorer.score_moves(moves.afresh())
         served = ~np.isnan(edited)
         assert served.sum() >= 2
-        tolerance = 0 if scorer.exact else 1e-4 if scorer.iterative else 1e-9
+        tolerance = 0 if scorer.exact else 1e-4 if CRITERIA[criterion["name"]].iterative else 1e-9
         assert edited[served] == pytest.approx(fresh[served], rel=tolerance, abs=0)
         assert fresh.tolist() == [scorer.score_moves(Moves.listing([moves.subset(row)]))[0] for row in range(4)]
 

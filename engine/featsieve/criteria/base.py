@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -63,8 +63,6 @@ class Scorer:
     """Whether editing a base gives the very score that starting afresh does."""
     margin = 0.0
     """How far, relatively, rounding can move an edited score from the fresh one."""
-    iterative = False
-    """Whether an edited score comes from a solver's warm start, which no margin bounds."""
     skips_reference_levels = False
     """Whether to leave out one level of each text feature, as a criterion that inverts covariances must."""
     failure = "the score was not a finite number"
@@ -96,6 +94,9 @@ class Criterion(Model, ABC):
     """Which criterion."""
     scale: Literal["standard", "none"] = "standard"
     """`standard` gives every column mean 0 and variance 1 first, as scikit-learn's `StandardScaler` does."""
+
+    iterative: ClassVar[bool] = False
+    """Whether an edited score comes from a solver's warm start, which no margin bounds."""
 
     @property
     def monotone(self) -> bool:

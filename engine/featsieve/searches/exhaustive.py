@@ -35,7 +35,7 @@ def _seconds_each(problem: Problem, size: int) -> float:
     parents = min(size / (space.count - size + 1), size)
     if cost.proof and problem.single_columns and not space.priced:
         return cost.proof * (0.25 + 3 * parents)
-    if getattr(problem.criterion, "iterative", False):
+    if problem.criterion.iterative:
         return cost.fresh
     return min(cost.edit + parents * (cost.fresh - cost.edit) / 2, cost.fresh) + 100e-9
 
@@ -109,7 +109,7 @@ def _score_listed(evaluator: "Evaluator", cursor: np.ndarray, stop: int, most: i
     space = evaluator.space
     subsets = np.empty((evaluator.quota(most), len(cursor)), np.int64)
     filled, more = list_subsets(cursor, _numbering(space).subset(stop - 1), space.costs[:-1], space.allowance, subsets)
-    if evaluator.meter.scorer.iterative or filled < 2:
+    if evaluator.problem.criterion.iterative or filled < 2:
         evaluator.score(Moves(NOTHING, subsets[:filled], 0))
     else:
         shared = int((subsets[0] != subsets[filled - 1]).argmax())

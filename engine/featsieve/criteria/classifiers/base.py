@@ -92,7 +92,6 @@ class Classifier(Criterion):
 
     output: ClassVar[Output]
     exact: ClassVar[bool] = True
-    iterative: ClassVar[bool] = False
     skips_reference_levels: ClassVar[bool] = False
     leaves_self_out: ClassVar[bool] = False
     """Whether one fold model can serve all of leave-one-out."""

@@ -1,23 +1,25 @@
-"""Nearest neighbours with test rows in lanes. The base's distances are summed once, and each move edits them.
-
-Distances are added onto a large power of two, the anchor, which rounds every term to a fixed grid. Sums on a grid are
-exact, so a subset's neighbours do not depend on the order in which its columns came and went. The anchor follows from
-the subset's own spans, so the grid is always at least 45 bits finer than its widest distance.
-"""
+"""Finds the nearest training rows of each test row, tile by tile or through a tree, and counts their votes."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from featsieve.compiled.arithmetic import fill
 from featsieve.compiled.jit import inline, kernel
+from featsieve.compiled.knn_distances import (
+    FAR,
+    LEAF,
+    NUDGED_ONE,
+    Rows,
+    anchor_moves,
+    apply_edits,
+    seat_base,
+    with_term,
+)
 from featsieve.compiled.lanes import (
     WIDTH,
     Lanes,
-    absolute,
-    fma,
     less_mask,
     load,
     maximum,
@@ -27,83 +29,11 @@ from featsieve.compiled.lanes import (
     total,
     with_low_bits,
 )
-from featsieve.criteria.classifiers.knn_tree import LEAF
 from featsieve.types import Floats, Ints
 
 TILE = 186
 _FIRST_TILE = 24
 RANKS_A_PASS = 5
-_FAR = 1e300
-_ANCHOR_STEP = 6
-# Keeps a distance of round value off the edges of the cells that keys are cut to, where noise would decide a tie.
-_OFFSET = 0b10101010101 * 2.0**-52
-# Just over 1, so that no Manhattan term falls halfway between two grid points, where the sum so far would decide.
-_NUDGED_ONE = 1 + 2.0**-52
-
-
-class Rows(NamedTuple):
-    train: Floats
-    test: Floats
-    numbers: Ints
-    """Each training row's place in the table's own order, which is what `labels` is indexed by."""
-    labels: Ints
-    reaches: Floats
-    """For each column, a power of two above any term that it can add to a distance."""
-    boxed: Ints
-    boxes: Floats
-    """The bounds of the tree's nodes along the columns `boxed`, which every subset has. Empty with no tree."""
-    neighbors: int
-    manhattan: bool
-    leaves_self_out: bool
-    row_mask: int
-    """The low bits of a key, which hold the training row, so that the earlier of two equally near rows wins."""
-
-
-@inline
-def _with_term(distances: Lanes, gaps: Lanes, sign: float, manhattan: bool) -> Lanes:
-    return fma(absolute(gaps), sign * _NUDGED_ONE, distances) if manhattan else fma(gaps * sign, gaps, distances)
-
-
-@inline
-def _apply_one(rows: Rows, column: int, sign: float, block: int, tile: range, source: Floats, target: Floats) -> None:
-    tests, train = load(rows.test[column], block), rows.train[column][tile.start :]
-    for row in range(tile.stop - tile.start):
-        edited = _with_term(load(source, row * WIDTH), tests - train[row], sign, rows.manhattan)
-        store(target, row * WIDTH, edited)
-
-
-@inline
-def _add_four(rows: Rows, columns: Ints, block: int, tile: range, source: Floats, target: Floats) -> None:
-    """One trip through memory for four columns."""
-    test, train = rows.test, rows.train
-    a, b, c, d = columns[0], columns[1], columns[2], columns[3]
-    tests = load(test[a], block), load(test[b], block), load(test[c], block), load(test[d], block)
-    cells = train[a][tile.start :], train[b][tile.start :], train[c][tile.start :], train[d][tile.start :]
-    for row in range(tile.stop - tile.start):
-        distances = load(source, row * WIDTH)
-        for each in range(4):
-            distances = _with_term(distances, tests[each] - cells[each][row], 1.0, rows.manhattan)
-        store(target, row * WIDTH, distances)
-
-
-@inline
-def _apply(rows: Rows, edits: Ints, drops: int, block: int, tile: range, source: Floats, target: Floats) -> bool:
-    """Write `source` with the edits made to `target`. False, with nothing written, if they are all padding."""
-    place, written = 0, False
-    while place < len(edits):
-        if (
-            drops <= place <= len(edits) - 4
-            and edits[place] | edits[place + 1] | edits[place + 2] | edits[place + 3] >= 0
-        ):
-            _add_four(rows, edits[place:], block, tile, target if written else source, target)
-            place, written = place + 3, True
-        elif edits[place] >= 0:
-            _apply_one(
-                rows, edits[place], -1.0 if place < drops else 1.0, block, tile, target if written else source, target
-            )
-            written = True
-        place += 1
-    return written
 
 
 @inline
@@ -131,7 +61,7 @@ def _bar(rows: Rows, nearest: Floats, anchor: float) -> Lanes:
     last = load(nearest, (rows.neighbors - 1) * WIDTH)
     if not len(rows.boxes):
         return with_low_bits(last, rows.row_mask, 0) + anchor
-    return with_low_bits(last, rows.row_mask, rows.row_mask) + anchor * _NUDGED_ONE
+    return with_low_bits(last, rows.row_mask, rows.row_mask) + anchor * NUDGED_ONE
 
 
 @inline
@@ -152,37 +82,21 @@ def _keep_nearest(
     if rows.neighbors == 1:  # Ranking is then cheaper than filtering.
         best = load(nearest, 0)
         for row in range(tile.stop - tile.start):
-            distances = _with_term(load(source, row * WIDTH), tests - train[row], sign, rows.manhattan)
+            distances = with_term(load(source, row * WIDTH), tests - train[row], sign, rows.manhattan)
             best = minimum(with_low_bits(distances - anchor, rows.row_mask, numbers[row]), best)
         store(nearest, 0, best)
         return
     for first in range(0, tile.stop - tile.start, 62):
         last, passing = min(first + 62, tile.stop - tile.start) - 1, 0
         for row in range(first, last + 1):
-            distances = _with_term(load(source, row * WIDTH), tests - train[np.uint64(row)], sign, rows.manhattan)
+            distances = with_term(load(source, row * WIDTH), tests - train[np.uint64(row)], sign, rows.manhattan)
             passing = 2 * passing + (less_mask(distances, bar) != 0)
         while passing:
             row = last - trailing_zeros(passing)
-            distances = _with_term(load(source, row * WIDTH), tests - train[np.uint64(row)], sign, rows.manhattan)
+            distances = with_term(load(source, row * WIDTH), tests - train[np.uint64(row)], sign, rows.manhattan)
             store(keys, count * WIDTH, with_low_bits(distances - anchor, rows.row_mask, numbers[np.uint64(row)]))
             passing, count = passing & (passing - 1), count + 1
     _insert(keys, count, nearest)
-
-
-@inline
-def _anchor_moves(rows: Rows, base: Ints, edits: Ints, drops: int, anchors: Floats) -> None:
-    """Each move's anchor; 0 where the base is too wide for it, so that the move must be scored afresh."""
-    base_reach = 0.0
-    for column in base:
-        base_reach += rows.reaches[column]
-    for move in range(len(edits)):
-        reach = base_reach
-        for place, column in enumerate(edits[move]):
-            if column >= 0:
-                reach += -rows.reaches[column] if place < drops else rows.reaches[column]
-        exponent = math.frexp(reach)[1] if reach > 0 else -600
-        anchor = math.ldexp(2.0, -(-exponent // _ANCHOR_STEP) * _ANCHOR_STEP)
-        anchors[move] = anchor if base_reach < anchor < _FAR / 4 and reach < _FAR else 0.0
 
 
 @inline
@@ -199,16 +113,6 @@ def _same_lead(edits: Ints, other: Ints, last: int) -> bool:
     for place in range(last):
         same &= edits[place] == other[place]
     return same
-
-
-@inline
-def _seat_base(rows: Rows, base: Ints, anchor: float, block: int, tile: range, seated: Floats) -> None:
-    for row in range(tile.stop - tile.start):
-        store(seated, row * WIDTH, spread(anchor * (1 + _OFFSET)))
-    _apply(rows, base, 0, block, tile, seated, seated)
-    if rows.leaves_self_out:
-        for row in range(max(block, tile.start), min(block + WIDTH, tile.stop)):
-            seated[(row - tile.start) * WIDTH + row - block] = _FAR
 
 
 @inline
@@ -231,7 +135,7 @@ def _search_tile(
             continue
         last = _last_edit(edits[move])
         if leader < 0 or not _same_lead(edits[move], edits[leader], last):
-            has_lead = _apply(rows, edits[move][: max(last, 0)], drops, block, tile, seated, led)
+            has_lead = apply_edits(rows, edits[move][: max(last, 0)], drops, block, tile, seated, led)
             source, leader = led if has_lead else seated, move
         column, sign = (edits[move, last], -1.0 if last < drops else 1.0) if last >= 0 else (0, 0.0)
         _keep_nearest(rows, column, sign, anchor, block, tile, source, keys, nearest[move])
@@ -246,7 +150,7 @@ def _least_distances(rows: Rows, node: int, block: int, anchor: float) -> Lanes:
     for place, column in enumerate(rows.boxed):
         tests = load(rows.test[column], block)
         gaps = maximum(maximum(rows.boxes[node, 0, place] - tests, tests - rows.boxes[node, 1, place]), 0.0)
-        distances = _with_term(distances, gaps, 1.0, rows.manhattan)
+        distances = with_term(distances, gaps, 1.0, rows.manhattan)
     return distances
 
 
@@ -287,7 +191,7 @@ def vote(
     nearest_bits: Ints,
     decisions: Floats,
 ) -> None:
-    _anchor_moves(rows, base, edits, drops, anchors)
+    anchor_moves(rows, base, edits, drops, anchors)
     train_rows, test_rows = len(rows.labels), decisions.shape[2]
     for move in range(len(edits)):
         for label in range(decisions.shape[1]):
@@ -299,8 +203,8 @@ def vote(
         for block in range(0, test_rows, WIDTH):
             for move in range(first, len(edits)):
                 for place in range(0, nearest.shape[1], WIDTH):
-                    store(nearest[move], place, spread(_FAR / 2))
-            tile, bar = range(0), spread(_FAR)
+                    store(nearest[move], place, spread(FAR / 2))
+            tile, bar = range(0), spread(FAR)
             stack[0] = stack[1] = 1
             while True:
                 if len(rows.boxes):
@@ -310,7 +214,7 @@ def vote(
                 if start >= train_rows:
                     break
                 tile = range(start, min(start + length, train_rows))
-                _seat_base(rows, base, anchor, block, tile, tiles[0])
+                seat_base(rows, base, anchor, block, tile, tiles[0])
                 bar = _search_tile(rows, edits, drops, anchors, anchor, block, tile, tiles, nearest)
             for move in range(first, len(edits)):
                 for rank in range(rows.neighbors if anchors[move] == anchor else 0):

@@ -5,11 +5,12 @@ from functools import cached_property
 import numpy as np
 
 from featsieve.compiled.arithmetic import aligned_zeros
+from featsieve.compiled.knn_distances import LEAF, Rows
 from featsieve.compiled.lanes import WIDTH
 from featsieve.criteria.classifiers.base import Fold, FoldModel
 from featsieve.criteria.classifiers.knn import TREE_FROM_ROWS, TREE_UP_TO_COLUMNS
-from featsieve.criteria.classifiers.knn_kernel import RANKS_A_PASS, TILE, Rows, vote
-from featsieve.criteria.classifiers.knn_tree import LEAF, NO_TREE, boxes_of, tree_order
+from featsieve.criteria.classifiers.knn_kernel import RANKS_A_PASS, TILE, vote
+from featsieve.criteria.classifiers.knn_tree import NO_TREE, boxes_of, tree_order
 from featsieve.moves import NOTHING, Moves
 from featsieve.types import Floats
 

@@ -5,9 +5,9 @@ The tree is implicit: node n has children 2n and 2n + 1, and each leaf is the ne
 
 import numpy as np
 
+from featsieve.compiled.knn_distances import LEAF
 from featsieve.types import Floats, Ints
 
-LEAF = 32
 NO_TREE: Floats = np.empty((0, 2, 0))
 
 

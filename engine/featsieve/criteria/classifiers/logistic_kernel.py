@@ -7,14 +7,14 @@ import numpy as np
 from featsieve.compiled.arithmetic import add_scaled, aligned_zeros, copy, dot, fill, length_of
 from featsieve.compiled.jit import inline, kernel, subroutine
 from featsieve.compiled.lanes import padded
-from featsieve.criteria.classifiers.base import Fold, FoldModel
-from featsieve.criteria.classifiers.logistic_objective import (
+from featsieve.compiled.logistic_objective import (
     FULL_HESSIAN_TERMS,
     Problem,
     evaluate,
     precondition,
     refresh_hessian,
 )
+from featsieve.criteria.classifiers.base import Fold, FoldModel
 from featsieve.moves import NOTHING, Moves
 from featsieve.types import Floats, Ints
 

@@ -48,7 +48,7 @@ class _Fitted:
 class ClassifierScorer(Scorer):
     def __init__(self, settings: Classifier, design: Design, splits: Sequence[Split] | None = None) -> None:
         """Score by the settings' own folds, or on the given training and test rows."""
-        self.exact, self.iterative, self.failure = settings.exact, settings.iterative, settings.failure
+        self.exact, self.failure = settings.exact, settings.failure
         self.skips_reference_levels = settings.skips_reference_levels
         self.measure = settings.measure(design.classes)
         self._settings, self._design = settings, design

@@ -8,9 +8,9 @@ import numpy as np
 
 from featsieve.compiled.arithmetic import add_scaled, aligned_zeros, copy, fill, length_of
 from featsieve.compiled.jit import inline, kernel
+from featsieve.compiled.svm_solver import BLOCK, Dual, kernel_row, solve
 from featsieve.criteria.classifiers.base import Fold, FoldModel
 from featsieve.criteria.classifiers.svm import KERNEL_CACHE_BYTES
-from featsieve.criteria.classifiers.svm_solver import BLOCK, Dual, kernel_row, solve
 from featsieve.data.design import bounds_of, by_class
 from featsieve.moves import Moves
 from featsieve.types import Floats, Ints
