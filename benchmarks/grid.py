@@ -20,7 +20,7 @@ from benchmarks.grid_peer import seconds_a_subset
 from benchmarks.tables import as_csv, duration, generated, markdown, split, upload, with_text_and_gaps
 from featsieve import SubsetSelector
 from featsieve.criteria import CRITERIA
-from featsieve.criteria.classifiers.trees import Trees
+from featsieve.criteria.models.trees import Trees
 from featsieve.warmup import warm
 from tests.running import running_service
 

@@ -138,3 +138,8 @@ class Progress(Model):
     """How many subsets the search has scored."""
     best: ScoredSubset | None = None
     """The best subset so far. Until the search reaches a size that was asked for, it is made from the nearest."""
+
+    @staticmethod
+    def of_finished(result: Result) -> "Progress":
+        best = ScoredSubset(features=result.features, indices=result.indices, score=result.score)
+        return Progress(fraction=1, evaluations=result.evaluations, best=best)

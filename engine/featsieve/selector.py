@@ -12,9 +12,10 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from featsieve.data.building import cell_text, table_from_arrays
 from featsieve.errors import SpecError
-from featsieve.local import LocalJob
+from featsieve.execution.in_process import InProcessJob
 from featsieve.spec import Spec
 from featsieve.types import Bools
+from featsieve.warmup import warm_for
 
 Settings = Mapping[str, Any] | BaseModel
 
@@ -110,7 +111,8 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             # A list's numbers would become text if it also held some.
             kind = object if isinstance(X, list | tuple) else None
             X = check_array(X, dtype=kind, ensure_all_finite=False, ensure_min_samples=2, estimator=self)
-        job = LocalJob(spec, table_from_arrays(X, y, groups=groups))
+        job = InProcessJob(spec, table_from_arrays(X, y, groups=groups))
+        warm_for(job.spec)
         self.result_, self.spec_ = job.run(), job.spec
         self.score_ = self.result_.score
         self.validation_score_ = self.result_.validation.score if self.result_.validation else None

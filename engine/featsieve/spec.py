@@ -2,11 +2,11 @@
 
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BeforeValidator, Field, StrictBool
+from pydantic import BeforeValidator, Field, StrictBool, ValidationInfo
 
 from featsieve.constraints import Budget, FeatureCosts, FeatureReference, Size, SizeRange
 from featsieve.criteria import AnyClassifier, AnyCriterion
-from featsieve.criteria.classifiers.knn import Knn
+from featsieve.criteria.models.knn import Knn
 from featsieve.data.folds import FoldCount
 from featsieve.searches import AnySearch
 from featsieve.searches.auto import Auto
@@ -19,13 +19,13 @@ def _by_name(union: Any, default: str) -> BeforeValidator:
     """Lets a bare name stand for its defaults, and settings without a name for the default's."""
     kinds = {kind.model_fields["name"].default: kind for kind in get_args(union)}
 
-    def expand(value: Any) -> Any:
+    def expand(value: Any, outer: ValidationInfo) -> Any:
         if isinstance(value, Model):
             return value
         settings = {"name": default, **value} if isinstance(value, dict) else {"name": value}
         if not isinstance(settings["name"], str) or settings["name"] not in kinds:
             raise ValueError(f"the name must be one of {', '.join(kinds)}")
-        return kinds[settings["name"]].model_validate(settings)
+        return kinds[settings["name"]].from_nested(settings, outer)
 
     written: Any = Annotated[union, Field(discriminator="name")] | Literal[tuple(kinds)]
     return BeforeValidator(expand, json_schema_input_type=written)
@@ -33,7 +33,7 @@ def _by_name(union: Any, default: str) -> BeforeValidator:
 
 def _object_as(kind: type[Model]) -> BeforeValidator:
     """Reads an object first, so that its faults are named by field and not by member of a union."""
-    return BeforeValidator(lambda value: kind.model_validate(value) if isinstance(value, dict) else value)
+    return BeforeValidator(lambda value, outer: kind.from_nested(value, outer) if isinstance(value, dict) else value)
 
 
 CriterionChoice = Annotated[AnyCriterion, Field(discriminator="name"), _by_name(AnyCriterion, "knn")]

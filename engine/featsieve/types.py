@@ -2,11 +2,20 @@
 
 import base64
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, ValidationError, WrapValidator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    ValidationError,
+    ValidationInfo,
+    WrapValidator,
+)
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -43,3 +52,13 @@ class Model(BaseModel):
     """Part of the public schema: unknown fields are refused, and a field's docstring is its description."""
 
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False)
+
+    @classmethod
+    def from_stored(cls, text: str | bytes) -> Self:
+        """Read JSON that another release may have written, passing over the fields that this one does not know."""
+        return cls.model_validate_json(text, extra="ignore", context={"extra": "ignore"})
+
+    @classmethod
+    def from_nested(cls, value: Any, outer: ValidationInfo) -> Self:
+        """Read an object inside a validator, as strictly as the model that holds it is being read."""
+        return cls.model_validate(value, extra=(outer.context or {}).get("extra"), context=outer.context)

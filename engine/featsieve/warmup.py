@@ -5,13 +5,13 @@ from functools import cache
 
 import numpy as np
 
-from featsieve.boxes import FREE, Goal
 from featsieve.criteria import CRITERIA
 from featsieve.criteria.gaussian.scatter import Scatter
 from featsieve.data.building import table_from_arrays
 from featsieve.data.design import Design
-from featsieve.local import select
+from featsieve.execution.in_process import select
 from featsieve.spec import Spec
+from featsieve.subsets.nodes import FREE, Goal
 
 
 @cache
@@ -30,6 +30,12 @@ def warm() -> None:
     ]:
         select(Spec.model_validate({"criterion": criterion, "search": search, "size": 2}), table)
     # No search that is quick enough for here runs long enough to make a forecast.
-    prover = Scatter().prepare(Design.of(table)).prover(np.arange(5), np.arange(4))
-    assert prover
-    prover.probe(np.full(4, FREE, np.int8), Goal(np.zeros(5), 2, np.zeros(4), 0.0), 1, np.random.default_rng(0))
+    compiled = Scatter().prepare(Design.of(table)).complete_search(np.arange(5), np.arange(4))
+    assert compiled
+    compiled.probe(np.full(4, FREE, np.int8), Goal(np.zeros(5), 2, np.zeros(4), 0.0), 1, np.random.default_rng(0))
+
+
+def warm_for(spec: Spec) -> None:
+    """Warm up where the time that loading kernels takes would come out of the spec's budget."""
+    if spec.budget and spec.budget.seconds:
+        warm()

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping, Sequence
 
 from featsieve.errors import SpecError
-from featsieve.planning import DEFAULT_MEMORY_LIMIT, Plan, plan
+from featsieve.planning.plan import DEFAULT_MEMORY_LIMIT, Plan, plan
 from featsieve_service.callers import Caller
 from featsieve_service.settings import Settings
 from featsieve_store.jobs import NewJob

@@ -12,7 +12,7 @@ import httpx
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
-from featsieve.planning import Estimate
+from featsieve.planning.plan import Estimate
 from featsieve_service.listening import is_loopback
 from featsieve_store.models import Batch, Dataset, Job, JobState, Page
 

@@ -12,7 +12,7 @@ from cachetools import LRUCache
 import featsieve
 from featsieve.data.bundled import BUNDLED
 from featsieve.data.table import TableInfo
-from featsieve.progress import merge, result_so_far
+from featsieve.execution.progress import merge, result_so_far
 from featsieve.result import Progress
 from featsieve.types import Json
 from featsieve_store.connection import AsyncConnection

@@ -7,7 +7,7 @@ import numpy as np
 
 from featsieve.data.building import table_from_arrays
 from featsieve.data.reading import ReadOptions, read_table
-from featsieve.local import select
+from featsieve.execution.in_process import select
 from featsieve.spec import Spec
 from tests.public_data import shared_file
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.model_selection import StratifiedKFold
 
-from featsieve.criteria.classifiers import scorer as scorer_module
+from featsieve.criteria.cross_validated import scorer as scorer_module
 from featsieve.data.folds import CrossValidation
 from featsieve.errors import SearchError, SpecError
 from tests.engine.samples import generated, public, run, score, scores, table_of
@@ -94,7 +94,7 @@ def test_knn_in_a_tree_finds_the_same_neighbours(metric, cv, monkeypatch):
     X[:, :3] = X[:, :3].round()
     spec = {"criterion": {"name": "knn", "metric": metric, "cv": {"kind": cv}}, "top": 63}
     plain = [run(table_of(X, y), search=search, **spec).top for search in ("exhaustive", "sffs")]
-    monkeypatch.setattr("featsieve.criteria.classifiers.knn_model.TREE_FROM_ROWS", 0)
+    monkeypatch.setattr("featsieve.criteria.models.knn.TREE_FROM_ROWS", 0)
     assert [run(table_of(X, y), search=search, **spec).top for search in ("exhaustive", "sffs")] == plain
 
 
@@ -142,7 +142,7 @@ def test_subsets_far_wider_than_tall_equal_scikit_learns(criterion):
 
 
 def test_svm_with_a_cache_of_a_few_rows_gives_the_same_score(monkeypatch):
-    from featsieve.criteria.classifiers import svm_kernel
+    from featsieve.criteria.fitting import svm as svm_kernel
 
     X, y = generated(300, 4)
     criterion = {"name": "svm", "scoring": "roc_auc"}

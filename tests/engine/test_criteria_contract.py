@@ -6,8 +6,8 @@ import pytest
 
 from featsieve.criteria import CRITERIA
 from featsieve.data.design import Design
-from featsieve.moves import NONE, Moves
 from featsieve.spec import Spec
+from featsieve.subsets.moves import NONE, Moves
 from tests.engine.samples import generated, run, score, scores, table_of
 from tests.engine.twins import SEPARATIONS, twin_score
 

@@ -8,7 +8,7 @@ import pytest
 from pydantic import ValidationError
 
 from featsieve.errors import SpecError
-from featsieve.planning import plan
+from featsieve.planning.plan import plan
 from featsieve.searches import SEARCHES
 from featsieve.spec import Spec
 from tests.engine.samples import generated, run, table_of
@@ -125,5 +125,6 @@ def test_a_job_that_cannot_fit_in_memory_is_refused():
 
 
 def test_planning_loads_no_compiler():
-    code = "import sys, featsieve.planning, featsieve.progress; print({'numba', 'sklearn'} & set(sys.modules))"
+    code = "import sys, featsieve.planning.plan, featsieve.execution.progress\n"
+    code += "print({'numba', 'sklearn'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

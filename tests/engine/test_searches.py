@@ -12,8 +12,8 @@ from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 
-from featsieve.criteria.sample_distance_scorers import Pairwise
-from featsieve.searches.combinations import Numbering
+from featsieve.criteria.distance.scorers import Pairwise
+from featsieve.searches.complete.combinations import Numbering
 from tests.engine import twins
 from tests.engine.samples import generated, run, scores, table_of
 

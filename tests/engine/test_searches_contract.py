@@ -5,13 +5,15 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.model_selection import StratifiedKFold, cross_val_score
 
-from featsieve.planning import plan
-from featsieve.progress import merge, result_so_far
+from featsieve.execution.progress import merge, result_so_far
+from featsieve.execution.tasks import Workspace
+from featsieve.planning.plan import plan
 from featsieve.result import Result
 from featsieve.searches import SEARCHES
 from featsieve.spec import Spec
-from featsieve.tasks import Workspace
 from tests.engine.samples import generated, run, score, scores, table_of
 
 BRIEF = {"evaluations": 300, "generations": 3, "iterations": 4, "population": 8, "ants": 8, "particles": 8}
@@ -136,9 +138,9 @@ def test_stopping_anywhere_and_resuming_from_json_gives_the_same_answer(search, 
 )
 def test_shards_find_what_one_task_finds(asked, monkeypatch):
     whole = run(TABLE, top=5, **asked)
-    for module in ("exhaustive", "branch_and_bound", "annealing"):
+    for module in ("complete.exhaustive", "complete.branch_and_bound", "stochastic.annealing"):
         monkeypatch.setattr(f"featsieve.searches.{module}.SHARD_SECONDS", 1e-6)
-    monkeypatch.setattr("featsieve.searches.branch_and_bound.STEP_SECONDS", 1e-6)
+    monkeypatch.setattr("featsieve.searches.complete.branch_and_bound.STEP_SECONDS", 1e-6)
     spec = plan(Spec.model_validate({**asked, "top": 5}), TABLE.info).spec
     workspace = Workspace(spec, TABLE)
     assert workspace.advance(None, None, lambda: False).children
@@ -172,16 +174,20 @@ def test_twelve_of_three_thousand(search):
     assert result.score == score(table, criterion, result.indices)
 
 
-@every_search
+@pytest.mark.parametrize(
+    "search",
+    # Branch and bound needs a monotone criterion, and none of those has folds.
+    [search for search in SEARCHING if search["name"] != "branch_and_bound"],
+    ids=lambda search: search["name"],
+)
 def test_one_standard_error_takes_the_smallest_subset_that_is_close_enough(search):
-    if search["name"] == "branch_and_bound":
-        search = {"name": "exhaustive"}
     spec = {"criterion": "lda", "search": search, "size": {"max": 8}}
-    best, modest = run(TABLE, **spec), run(TABLE, choose="one_standard_error", **spec)
+    best, modest = run(TABLE, choose="best", **spec), run(TABLE, choose="one_standard_error", **spec)
+    splitter = StratifiedKFold(5, shuffle=True, random_state=0)
+    folds = cross_val_score(LinearDiscriminantAnalysis(), TABLE.values[best.indices].T, TABLE.labels, cv=splitter)
+    bar = folds.mean() - folds.std(ddof=1) / 5**0.5 - 1e-12
     assert modest.top == best.top
-    assert len(modest.indices) <= len(best.indices)
-    assert modest.score > best.score - 0.1
-    assert all(each.score < modest.score for each in modest.by_size if len(each.indices) < len(modest.indices))
+    assert modest.indices == next(each.indices for each in best.by_size if each.score >= bar)
 
 
 @every_search

@@ -10,8 +10,8 @@ from cachetools import LRUCache
 
 from featsieve.data.table import Table
 from featsieve.errors import SearchError, SpecError, TableError
-from featsieve.result import Progress, Result, ScoredSubset
-from featsieve.tasks import Workspace
+from featsieve.execution.tasks import Workspace
+from featsieve.result import Progress, Result
 from featsieve.types import Json
 from featsieve_store.cells import load_table
 from featsieve_store.connection import Connection
@@ -85,8 +85,7 @@ class SliceRunner:
         if piece.outcome is None or not lease.is_root:
             return lease.continued(piece.task, piece.children, piece.outcome, piece.progress)
         result = Result.model_validate(piece.outcome)
-        best = ScoredSubset(features=result.features, indices=result.indices, score=result.score)
-        return lease.ended(ending("succeeded", Progress(fraction=1, evaluations=result.evaluations, best=best), result))
+        return lease.ended(ending("succeeded", Progress.of_finished(result), result))
 
     def _workspace(self, job: Json) -> Workspace:
         if job["id"] not in self._workspaces:

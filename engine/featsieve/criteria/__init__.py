@@ -3,18 +3,18 @@
 from typing import get_args
 
 from featsieve.criteria.base import Criterion
-from featsieve.criteria.classifiers.knn import Knn
-from featsieve.criteria.classifiers.lda import Lda
-from featsieve.criteria.classifiers.logistic import Logistic
-from featsieve.criteria.classifiers.naive_bayes import NaiveBayes
-from featsieve.criteria.classifiers.qda import Qda
-from featsieve.criteria.classifiers.svm import Svm
-from featsieve.criteria.classifiers.trees import GradientBoosting, RandomForest, Tree
+from featsieve.criteria.distance.sample_distance import SampleDistance
 from featsieve.criteria.gaussian.bhattacharyya import Bhattacharyya, JeffriesMatusita
 from featsieve.criteria.gaussian.divergence import Divergence
 from featsieve.criteria.gaussian.mahalanobis import Mahalanobis
 from featsieve.criteria.gaussian.scatter import Scatter
-from featsieve.criteria.sample_distance import SampleDistance
+from featsieve.criteria.models.knn import Knn
+from featsieve.criteria.models.lda import Lda
+from featsieve.criteria.models.logistic import Logistic
+from featsieve.criteria.models.naive_bayes import NaiveBayes
+from featsieve.criteria.models.qda import Qda
+from featsieve.criteria.models.svm import Svm
+from featsieve.criteria.models.trees import GradientBoosting, RandomForest, Tree
 
 AnyClassifier = Knn | Lda | Qda | NaiveBayes | Logistic | Svm | Tree | RandomForest | GradientBoosting
 AnyCriterion = AnyClassifier | Scatter | Divergence | Bhattacharyya | JeffriesMatusita | Mahalanobis | SampleDistance

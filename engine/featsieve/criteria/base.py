@@ -2,17 +2,15 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, Self
+from typing import ClassVar, Literal, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from featsieve.data.design import RARE_SHARE, Design
 from featsieve.data.table import TableInfo
-from featsieve.moves import Moves
+from featsieve.subsets.moves import Moves
+from featsieve.subsets.nodes import Goal, OpenNodes
 from featsieve.types import Floats, Ints, Model
-
-if TYPE_CHECKING:
-    from featsieve.criteria.gaussian.prover import Prover
 
 NANOSECOND = 1e-9
 
@@ -56,6 +54,22 @@ class Cost(NamedTuple):
     """Seconds for a subset inside a compiled complete search, where the criterion has one."""
 
 
+class CompleteSearch(Protocol):
+    """Exhaustive search and branch and bound in compiled code. They return contenders, which are then scored afresh."""
+
+    def enumerates(self, count: int) -> bool:
+        """Whether `enumerate` can serve `count` free units."""
+
+    def enumerate(self, count: int, first: Ints, quota: int, threshold: float) -> tuple[int, Moves]:
+        """Score up to `quota` subsets of one size, from `first` on. Returns how many, and those over `threshold`."""
+
+    def explore(self, roles: np.ndarray, share: float, goal: Goal, quota: int) -> tuple[int, Moves, OpenNodes]:
+        """Search below one node. Returns the count scored, the contenders and what is left. May raise LinAlgError."""
+
+    def probe(self, roles: np.ndarray, goal: Goal, descents: int, random: np.random.Generator) -> float:
+        """About how many subsets `explore` would score below this node. May raise LinAlgError."""
+
+
 class Scorer:
     """A criterion prepared for one table. Defining `score` is enough; `score_moves` is where speed comes from."""
 
@@ -84,7 +98,7 @@ class Scorer:
     def fold_scores(self, columns: Ints) -> Floats:
         raise NotImplementedError
 
-    def prover(self, starts: Ints, columns: Ints) -> "Prover | None":
+    def complete_search(self, starts: Ints, columns: Ints) -> CompleteSearch | None:
         """Compiled complete searches over the units whose columns these are, if the criterion has them."""
         return None
 

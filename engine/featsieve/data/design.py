@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from featsieve.arrays import bounds_of, ranges
 from featsieve.data.table import Table
 from featsieve.types import Bools, Floats, Ints
 
@@ -66,15 +67,15 @@ class Design:
     @staticmethod
     def of(table: Table, training: Ints | None = None) -> "Design":
         """Encode a table. Which categories are rare is decided on the `training` rows, by default all."""
+        cells = table.values if isinstance(table.values, np.ndarray) else table.take(np.arange(table.values.shape[0]))
         levels = {
-            feature: _pooled_levels(table.values[feature], len(names), training)
-            for feature, names in table.categories.items()
+            feature: _pooled_levels(cells[feature], len(names), training) for feature, names in table.categories.items()
         }
-        widths = np.ones(len(table.values), np.int64)
+        widths = np.ones(len(cells), np.int64)
         widths[list(levels)] = [codes.max() + 1 for codes in levels.values()]
         starts = bounds_of(widths)
         reference = np.zeros(starts[-1], bool)
-        values = np.repeat(table.values, widths, axis=0) if levels else table.values
+        values = np.repeat(cells, widths, axis=0) if levels else cells
         for feature, codes in levels.items():
             block = values[starts[feature] : starts[feature + 1]]
             block[:] = codes == np.arange(len(block))[:, None]
@@ -131,16 +132,6 @@ def within_class(values: Floats, labels: Ints) -> tuple[Floats, Ints, Floats]:
     for part, mean in zip(np.split(ordered, counts.cumsum()[:-1], axis=1), means.T, strict=True):
         part -= mean[:, None]
     return ordered, counts, means
-
-
-def bounds_of(counts: Ints) -> Ints:
-    return np.concatenate([[0], counts.cumsum()])
-
-
-def ranges(starts: Ints, lengths: Ints) -> Ints:
-    """The ranges with these starts and lengths, end to end."""
-    joined: Ints = np.repeat(starts - lengths.cumsum() + lengths, lengths) + np.arange(lengths.sum())
-    return joined
 
 
 def _pooled_levels(cells: Floats, categories: int, training: Ints | None) -> Ints:

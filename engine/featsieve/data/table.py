@@ -1,11 +1,19 @@
 """A labelled table once it has been read."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
+from featsieve.data.sparse import SparseValues
 from featsieve.types import Floats, Ints, Model
+
+_LONG_ROW = 2000
+"""From this many rows on, copying feature by feature is quicker than copying twice."""
+
+Task = Literal["classification", "regression"]
 
 
 class Feature(Model):
@@ -13,14 +21,17 @@ class Feature(Model):
 
     name: str
     """The column's name."""
-    kind: Literal["numeric", "categorical"]
-    """A categorical feature is one-hot encoded inside, and is chosen or left out whole."""
+    kind: Literal["numeric", "categorical", "date"]
+    """A categorical feature is encoded inside, and is chosen or left out whole. A `date`, which may also be a time or a
+    duration, is used as a number."""
     missing: int
     """How many of its cells are missing."""
     constant: bool = False
     """Whether it tells no two rows apart. Such a feature is chosen only if it is included by name."""
     categories: int | None = None
     """How many distinct values a categorical feature has, not counting missing ones."""
+    outliers: bool = False
+    """Whether some cell is so far from the others that scaling would flatten them."""
 
 
 class ClassCount(Model):
@@ -74,14 +85,22 @@ class TableInfo(Model):
     """How many labelled rows it has."""
     target: str
     """The column that holds the labels."""
+    task: Task = "classification"
+    """Whether the target holds classes or numbers."""
     features: list[Feature]
     """The features. A feature's index is its place here, from 0."""
     classes: list[ClassCount]
-    """The classes, sorted as numbers where every label is a number, else as text."""
+    """The classes, sorted as numbers where every label is a number, else as text. Empty for regression."""
     row_group: str | None = None
     """The column that says which rows belong together, such as a patient. It is never a feature."""
     row_groups: int | None = None
     """How many groups that column names."""
+    row_order: str | None = None
+    """The column that puts the rows in time order. It is never a feature."""
+    row_weight: str | None = None
+    """The column that weighs the rows. It is never a feature."""
+    nonzeros: int | None = None
+    """How many cells a sparse table stores. Null for a dense one."""
     ignored: list[IgnoredColumn] = Field(default_factory=list)
     """The columns that were set aside."""
     warnings: list[str] = Field(default_factory=list)
@@ -93,11 +112,31 @@ class TableInfo(Model):
 @dataclass(frozen=True, eq=False)
 class Table:
     info: TableInfo
-    values: Floats
+    values: Floats | SparseValues
     """Features by rows, C-contiguous. NaN is a missing cell; a categorical cell is its place in `categories`."""
-    labels: Ints
-    """Each row's place in `info.classes`."""
+    labels: NDArray[Any]
+    """Each row's place in `info.classes`, or for regression its target as a float."""
     categories: dict[int, list[str]]
     """The sorted values of each categorical feature, by feature index."""
     groups: Ints | None = None
     """Each row's group, numbered from 0 in the sorted order of the `row_group` column's values."""
+    order: Floats | None = None
+    """Each row's time: any number that sorts as the `row_order` column does."""
+    weights: Floats | None = None
+    """Each row's weight. None is negative, and some are positive."""
+    identifiers: dict[str, NDArray[Any]] = field(default_factory=dict)
+    """The identifier columns that were set aside, by name, for matching exported rows. Selection never reads them."""
+
+    def take(self, features: Ints, rows: Ints | None = None) -> Floats:
+        """A dense copy of some features, by some of the rows or all of them."""
+        if isinstance(self.values, SparseValues):
+            cells = self.values.dense(features)
+            return cells if rows is None else cells.take(rows, axis=1)
+        if rows is None:
+            return self.values[features]
+        if len(rows) < _LONG_ROW:
+            return self.values[features].take(rows, axis=1)
+        cells = np.empty((len(features), len(rows)))
+        for target, feature in zip(cells, features, strict=True):
+            self.values[feature].take(rows, out=target, mode="clip")
+        return cells

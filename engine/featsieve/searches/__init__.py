@@ -2,21 +2,21 @@
 
 from typing import get_args
 
-from featsieve.searches.annealing import SimulatedAnnealing
-from featsieve.searches.ant_colony import AntColony
 from featsieve.searches.auto import Auto
 from featsieve.searches.base import Programme
-from featsieve.searches.branch_and_bound import BranchAndBound
-from featsieve.searches.exhaustive import Exhaustive
-from featsieve.searches.floating import Sbfs, Sffs
-from featsieve.searches.genetic import Genetic
+from featsieve.searches.complete.branch_and_bound import BranchAndBound
+from featsieve.searches.complete.exhaustive import Exhaustive
 from featsieve.searches.given import Given
-from featsieve.searches.immune import Immune
-from featsieve.searches.individual import Individual
-from featsieve.searches.particle_swarm import ParticleSwarm
-from featsieve.searches.pta import Pta
-from featsieve.searches.random_subsets import Random
-from featsieve.searches.sequential import Sbs, Sfs
+from featsieve.searches.sequential.floating import Sbfs, Sffs
+from featsieve.searches.sequential.greedy import Sbs, Sfs
+from featsieve.searches.sequential.individual import Individual
+from featsieve.searches.sequential.pta import Pta
+from featsieve.searches.stochastic.annealing import SimulatedAnnealing
+from featsieve.searches.stochastic.ant_colony import AntColony
+from featsieve.searches.stochastic.genetic import Genetic
+from featsieve.searches.stochastic.immune import Immune
+from featsieve.searches.stochastic.particle_swarm import ParticleSwarm
+from featsieve.searches.stochastic.random_subsets import Random
 
 AnySearch = (
     Auto

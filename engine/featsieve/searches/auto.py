@@ -2,12 +2,12 @@ import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from featsieve.problem import ROOMY_BYTES, Effort, Problem
-from featsieve.searches.annealing import one_proposal
+from featsieve.evaluation.problem import ROOMY_BYTES, Effort, SearchProblem
 from featsieve.searches.auto_stages import HopefulBranchAndBound, HopefulSbfs, NarrowSffs, Refinement, Screening
 from featsieve.searches.base import Programme, Stage
-from featsieve.searches.branch_and_bound import WIDEST_BOUNDING
-from featsieve.searches.exhaustive import Exhaustive
+from featsieve.searches.complete.branch_and_bound import WIDEST_BOUNDING
+from featsieve.searches.complete.exhaustive import Exhaustive
+from featsieve.searches.stochastic.annealing import one_proposal
 
 DEFAULT_SECONDS = 14.0
 """Of one core, by the cost model."""
@@ -20,7 +20,7 @@ _MOST_SWEEPS = 4000
 
 
 @dataclass
-class _Purse:
+class _EffortLeft:
     """The effort that is still to be dealt out."""
 
     evaluations: float
@@ -32,7 +32,7 @@ class _Purse:
     def count(self, seconds_each: float, share: float = 1.0) -> float:
         return share * min(self.evaluations, self.seconds / seconds_each)
 
-    def pay(self, stage: Stage) -> Stage:
+    def spend(self, stage: Stage) -> Stage:
         self.evaluations -= stage.quota or stage.effort.evaluations
         self.seconds -= stage.effort.seconds
         return stage
@@ -45,12 +45,12 @@ class Auto(Programme):
     name: Literal["auto"] = "auto"
     """Which search."""
 
-    def stages(self, problem: Problem) -> list[Stage]:
-        purse, space = _purse(problem), problem.space
+    def stages(self, problem: SearchProblem) -> list[Stage]:
+        left, space = _effort_allowed(problem), problem.space
         exhaustive = Stage.of(Exhaustive(), problem)
         # Against the clock the model may be out, and an exhaustive search that is cut short is worth little.
         enumerable = (
-            purse.affords(exhaustive.effort, 0.5 if problem.budget.seconds else 1.0)
+            left.affords(exhaustive.effort, 0.5 if problem.budget.seconds else 1.0)
             or space.low == space.count
             or space.high == 0
         )
@@ -60,56 +60,56 @@ class Auto(Programme):
             return [exhaustive]
         if enumerable:
             # Floating gives a good best so far. Branch and bound may be far quicker than the sure way, or far slower.
-            spare = _Purse(purse.evaluations - exhaustive.effort.evaluations, exhaustive.effort.seconds / 4)
+            spare = _EffortLeft(left.evaluations - exhaustive.effort.evaluations, exhaustive.effort.seconds / 4)
             return [
                 *_floating(problem, spare, 0.5 * boundable),
                 *_bounding(problem, spare, 1.0 * boundable),
                 exhaustive,
             ]
-        stages = [purse.pay(Stage.of(Screening(), problem)), *_floating(problem, purse, 0.05 * roomy)]
+        stages = [left.spend(Stage.of(Screening(), problem)), *_floating(problem, left, 0.05 * roomy)]
         if not boundable:
-            return stages + _annealing(problem, purse, 1.0)
+            return stages + _annealing(problem, left, 1.0)
         # An easy proof comes first. A hard one gains from waiting for annealing's bound.
-        stages += _bounding(problem, purse, 0.05)
-        hopeful = bool(_bounding(problem, replace(purse), 0.6))
-        return stages + _annealing(problem, purse, 0.3 if hopeful else 1.0) + _bounding(problem, purse, 1.0 * hopeful)
+        stages += _bounding(problem, left, 0.05)
+        hopeful = bool(_bounding(problem, replace(left), 0.6))
+        return stages + _annealing(problem, left, 0.3 if hopeful else 1.0) + _bounding(problem, left, 1.0 * hopeful)
 
 
-def _purse(problem: Problem) -> _Purse:
+def _effort_allowed(problem: SearchProblem) -> _EffortLeft:
     budget = problem.budget
     if budget.evaluations or budget.seconds:
-        return _Purse(budget.evaluations or math.inf, budget.seconds or math.inf)
+        return _EffortLeft(budget.evaluations or math.inf, budget.seconds or math.inf)
     least = _LEAST_EVALUATIONS * problem.cost(problem.typical_size).fresh
-    return _Purse(math.inf, max(DEFAULT_SECONDS * problem.effort_share, least))
+    return _EffortLeft(math.inf, max(DEFAULT_SECONDS * problem.effort_share, least))
 
 
-def _floating(problem: Problem, purse: _Purse, backward_share: float) -> list[Stage]:
+def _floating(problem: SearchProblem, left: _EffortLeft, backward_share: float) -> list[Stage]:
     space, stages = problem.space, []
     reach = space.high if problem.criterion.monotone else problem.typical_size
     forward = NarrowSffs(width=space.count, reach=reach)
-    while not purse.affords(forward.estimate(problem), 0.5) and forward.width > reach + 4:
+    while not left.affords(forward.estimate(problem), 0.5) and forward.width > reach + 4:
         forward = NarrowSffs(width=max(forward.width * 2 // 3, reach + 4), reach=reach)
     effort = forward.estimate(problem)
-    if purse.affords(effort, 0.5):
-        quota = min(3 * effort.evaluations, purse.count(effort.seconds / effort.evaluations, 0.7))
-        stages.append(purse.pay(Stage.of(forward, problem, quota)))
-    if purse.affords(effort := HopefulSbfs().estimate(problem), backward_share):
-        stages.append(purse.pay(Stage.of(HopefulSbfs(), problem, 3 * effort.evaluations)))
+    if left.affords(effort, 0.5):
+        quota = min(3 * effort.evaluations, left.count(effort.seconds / effort.evaluations, 0.7))
+        stages.append(left.spend(Stage.of(forward, problem, quota)))
+    if left.affords(effort := HopefulSbfs().estimate(problem), backward_share):
+        stages.append(left.spend(Stage.of(HopefulSbfs(), problem, 3 * effort.evaluations)))
     return stages
 
 
-def _bounding(problem: Problem, purse: _Purse, share: float) -> list[Stage]:
+def _bounding(problem: SearchProblem, left: _EffortLeft, share: float) -> list[Stage]:
     search, space = HopefulBranchAndBound(), problem.space
     each = search.seconds_each(problem)
-    quota = int(purse.count(each, share))
+    quota = int(left.count(each, share))
     if quota < max(space.count**2 / 2, search.estimate(problem).evaluations / 1e4):
         return []
-    return [purse.pay(Stage(search, Effort(quota, quota * each, space.count), quota))]
+    return [left.spend(Stage(search, Effort(quota, quota * each, space.count), quota))]
 
 
-def _annealing(problem: Problem, purse: _Purse, share: float) -> list[Stage]:
+def _annealing(problem: SearchProblem, left: _EffortLeft, share: float) -> list[Stage]:
     space, size = problem.space, max(problem.typical_size, 1)
-    evaluations = purse.count(one_proposal(problem).seconds, share)
+    evaluations = left.count(one_proposal(problem).seconds, share)
     # No wider than can be swept a few times.
     width = min(space.count, max(min(_WIDEST_ANNEALING, int(evaluations / size / 4)), 2 * size + 4))
     probes = width < space.count <= evaluations / 4
@@ -124,4 +124,4 @@ def _annealing(problem: Problem, purse: _Purse, share: float) -> list[Stage]:
     if evaluations / restarts < 30 * sweep:
         # Too short a chain to find its way back, once the heat has undone the floating searches' work.
         search = search.model_copy(update={"start_temperature": 2.5 * search.end_temperature})
-    return [purse.pay(Stage.of(search, problem))]
+    return [left.spend(Stage.of(search, problem))]

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from featsieve.moves import Moves, Subset
-from featsieve.problem import Effort, Problem
-from featsieve.searches.annealing import Schedule, SimulatedAnnealing
+from featsieve.evaluation.problem import Effort, SearchProblem
 from featsieve.searches.base import Search, Shards
-from featsieve.searches.branch_and_bound import BranchAndBound, Frontier
-from featsieve.searches.floating import Afloat, Sbfs, Sffs
+from featsieve.searches.complete.branch_and_bound import BranchAndBound, Frontier
 from featsieve.searches.given import Scored
-from featsieve.space import Space
+from featsieve.searches.sequential.floating import FloatingPosition, Sbfs, Sffs
+from featsieve.searches.stochastic.annealing import Schedule, SimulatedAnnealing
+from featsieve.subsets.moves import Moves, Subset
+from featsieve.subsets.space import Space
 from featsieve.types import Ints
 
 if TYPE_CHECKING:
-    from featsieve.evaluator import Evaluator
+    from featsieve.evaluation.evaluator import Evaluator
 
 _PATIENCE = 8
 _AGREEING_CHAINS = 6
@@ -25,7 +25,7 @@ _AGREEING_CHAINS = 6
 
 def _at_ceiling(evaluator: "Evaluator") -> bool:
     ceiling, top = evaluator.problem.criterion.ceiling, evaluator.archive.top
-    return ceiling is not None and bool(top) and top[0].level >= ceiling
+    return ceiling is not None and bool(top) and top[0].rounded >= ceiling
 
 
 class Screening(Search):
@@ -38,7 +38,7 @@ class Screening(Search):
     def _sizes(self, space: Space) -> list[int]:
         return sorted({min(max(size, space.low), space.high) for size in (2, 4, 8, 16)})
 
-    def estimate(self, problem: Problem) -> Effort:
+    def estimate(self, problem: SearchProblem) -> Effort:
         return Effort.of([problem.batches(size, 1, 1, fresh=True) for size in self._sizes(problem.space)])
 
     def start(self, evaluator: "Evaluator") -> Scored:
@@ -60,7 +60,7 @@ class NarrowSffs(Sffs):
     reach: int
     """The size at which it is expected to stop."""
 
-    def estimate(self, problem: Problem) -> Effort:
+    def estimate(self, problem: SearchProblem) -> Effort:
         return self.walks(problem, 1.8, 2.2, self.reach - problem.space.high + self.overshoot, self.width)
 
     def additions(self, subset: Subset, space: Space) -> Ints:
@@ -69,7 +69,7 @@ class NarrowSffs(Sffs):
             return addable
         return addable[np.argsort(-space.relevance[addable], kind="stable")[: max(self.width - len(subset), 1)]]
 
-    def gives_up(self, state: Afloat, evaluator: "Evaluator") -> bool:
+    def gives_up(self, state: FloatingPosition, evaluator: "Evaluator") -> bool:
         space = evaluator.space
         best = space.low + int(state.records[space.low : space.high + 1].argmax())
         topped_out = state.records[best] == evaluator.problem.criterion.ceiling
@@ -79,7 +79,7 @@ class NarrowSffs(Sffs):
 class HopefulSbfs(Sbfs):
     """Stands down once some subset has the best possible J."""
 
-    def gives_up(self, state: Afloat, evaluator: "Evaluator") -> bool:
+    def gives_up(self, state: FloatingPosition, evaluator: "Evaluator") -> bool:
         return super().gives_up(state, evaluator) or _at_ceiling(evaluator)
 
 
@@ -140,5 +140,5 @@ class Refinement(SimulatedAnnealing):
             return state
         best = evaluator.archive.top[0]
         unbeatable = _at_ceiling(evaluator) and best.size <= max(evaluator.space.low, 1)
-        agreed = sum(peak >= best.level - 1e-9 * abs(best.level) for peak in state.peaks) >= _AGREEING_CHAINS
+        agreed = sum(peak >= best.rounded - 1e-9 * abs(best.rounded) for peak in state.peaks) >= _AGREEING_CHAINS
         return replace(state, waiting=()) if unbeatable or agreed else state

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 from featsieve.constraints import FeatureReference
-from featsieve.problem import Effort, Problem
+from featsieve.evaluation.problem import Effort, SearchProblem
 from featsieve.types import Model
 
 if TYPE_CHECKING:
-    from featsieve.evaluator import Evaluator
+    from featsieve.evaluation.evaluator import Evaluator
 
 STEP_SECONDS = 0.03
 """What a search that can size its own steps aims for."""
@@ -40,12 +40,12 @@ class Programme(Model, ABC):
     def named_features(self) -> Iterable[FeatureReference]:
         return ()
 
-    def resolve(self, problem: Problem) -> Self:
+    def resolve(self, problem: SearchProblem) -> Self:
         """A copy with the defaults that depend on the problem filled in. Raises SpecError if it cannot run on it."""
         return self
 
     @abstractmethod
-    def stages(self, problem: Problem) -> "list[Stage]":
+    def stages(self, problem: SearchProblem) -> "list[Stage]":
         """What runs, in order, on one shared archive. A complete search that ends also ends the rest."""
 
 
@@ -54,11 +54,11 @@ class Search(Programme):
     complete: ClassVar[bool] = False
     """Whether running to its end proves the optimum."""
 
-    def stages(self, problem: Problem) -> "list[Stage]":
+    def stages(self, problem: SearchProblem) -> "list[Stage]":
         return [Stage.of(self, problem)]
 
     @abstractmethod
-    def estimate(self, problem: Problem) -> Effort: ...
+    def estimate(self, problem: SearchProblem) -> Effort: ...
 
     @abstractmethod
     def start(self, evaluator: "Evaluator") -> Any: ...
@@ -90,6 +90,6 @@ class Stage:
     """The evaluations after which the next stage takes over."""
 
     @staticmethod
-    def of(search: Search, problem: Problem, quota: float | None = None) -> "Stage":
+    def of(search: Search, problem: SearchProblem, quota: float | None = None) -> "Stage":
         whole = None if quota is None else max(int(quota), 1)
         return Stage(search, search.estimate(problem).within(whole), whole)

@@ -6,12 +6,12 @@ from pydantic import Field
 
 from featsieve.constraints import FeatureReference
 from featsieve.errors import SpecError
-from featsieve.moves import Moves, Subset
-from featsieve.problem import Effort, Problem
+from featsieve.evaluation.problem import Effort, SearchProblem
 from featsieve.searches.base import Search
+from featsieve.subsets.moves import Moves, Subset
 
 if TYPE_CHECKING:
-    from featsieve.evaluator import Evaluator
+    from featsieve.evaluation.evaluator import Evaluator
 
 MAX_SUBSETS = 10_000
 
@@ -34,11 +34,11 @@ class Given(Search):
     def named_features(self) -> Iterable[FeatureReference]:
         return {reference for subset in self.subsets for reference in subset}
 
-    def resolve(self, problem: Problem) -> Self:
+    def resolve(self, problem: SearchProblem) -> Self:
         self._in_units(problem)
         return self
 
-    def _in_units(self, problem: Problem) -> list[Subset]:
+    def _in_units(self, problem: SearchProblem) -> list[Subset]:
         space, features = problem.space, problem.info.features
         named: dict[FeatureReference, tuple[int, ...]] = dict(zip(space.names, space.members, strict=True))
         for index, feature in enumerate(features):
@@ -57,7 +57,7 @@ class Given(Search):
             subsets.append(units)
         return list(dict.fromkeys(subsets))
 
-    def estimate(self, problem: Problem) -> Effort:
+    def estimate(self, problem: SearchProblem) -> Effort:
         sizes = [min(len(subset), problem.space.count) for subset in self.subsets]
         return problem.batches(sum(sizes) // len(sizes), 1, len(sizes), fresh=True)._replace(largest=max(sizes))
 

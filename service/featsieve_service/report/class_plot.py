@@ -26,8 +26,9 @@ _MARKERS = "os^Dv"
 def class_plot(spec: Spec, result: Result, table: Table) -> Plot:
     features, caption = _best_two(spec, result, table)
     random, info = np.random.default_rng(0), table.info
+    cells = table.take(np.array(features))
     # NaN fails the comparison too, and Matplotlib's own arithmetic overflows on the largest floats.
-    rows = _sample(np.flatnonzero((np.abs(table.values[features]) < _LARGEST_DRAWN).all(axis=0)), table.labels, random)
+    rows = _sample(np.flatnonzero((np.abs(cells) < _LARGEST_DRAWN).all(axis=0)), table.labels, random)
     labels, classes = table.labels[rows], [each.label for each in info.classes]
     named = np.sort(np.argsort([-each.count for each in info.classes], kind="stable")[:_MOST_CLASSES])
 
@@ -44,7 +45,9 @@ def class_plot(spec: Spec, result: Result, table: Table) -> Plot:
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
-        columns = [(info.features[f].name, table.values[f, rows], table.categories.get(f)) for f in features]
+        columns = [
+            (info.features[f].name, own[rows], table.categories.get(f)) for f, own in zip(features, cells, strict=True)
+        ]
         x = along(axes.xaxis, *columns[0])
         y = along(axes.yaxis, *columns[1]) if columns[1:] else along(axes.yaxis, info.target, labels, classes)
         groups = [(label(classes[place]), labels == place, colour, marker) for place, colour, marker in _looks(named)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from statistics import fmean, pstdev
 from typing import Any, NamedTuple
 
-from featsieve.archive import DIGITS
+from featsieve.evaluation.ties import tied
 from featsieve.types import Json
 from featsieve_service.report.wording import ABSENT, duration, meaning_of_j, measure, number
 from featsieve_store.models import Job, JobState
@@ -156,19 +156,15 @@ def _ranked(rivals: list[Row]) -> list[Row]:
     if len(scores) > 1:
         best = max(scores)
         for row in rivals:
-            gaps = [0.0 if _tied(score, best) else best - score for score in row.scores]
+            gaps = [0.0 if tied(score, best) else best - score for score in row.scores]
             row.gap = fmean(gaps) if gaps else None
     return sorted(rivals, key=lambda row: (not row.found, row.gap or 0))
-
-
-def _tied(score: float, other: float) -> bool:
-    return f"{score:.{DIGITS}g}" == f"{other:.{DIGITS}g}"
 
 
 def _spread(values: Sequence[float]) -> str:
     if len(values) < 2:
         return number(values[0] if values else None)
-    return f"{number(fmean(values))} ± {number(0 if _tied(min(values), max(values)) else pstdev(values))}"
+    return f"{number(fmean(values))} ± {number(0 if tied(min(values), max(values)) else pstdev(values))}"
 
 
 def _key(value: Any) -> str:

@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from featsieve.criteria.base import Criterion
-from featsieve.criteria.classifiers.base import Classifier
+from featsieve.criteria.cross_validated.base import Classifier
 from featsieve.data.table import TableInfo
 from featsieve.result import Contribution, Result, StandIn, ValidationResult
 from featsieve.spec import Spec

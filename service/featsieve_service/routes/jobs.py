@@ -7,7 +7,7 @@ from fastapi import APIRouter, Header, Path, Query, Response
 from fastapi.sse import EventSourceResponse
 from starlette.responses import StreamingResponse
 
-from featsieve.planning import Estimate
+from featsieve.planning.plan import Estimate
 from featsieve_service import examples
 from featsieve_service.admission import new_job, plan_one
 from featsieve_service.bodies import JSON, described, read_json

@@ -13,11 +13,11 @@ from featsieve.data.codec import digest, encode
 from featsieve.data.reading import Limits, read_table
 from featsieve.data.table import Table
 from featsieve.errors import SearchError, SpecError
-from featsieve.local import MACHINE_MEMORY, LocalJob
-from featsieve.planning import plan
-from featsieve.result import Progress, Result, ScoredSubset
+from featsieve.execution.in_process import MACHINE_MEMORY, InProcessJob
+from featsieve.planning.plan import plan
+from featsieve.result import Progress, Result
 from featsieve.types import Json
-from featsieve.warmup import warm
+from featsieve.warmup import warm, warm_for
 from featsieve_service.submit.compiling import CompilingNotice
 from featsieve_service.submit.progress import Status
 from featsieve_service.submit.request import InputFile, Request, UsageError, explained
@@ -105,7 +105,8 @@ class LocalRunner:
             on_progress(Progress())
             if batch:
                 warm()  # A batch compares its jobs' times, which must not include loading kernels.
-            local = LocalJob(spec, self._tables[spec.dataset], self._tables.get("test"))
+            warm_for(spec)
+            local = InProcessJob(spec, self._tables[spec.dataset], self._tables.get("test"))
             try:
                 result = local.run(on_progress)
             except SearchError as failure:
@@ -113,8 +114,7 @@ class LocalRunner:
             except MemoryError:
                 error = JobError(detail="The search ran out of memory. Use fewer rows or features.")
         if result:
-            best = ScoredSubset(features=result.features, indices=result.indices, score=result.score)
-            progress = Progress(fraction=1, evaluations=result.evaluations, best=best)
+            progress = Progress.of_finished(result)
         return Job(
             id=f"job_local_{len(self._jobs)}",
             state="succeeded" if result else "failed" if error else "cancelled",

@@ -1,75 +1,18 @@
-"""The settings and the form that the Gaussian criteria share."""
+"""The settings that the Gaussian criteria share."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
-from featsieve.compiled.link import Link
 from featsieve.criteria.base import NANOSECOND, Cost, Criterion, Scorer, Shape
+from featsieve.criteria.gaussian.formula import PROOF_BYTES, Classes, Formula
 from featsieve.data.design import Design
-from featsieve.types import Floats, Ints, must_be
+from featsieve.types import Ints, must_be
 
-PROOF_BYTES = 128 << 20
 Ridge = Annotated[Literal["auto"] | Annotated[float, Field(ge=0, le=1e6)], must_be("auto, or from 0 to 1e6")]
 Shrinkage = Annotated[Literal["auto"] | Annotated[float, Field(ge=0, le=1)], must_be("auto, or from 0 to 1")]
-
-
-@dataclass(frozen=True)
-class Classes:
-    """The classes' moments. A covariance is written as its weights on the classes' scatter matrices."""
-
-    counts: Ints
-    means: Floats
-    """Classes x columns."""
-    shrinkage: float
-
-    @cached_property
-    def priors(self) -> Floats:
-        priors: Floats = self.counts / self.counts.sum()
-        return priors
-
-    @cached_property
-    def within(self) -> Floats:
-        return np.full(len(self.counts), 1 / self.counts.sum())
-
-    @cached_property
-    def covariances(self) -> Floats:
-        return self.shrunk(np.diag(1 / np.maximum(self.counts - 1, 1)))
-
-    @cached_property
-    def pairs(self) -> Ints:
-        return np.ascontiguousarray(np.transpose(np.triu_indices(len(self.counts), 1)))
-
-    @cached_property
-    def pair_weights(self) -> Floats:
-        """Each unordered pair stands for both of its orders."""
-        weights: Floats = 2 * self.priors[self.pairs].prod(axis=1)
-        return weights
-
-    @cached_property
-    def gaps(self) -> Floats:
-        gaps: Floats = self.means[self.pairs[:, 0]] - self.means[self.pairs[:, 1]]
-        return gaps
-
-    def shrunk(self, covariances: Floats) -> Floats:
-        return (1 - self.shrinkage) * covariances + self.shrinkage * self.within
-
-
-@dataclass(frozen=True)
-class Formula:
-    """Each matrix A yields ln det A and q = the sum of v' A^-1 v over its vectors v, plus trace(A^-1 T)."""
-
-    matrices: Floats
-    """Matrices x classes."""
-    vectors: Floats
-    """Matrices x vectors x columns."""
-    traced: Floats | None = None
-    """Each matrix's T, in the form of `matrices`."""
-    link: Link = Link.SUM
 
 
 class Gaussian(Criterion):
@@ -103,7 +46,7 @@ class Gaussian(Criterion):
     def prepare(self, design: Design) -> Scorer:
         from featsieve.criteria.gaussian.scorer import GaussianScorer
 
-        return GaussianScorer(self, design)
+        return GaussianScorer(design, self.scale, self.formula, self.ridge)
 
 
 class ClassGaussian(Gaussian):
@@ -116,3 +59,8 @@ class ClassGaussian(Gaussian):
     def pooled(self, classes: Classes) -> Ints:
         """The sets of classes, a row each, whose pooled covariance must be regular."""
         return np.arange(len(classes.counts))[:, None]
+
+    def prepare(self, design: Design) -> Scorer:
+        from featsieve.criteria.gaussian.scorer import GaussianScorer
+
+        return GaussianScorer(design, self.scale, self.formula, self.ridge, self.shrinkage, self.pooled)

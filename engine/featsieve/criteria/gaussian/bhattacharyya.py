@@ -3,7 +3,8 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from featsieve.compiled.link import Link
-from featsieve.criteria.gaussian.base import Classes, ClassGaussian, Formula
+from featsieve.criteria.gaussian.base import ClassGaussian
+from featsieve.criteria.gaussian.formula import Classes, Formula
 
 
 class Overlap(ClassGaussian):

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featsieve.boxes import LEAST_SHARE, Goal
 from featsieve.compiled.combination import Combination
 from featsieve.compiled.elimination import TWO_MEANS, TWO_TRACES, Layout, Tree, children, descend, layout_of
 from featsieve.compiled.jit import inline, kernel
 from featsieve.compiled.lanes import WIDTH, store
+from featsieve.subsets.nodes import LEAST_SHARE, Goal
 from featsieve.types import Floats, Ints
 
 
@@ -82,12 +82,12 @@ def _share_out(goal: Goal, path: Path, depth: int, size: int, share: float) -> N
     """Prune the children below which no subset can matter, and deal the node's share among the others."""
     count, shares = path.free_count[depth], path.shares[depth]
     kept_cost, weights = path.kept_cost[depth], 0.0
-    floor = math.inf
+    threshold = math.inf
     for place in range(count - 1, -1, -1):
         smallest = path.kept[depth] + place
         if smallest <= size - 2:
-            floor = min(floor, goal.floors[smallest])
-        shares[place] = 0.0 if path.bounds[depth, place] <= floor else 1.0
+            threshold = min(threshold, goal.thresholds[smallest])
+        shares[place] = 0.0 if path.bounds[depth, place] <= threshold else 1.0
     weight = 1.0
     for place in range(count):
         shares[place] *= weight * (kept_cost <= goal.allowance)
@@ -141,7 +141,7 @@ def _walk(
         for place in range(path.free_count[depth]):
             unit = path.free[depth, place]
             affordable = path.cost[depth] - goal.costs[unit] <= goal.allowance
-            if affordable and path.bounds[depth, place] > goal.floors[size - 1]:
+            if affordable and path.bounds[depth, place] > goal.thresholds[size - 1]:
                 for above in range(depth):
                     found[filled, above] = path.free[above, path.turn[above] - 1]
                 found[filled, depth] = unit

@@ -15,7 +15,7 @@ def _walk(
     forced: int,
     cursor: Ints,
     quota: int,
-    floor: float,
+    threshold: float,
     found: Ints,
 ) -> tuple[int, int]:
     width, stem = tree.matrices.shape[1], len(cursor) - 2
@@ -29,7 +29,7 @@ def _walk(
         for pivot in range(max(first_pivot, 0), width - 1):
             stop = min(width, first + quota - scored)
             for start in range(first & -WIDTH, stop, WIDTH):
-                above = less_mask(floor, children(tree, layout, combination, level, pivot, start))
+                above = less_mask(threshold, children(tree, layout, combination, level, pivot, start))
                 above &= -1 << max(first - start, 0) & ~(-1 << min(stop - start, WIDTH))
                 if above:
                     for lane in range(WIDTH):
@@ -57,16 +57,16 @@ def _walk(
 
 @kernel
 def enumerate_subsets(
-    tree: Tree, combination: Combination, forced: int, cursor: Ints, quota: int, floor: float, found: Ints
+    tree: Tree, combination: Combination, forced: int, cursor: Ints, quota: int, threshold: float, found: Ints
 ) -> tuple[int, int]:
-    """Score up to `quota` subsets from `cursor` on, writing those above `floor` to `found` until that is nearly full.
+    """Score up to `quota` subsets from `cursor` on, writing those above `threshold` to `found` until it is full.
 
     The tree's first `forced` columns are in every subset, and `cursor` counts from the next. It has at least two
     entries. Returns how many subsets were scored and how many were found.
     """
     layout = layout_of(tree, combination)
     if layout == TWO_MEANS:
-        return _walk(tree, TWO_MEANS, combination, forced, cursor, quota, floor, found)
+        return _walk(tree, TWO_MEANS, combination, forced, cursor, quota, threshold, found)
     if layout == TWO_TRACES:
-        return _walk(tree, TWO_TRACES, combination, forced, cursor, quota, floor, found)
-    return _walk(tree, layout, combination, forced, cursor, quota, floor, found)
+        return _walk(tree, TWO_TRACES, combination, forced, cursor, quota, threshold, found)
+    return _walk(tree, layout, combination, forced, cursor, quota, threshold, found)

@@ -2,7 +2,8 @@ from typing import Literal
 
 import numpy as np
 
-from featsieve.criteria.gaussian.base import Classes, ClassGaussian, Formula
+from featsieve.criteria.gaussian.base import ClassGaussian
+from featsieve.criteria.gaussian.formula import Classes, Formula
 from featsieve.types import Ints
 
 

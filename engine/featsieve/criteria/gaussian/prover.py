@@ -4,15 +4,15 @@ from functools import cached_property
 
 import numpy as np
 
-from featsieve.boxes import FREE, KEPT, OUT, Boxes, Goal
+from featsieve.arrays import bounds_of, ranges
 from featsieve.compiled.combination import Combination
 from featsieve.compiled.elimination import Tree, tree_of
 from featsieve.compiled.factor import Covariances, block_of
 from featsieve.compiled.lanes import WIDTH, padded
 from featsieve.criteria.gaussian.bound_kernel import Path, explore, probe
 from featsieve.criteria.gaussian.exhaustive_kernel import enumerate_subsets
-from featsieve.data.design import bounds_of, ranges
-from featsieve.moves import NONE, NOTHING, Moves
+from featsieve.subsets.moves import NONE, Moves
+from featsieve.subsets.nodes import FREE, KEPT, OUT, Goal, OpenNodes
 from featsieve.types import Floats, Ints
 
 _CONTENDERS = 256
@@ -33,25 +33,24 @@ class Prover:
         self._forward: Tree | None = None
 
     def enumerates(self, count: int) -> bool:
-        """Whether `enumerate` can serve `count` free units: each must be one column."""
         return bool(self._starts[count] == count)
 
-    def enumerate(self, count: int, first: Ints, quota: int, floor: float) -> tuple[int, Moves]:
-        """Score up to `quota` subsets of the size of `first`, from it on. Returns how many, and those over `floor`."""
+    def enumerate(self, count: int, first: Ints, quota: int, threshold: float) -> tuple[int, Moves]:
         forced = int(self._starts[-1]) - count
         if self._forward is None or len(self._forward.forms) < forced + len(first):
             matrices, vectors = np.roll(self._matrices, forced, (1, 2)), np.roll(self._vectors, forced, 2)
             self._forward = tree_of(matrices, vectors, forced + len(first), 1.0, 0.0, 0.0)
         found = np.empty((_CONTENDERS, len(first)), np.int64)
-        scored, filled = enumerate_subsets(self._forward, self._combination, forced, first.copy(), quota, floor, found)
-        return scored, Moves(NOTHING, found[:filled], 0)
+        scored, filled = enumerate_subsets(
+            self._forward, self._combination, forced, first.copy(), quota, threshold, found
+        )
+        return scored, Moves.fresh(found[:filled])
 
     @cached_property
     def _path(self) -> Path:
         return Path.empty(len(self._widths), padded(self._starts[-1]) + WIDTH)
 
-    def explore(self, roles: np.ndarray, share: float, goal: Goal, quota: int) -> tuple[int, Moves, Boxes]:
-        """Search one box. Returns the count scored, the contenders and what is left. May raise LinAlgError."""
+    def explore(self, roles: np.ndarray, share: float, goal: Goal, quota: int) -> tuple[int, Moves, OpenNodes]:
         free, arguments = self._at_root(roles, goal)
         found = np.full((_CONTENDERS + len(free), len(free)), NONE)
         scored, filled, depth = explore(*arguments, share, quota, found)
@@ -59,7 +58,6 @@ class Prover:
         return scored, contenders, self._left_on_path(roles, free, depth)
 
     def probe(self, roles: np.ndarray, goal: Goal, descents: int, random: np.random.Generator) -> float:
-        """About how many subsets the box will take to search. May raise LinAlgError."""
         free, arguments = self._at_root(roles, goal)
         return probe(*arguments, random.random((descents, len(free))))
 
@@ -69,12 +67,12 @@ class Prover:
         path.free_count[0], path.kept[0] = len(free), kept.sum()
         path.kept_cost[0], path.cost[0] = goal.costs[kept].sum(), goal.costs[roles != OUT].sum()
         goal = goal._replace(
-            floors=goal.floors - _DOWNDATE_MARGIN * np.abs(tree.forms[0]).sum(), costs=goal.costs[free]
+            thresholds=goal.thresholds - _DOWNDATE_MARGIN * np.abs(tree.forms[0]).sum(), costs=goal.costs[free]
         )
         return free, (tree, self._combination, bounds_of(self._widths[free]), goal, path)
 
     def _inverted(self, roles: np.ndarray) -> tuple[Tree, Ints]:
-        """The tree whose root is the box's largest subset, and the free units in the order of its columns."""
+        """The tree whose root is the node's largest subset, and the free units in the order of its columns."""
         by_column = np.repeat(np.append(roles, np.full(len(self._widths) - len(roles), KEPT)), self._widths)
         kept = np.flatnonzero(by_column == KEPT)
         columns = np.concatenate([kept, np.flatnonzero(by_column == FREE)])
@@ -102,8 +100,8 @@ class Prover:
         )
         return tree, free[order]
 
-    def _left_on_path(self, roles: np.ndarray, free: Ints, depth: int) -> Boxes:
-        """One box for each node on the path: its children that have not been visited."""
+    def _left_on_path(self, roles: np.ndarray, free: Ints, depth: int) -> OpenNodes:
+        """One node for each node on the path: its children that have not been visited."""
         path, roles = self._path, roles.copy()
         rows, shares = [], []
         for node in range(depth + 1):
@@ -114,4 +112,4 @@ class Prover:
                 rows.append(roles.copy())
                 shares.append(share)
             roles[visited[-1:]] = OUT
-        return Boxes(np.array(rows, roles.dtype).reshape(-1, len(roles)), np.array(shares))
+        return OpenNodes(np.array(rows, roles.dtype).reshape(-1, len(roles)), np.array(shares))

@@ -2,7 +2,8 @@ from typing import Literal
 
 import numpy as np
 
-from featsieve.criteria.gaussian.base import Classes, Formula, Gaussian
+from featsieve.criteria.gaussian.base import Gaussian
+from featsieve.criteria.gaussian.formula import Classes, Formula
 
 
 class Scatter(Gaussian):

@@ -1,16 +1,20 @@
 """A Gaussian criterion prepared for one table."""
 
+from collections.abc import Callable
+from typing import Literal
+
 import numpy as np
 
+from featsieve.arrays import bounds_of
 from featsieve.compiled.combination import Combination
 from featsieve.compiled.factor import Factor, covariances_of
 from featsieve.criteria.base import Scorer
-from featsieve.criteria.gaussian.base import PROOF_BYTES, Classes, ClassGaussian, Gaussian
+from featsieve.criteria.gaussian.formula import PROOF_BYTES, Classes, Formula
 from featsieve.criteria.gaussian.moves_kernel import Terms, score_moves
 from featsieve.criteria.gaussian.prover import Prover
 from featsieve.criteria.gaussian.singularity import AUTO_RIDGE, AUTO_SHRINKAGE, any_singular, within_is_singular
-from featsieve.data.design import Design, bounds_of, within_class
-from featsieve.moves import Moves
+from featsieve.data.design import Design, within_class
+from featsieve.subsets.moves import Moves
 from featsieve.types import Floats, Ints
 
 
@@ -20,23 +24,30 @@ class GaussianScorer(Scorer):
     skips_reference_levels = True
     failure = "a covariance was singular; leave `ridge` and `shrinkage` at auto"
 
-    def __init__(self, settings: Gaussian, design: Design) -> None:
-        values = design.scaled(settings.scale)
+    def __init__(
+        self,
+        design: Design,
+        scale: str,
+        formula_of: Callable[[Classes], Formula],
+        ridge: float | Literal["auto"],
+        shrinkage: float | Literal["auto"] = 0.0,
+        pooled: Callable[[Classes], Ints] | None = None,
+    ) -> None:
+        values = design.scaled(scale)
         rows, counts, means = within_class(values, design.labels)
         singular = within_is_singular(design)
-        ridge = AUTO_RIDGE * singular if settings.ridge == "auto" else settings.ridge
+        ridge = AUTO_RIDGE * singular if ridge == "auto" else ridge
         self._regularisation = {"ridge": ridge}
-        shrinkage = 0.0
-        if isinstance(settings, ClassGaussian):
-            fragile = singular or any_singular(design, settings.pooled(Classes(counts, means.T, 0.0)))
+        if pooled:
+            fragile = singular or any_singular(design, pooled(Classes(counts, means.T, 0.0)))
             automatic = AUTO_SHRINKAGE * bool(fragile or design.reference.any())
-            shrinkage = automatic if settings.shrinkage == "auto" else settings.shrinkage
+            shrinkage = automatic if shrinkage == "auto" else shrinkage
             self._regularisation["shrinkage"] = shrinkage
             singular = singular or (fragile and not shrinkage)
         self._regular = ridge > 0 or not singular
 
-        classes = Classes(counts, means.T, shrinkage)
-        formula = settings.formula(classes)
+        classes = Classes(counts, means.T, float(shrinkage))
+        formula = formula_of(classes)
         mix = formula.matrices if formula.traced is None else np.concatenate([formula.matrices, formula.traced])
         # A constant column gets the same variance in every matrix, so that it adds nothing and breaks nothing.
         constant = ~design.standardised.any(axis=1)
@@ -65,10 +76,12 @@ class GaussianScorer(Scorer):
         if needed > len(self._factor.columns):
             self._make_room(needed + 16)
         scores = np.empty(moves.total)
-        score_moves(self._covariances, self._vectors, self._combination, self._factor, self._terms, *moves, scores)
+        score_moves(
+            self._covariances, self._vectors, self._combination, self._factor, self._terms, *moves.arrays, scores
+        )
         return scores
 
-    def prover(self, starts: Ints, columns: Ints) -> Prover | None:
+    def complete_search(self, starts: Ints, columns: Ints) -> Prover | None:
         if not self._regular or 8 * len(self._covariances.mix) * len(columns) ** 2 > PROOF_BYTES:
             return None
         return Prover(self._covariances, self._vectors, self._combination, starts, columns)

@@ -66,10 +66,12 @@ def giveaways(table: Table) -> list[str]:
 
     found = []
     for start in range(0, len(features), _SCREENED_COLUMNS):
-        block = slice(start, start + _SCREENED_COLUMNS)
-        pure, ranged, values = _separation(table.values[block, sample], table.labels[sample], missing_as[block])
+        block = np.arange(start, min(start + _SCREENED_COLUMNS, len(features)))
+        pure, ranged, values = _separation(table.take(block, sample), table.labels[sample], missing_as[block])
         for index in start + np.flatnonzero(pure & (ranged | is_categorical[block] | (values <= _MOST_CODES))):
-            [is_pure], [is_ranged], [count] = _separation(table.values[[index]], table.labels, missing_as[[index]])
+            [is_pure], [is_ranged], [count] = _separation(
+                table.take(np.array([index])), table.labels, missing_as[[index]]
+            )
             coded = count * _FEWEST_ROWS_PER_CODE <= table.info.rows and (is_categorical[index] or count <= _MOST_CODES)
             if is_pure and (is_ranged or coded) and not features[index].constant:
                 found.append(features[index].name)

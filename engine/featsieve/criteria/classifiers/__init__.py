@@ -1,1 +1,0 @@
-"""Cross-validated classifiers. Each supplies decisions for a fold; folds and scoring are written once."""

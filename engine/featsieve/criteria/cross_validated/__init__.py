@@ -1,0 +1,1 @@
+"""Cross-validation, written once for every model: its settings, folds and measures."""

@@ -1,0 +1,1 @@
+"""Class separation by the distances between rows."""

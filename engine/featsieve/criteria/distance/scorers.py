@@ -1,0 +1,101 @@
+"""`sample_distance` for each metric. J is twice the sum of distances between rows of different classes, over N^2."""
+
+import numpy as np
+
+from featsieve.arrays import bounds_of
+from featsieve.compiled.arithmetic import aligned_zeros
+from featsieve.compiled.lanes import WIDTH
+from featsieve.criteria.base import Scorer
+from featsieve.criteria.distance.kernels import TILE, sum_cosines, sum_distances
+from featsieve.criteria.gaussian.singularity import AUTO_RIDGE, within_is_singular
+from featsieve.data.design import Design, by_class, within_class
+from featsieve.subsets.moves import NONE, Moves
+from featsieve.types import Floats, Ints
+
+
+class _SortedRows(Scorer):
+    def __init__(self, design: Design, scale: str) -> None:
+        ordered, counts, _ = by_class(design.scaled(scale), design.labels)
+        self._values = np.pad(ordered, ((0, 0), (0, WIDTH)))
+        self._bounds = bounds_of(counts)
+        self._weight = 2 / len(design.labels) ** 2
+        self._tiles = aligned_zeros(3, TILE)
+
+    def _distances(self, values: Floats, moves: Moves, largest: bool = False) -> Floats:
+        sums = np.zeros(moves.total)
+        sum_distances(values, self._bounds, largest, *moves.arrays, self._tiles, sums)
+        return sums * self._weight
+
+
+class Pairwise(_SortedRows):
+    exact = False
+    margin = 1e-6
+
+    def __init__(self, design: Design, scale: str, largest: bool) -> None:
+        super().__init__(design, scale)
+        self._largest = largest
+        self._variances = np.append(self._values[:, :-WIDTH].var(axis=1), 0.0)
+
+    def score_moves(self, moves: Moves) -> Floats:
+        scores = self._distances(self._values, moves, self._largest)
+        if self._largest:
+            unsound = (moves.edits[:, : moves.drops] != NONE).sum(axis=1) > 1
+        else:
+            unsound = moves.sums(self._variances) < 1e-2 * self._variances[moves.base].sum()
+        # Two maxima cannot be undone, nor a far larger square without losing digits. Those are scored again afresh.
+        return np.where(unsound, np.nan, scores)
+
+
+class Manhattan(_SortedRows):
+    """J is a sum over columns, and a column's share comes from its sorted values."""
+
+    exact = False
+    margin = 1e-9
+
+    def __init__(self, design: Design, scale: str) -> None:
+        super().__init__(design, scale)
+        *classes, _ = np.split(self._values - self._values[:, :1], self._bounds[1:], axis=1)
+        between = self._all_gaps(np.hstack(classes)) - sum(map(self._all_gaps, classes))
+        self._shares = np.append(between * self._weight, 0.0)
+
+    @staticmethod
+    def _all_gaps(values: Floats) -> Floats:
+        rows = values.shape[1]
+        gaps: Floats = (np.sort(values, axis=1) * (2 * np.arange(rows) - rows + 1)).sum(axis=1)
+        return gaps
+
+    def score_moves(self, moves: Moves) -> Floats:
+        scores = moves.sums(self._shares)
+        # What is left after removing a far larger share has lost its digits, and is scored again afresh.
+        return np.where(scores >= 1e-6 * self._shares[moves.base].sum(), scores, np.nan)
+
+
+class Cosine(_SortedRows):
+    def score_moves(self, moves: Moves) -> Floats:
+        cosines = np.zeros(moves.total)
+        sum_cosines(self._values, self._bounds, moves.afresh().edits, np.zeros(self._values.shape[1]), cosines)
+        pairs = float(np.diff(self._bounds) @ self._bounds[:-1])
+        return (pairs - cosines) * self._weight
+
+
+class Whitened(_SortedRows):
+    skips_reference_levels = True
+
+    def __init__(self, design: Design, scale: str) -> None:
+        super().__init__(design, scale)
+        self._within = within_class(design.scaled(scale), design.labels)[0]
+        self._ridge = AUTO_RIDGE * within_is_singular(design)
+        self._diagonal = np.where(design.standardised.any(axis=1), self._ridge, 1.0)
+
+    @property
+    def regularisation(self) -> dict[str, float]:
+        return {"ridge": self._ridge}
+
+    def score(self, columns: Ints) -> float:
+        rows, values = self._within[columns], self._values[columns]
+        try:
+            lower = np.linalg.cholesky(rows @ rows.T / rows.shape[1] + np.diag(self._diagonal[columns]))
+        except np.linalg.LinAlgError:
+            return np.nan
+        whitened = np.linalg.inv(lower) @ (values - values[:, :1])
+        return float(self._distances(whitened, Moves.listing([range(len(columns))]))[0])

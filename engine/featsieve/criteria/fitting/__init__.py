@@ -1,0 +1,1 @@
+"""Each model fitted to subsets of one fold."""

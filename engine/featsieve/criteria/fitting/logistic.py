@@ -1,0 +1,160 @@
+"""Logistic regression by L-BFGS, preconditioned with the Hessian, starting each move from its base's solution."""
+
+import math
+
+import numpy as np
+
+from featsieve.compiled.arithmetic import add_scaled, aligned_zeros, copy, dot, fill, length_of
+from featsieve.compiled.jit import inline, kernel, subroutine
+from featsieve.compiled.lanes import padded
+from featsieve.compiled.logistic_objective import (
+    FULL_HESSIAN_TERMS,
+    Objective,
+    evaluate,
+    precondition,
+    refresh_hessian,
+)
+from featsieve.criteria.cross_validated.fold import Fold, FoldModel
+from featsieve.subsets.moves import NOTHING, Moves
+from featsieve.types import Floats, Ints
+
+_MEMORY = 12
+_MOST_ROUNDS = 2000
+# Bounds on the predicted fall in loss, as shares of the loss. An edited score only shortlists, so it may be rougher.
+_COLD_TOLERANCE = 1e-15
+_WARM_TOLERANCE = 1e-9
+_GRADIENT, _DIRECTION, _TRIAL, _TRIAL_GRADIENT, _SOLUTION, _STEPS = range(6)
+_CHANGES = _STEPS + _MEMORY
+
+
+class LogisticModel(FoldModel):
+    def __init__(self, fold: Fold, class_weights: Floats) -> None:
+        train, self._test = fold.centred()
+        (width, rows), classes = train.shape, len(fold.classes)
+        outputs, room = (1 if classes == 2 else classes), min(width + 1, FULL_HESSIAN_TERMS)
+        self._problem = Objective(
+            aligned_zeros(width + 1, padded(rows)),
+            aligned_zeros(outputs, padded(rows)),
+            aligned_zeros(padded(rows)),
+            aligned_zeros(outputs, padded(rows)),
+            aligned_zeros(2, padded(rows)),
+            np.zeros((outputs, room, room)),
+            np.zeros((outputs, width + 1)),
+        )
+        self._problem.train[:-1, :rows], self._problem.train[-1] = train, 1
+        self._problem.targets[:, :rows] = fold.labels == np.arange(classes)[-outputs:, None]
+        self._problem.weights[:rows] = class_weights[fold.labels]
+        self._base, self._seated = NOTHING, np.zeros(outputs)
+
+    def decide(self, moves: Moves, decisions: Floats) -> None:
+        subsets = moves.afresh().edits
+        work = np.empty((_CHANGES + _MEMORY, len(self._problem.targets) * (subsets.shape[1] + 1)))
+        columns, history = np.empty(subsets.shape[1] + 1, np.int64), np.empty((2, _MEMORY))
+        base, seated, known = np.sort(moves.base), np.zeros(work.shape[1]), not len(moves.base)
+        if not known and np.array_equal(base, self._base):
+            seated, known = self._seated, True
+        _fit_each(self._problem, self._test, base, seated, known, subsets, columns, work, history, decisions)
+        if len(base):
+            self._base, self._seated = base, seated
+
+
+@inline
+def _find_direction(objective: Objective, terms: int, work: Floats, history: Floats, rounds: int) -> None:
+    """The two loops of L-BFGS: the inverse Hessian times the gradient."""
+    count, direction = len(objective.targets) * terms, work[_DIRECTION]
+    curvatures, shares = history[0], history[1]
+    copy(direction, work[_GRADIENT], count)
+    for past in range(rounds - 1, max(rounds - _MEMORY, 0) - 1, -1):
+        slot = past % _MEMORY
+        shares[slot] = dot(work[_STEPS + slot], direction, count) / curvatures[slot]
+        add_scaled(direction, -shares[slot], work[_CHANGES + slot], count)
+    precondition(objective, terms, direction)
+    for past in range(max(rounds - _MEMORY, 0), rounds):
+        slot = past % _MEMORY
+        correction = shares[slot] - dot(work[_CHANGES + slot], direction, count) / curvatures[slot]
+        add_scaled(direction, correction, work[_STEPS + slot], count)
+
+
+@subroutine
+def _minimise(
+    objective: Objective, columns: Ints, solution: Floats, tolerance: float, work: Floats, history: Floats
+) -> bool:
+    count = len(objective.targets) * len(columns)
+    gradient, direction, trial, trial_gradient = work[_GRADIENT], work[_DIRECTION], work[_TRIAL], work[_TRIAL_GRADIENT]
+    loss = evaluate(objective, columns, solution, gradient)
+    rounds, refreshed_at = 0, math.inf
+    for _ in range(_MOST_ROUNDS):
+        # The curvature follows the loss: once that has fallen by a third, what was learned of it is out of date.
+        if loss < refreshed_at / 1.5:
+            refresh_hessian(objective, columns)
+            rounds, refreshed_at = 0, loss
+        _find_direction(objective, len(columns), work, history, rounds)
+        fall = dot(gradient, direction, count)
+        if not fall > tolerance * loss:
+            break
+        step = 1.0
+        while True:
+            copy(trial, solution, count)
+            add_scaled(trial, -step, direction, count)
+            trial_loss = evaluate(objective, columns, trial, trial_gradient)
+            if trial_loss <= loss * (1 + 1e-13) - 1e-4 * step * fall:
+                break
+            if step < 1e-12:
+                return math.isfinite(loss)
+            step *= max(0.1, step * fall / (2 * (trial_loss - loss + step * fall)))
+        moved, changed = work[_STEPS + rounds % _MEMORY], work[_CHANGES + rounds % _MEMORY]
+        for i in range(count):
+            moved[i], changed[i] = trial[i] - solution[i], trial_gradient[i] - gradient[i]
+            solution[i], gradient[i] = trial[i], trial_gradient[i]
+        history[0, rounds % _MEMORY] = dot(moved, changed, count)
+        rounds = rounds + 1 if history[0, rounds % _MEMORY] > 0 else 0
+        loss = trial_loss
+    return math.isfinite(loss)
+
+
+@inline
+def _take_columns(subset: Ints, intercept: int, columns: Ints) -> int:
+    size = length_of(subset)
+    for place in range(size):
+        columns[place] = subset[place]
+    columns[size] = intercept
+    return size + 1
+
+
+@kernel
+def _fit_each(
+    objective: Objective,
+    test: Floats,
+    base: Ints,
+    seated: Floats,
+    known: bool,
+    subsets: Ints,
+    room: Ints,
+    work: Floats,
+    history: Floats,
+    decisions: Floats,
+) -> None:
+    """The base and every subset are ascending. `seated` is the base's solution if `known`, and else gets it."""
+    solution, outputs, intercept = work[_SOLUTION], len(objective.targets), len(test)
+    if not known:
+        _minimise(objective, room[: _take_columns(base, intercept, room)], seated, _WARM_TOLERANCE, work, history)
+    for move in range(len(subsets)):
+        columns = room[: _take_columns(subsets[move], intercept, room)]
+        terms, place = len(columns), 0
+        for term, column in enumerate(columns):
+            while place < len(base) and base[place] < column:
+                place += 1
+            inherited = column == (base[place] if place < len(base) else intercept)
+            for output in range(outputs):
+                solution[output * terms + term] = seated[output * (len(base) + 1) + place] if inherited else 0.0
+        fitted = _minimise(
+            objective, columns, solution, _WARM_TOLERANCE if len(base) else _COLD_TOLERANCE, work, history
+        )
+        fill(decisions[move, 0], 0.0, test.shape[1])
+        for output in range(outputs):
+            logits, own = decisions[move, output + (outputs == 1)], solution[output * terms :]
+            fill(logits, own[terms - 1], len(logits))
+            for term in range(terms - 1):
+                add_scaled(logits, own[term], test[columns[term]], len(logits))
+        if not fitted:
+            decisions[move, 0, 0] = math.nan

@@ -1,0 +1,77 @@
+"""Fits a subset with far more columns than rows on a rotation of it that has no more columns than rows.
+
+A model that sees only the rows' inner products and distances cannot tell the difference.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from featsieve.criteria.base import Cost
+from featsieve.criteria.cross_validated.fold import Fold, FoldModel
+from featsieve.data.design import Scaling
+from featsieve.subsets.moves import NONE, NOTHING, Moves
+from featsieve.types import Floats, Ints
+
+_COLUMNS_A_ROW = 4
+_BLOCK = 512
+
+
+def rotation_cost(rows: float, size: float) -> tuple[Cost, float]:
+    """Its nanoseconds for one fold, and how many columns the model then sees."""
+    if size <= _COLUMNS_A_ROW * rows:
+        return Cost(0, 0, 0, 0), size
+    rotating, products = 300e3 + rows**2 * (40 + 0.2 * rows), size * rows * (1 + 0.025 * rows)
+    return Cost(rotating, rotating + products, 0, 0), rows
+
+
+class RotatedWhenWide(FoldModel):
+    def __init__(self, model: FoldModel, fold: Fold, refit: Callable[[Fold, Ints], FoldModel], edits: bool) -> None:
+        """`refit` makes the model for a rotated fold that stands for the given columns. `edits` lets a move reuse its
+        base's inner products, which makes the last digits depend on the path."""
+        self._model, self._refit, self._edits = model, refit, edits
+        self._values = np.hstack(fold.centred())
+        self._fold = replace(fold, train=np.empty((0, 0)), test=np.empty((0, 0)), standard=False)
+        self._base, self._base_products = NOTHING, self._products(NOTHING)
+
+    @staticmethod
+    def pays(fold: Fold) -> bool:
+        return len(fold.train) > _COLUMNS_A_ROW * (len(fold.labels) + len(fold.test.T))
+
+    def decide(self, moves: Moves, decisions: Floats) -> None:
+        named = moves.edits != NONE
+        sizes = len(moves.base) + named[:, moves.drops :].sum(axis=1) - named[:, : moves.drops].sum(axis=1)
+        wide = sizes > _COLUMNS_A_ROW * self._values.shape[1]
+        if not wide.any():
+            self._model.decide(moves, decisions)
+            return
+        for move in range(moves.total):
+            alone = slice(move, move + 1)
+            (self._decide_rotated if wide[move] else self._model.decide)(moves.take(alone), decisions[alone])
+
+    def _products(self, columns: Ints) -> Floats:
+        products = np.zeros((self._values.shape[1],) * 2)
+        for start in range(0, len(columns), _BLOCK):
+            block = self._values[columns[start : start + _BLOCK]]
+            products += block.T @ block
+        return products
+
+    def _decide_rotated(self, move: Moves, decisions: Floats) -> None:
+        (columns,) = move.afresh().edits
+        columns = columns[columns != NONE]
+        if self._edits and len(move.base):
+            if not np.array_equal(move.base, self._base):
+                self._base, self._base_products = move.base, self._products(move.base)
+            dropped, added = (part[part != NONE] for part in np.split(move.edits[0], [move.drops]))
+            products = self._base_products - self._products(dropped) + self._products(added)
+        else:
+            products = self._products(columns)
+        if not np.isfinite(products).all():
+            decisions[:] = np.nan
+            return
+        lengths, directions = np.linalg.eigh(products)
+        train, test = np.split((directions * np.sqrt(lengths.clip(0))).T, [len(self._fold.labels)], axis=1)
+        train, test = np.ascontiguousarray(train), np.ascontiguousarray(test)
+        rotated = replace(self._fold, train=train, test=test, scaling=Scaling.fit(train))
+        self._refit(rotated, columns).decide(Moves.listing([range(len(train))]), decisions)

@@ -1,0 +1,48 @@
+from typing import Literal
+
+from pydantic import Field
+
+from featsieve.criteria.base import Cost
+from featsieve.criteria.cross_validated.base import Classifier, log2
+from featsieve.criteria.cross_validated.fold import Fold, FoldModel
+from featsieve.data.table import TableInfo
+from featsieve.errors import SpecError
+
+TREE_FROM_ROWS = 5000
+"""With this many training rows, it pays to put them in a tree, and to look only near each test row."""
+TREE_UP_TO_COLUMNS = 12
+
+
+class Knn(Classifier):
+    """The cross-validated score of k nearest neighbours, as scikit-learn's `KNeighborsClassifier`."""
+
+    name: Literal["knn"] = "knn"
+    """Which criterion."""
+    neighbors: int = Field(5, ge=1, le=1000)
+    """How many neighbours vote. Of rows at equal distance the earlier is nearer."""
+    metric: Literal["euclidean", "manhattan"] = "euclidean"
+    """The distance between rows."""
+
+    output = "probabilities"
+    leaves_self_out = True
+
+    def check(self, info: TableInfo, field: str) -> None:
+        super().check(info, field)
+        if self.neighbors > (rows := self.cv.least_training(info, info.rows)):
+            raise SpecError(f"{field}.neighbors", f"a fold trains on {rows} rows, so it can be at most {rows}")
+
+    def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
+        planting, near = 0.0, train
+        if train >= TREE_FROM_ROWS and size <= TREE_UP_TO_COLUMNS:
+            planting, near = train * min(20 * size, 100), min(train, 12 * train**0.5 * 1.7 ** (size - 3))
+        column = near * test * 0.046
+        insertions = min(near, 8 * self.neighbors * log2(near / self.neighbors) / 2) * -(-self.neighbors // 5)
+        edit = 1.6 * column + test * (insertions * 0.2 * (self.neighbors > 1) + self.neighbors * 1.5 + classes / 2 + 4)
+        seating = 0.65 * size * column + planting
+        return Cost(edit + planting / size**3, edit + seating - column / 2, seating, 0)
+
+    def model(self, fold: Fold) -> FoldModel:
+        from featsieve.criteria.fitting.knn import KnnModel
+
+        tree_up_to = TREE_UP_TO_COLUMNS if len(fold.labels) >= TREE_FROM_ROWS else 0
+        return KnnModel(fold, self.neighbors, self.metric == "manhattan", tree_up_to)

@@ -1,0 +1,42 @@
+from typing import Annotated, Literal
+
+from featsieve.criteria.base import Cost
+from featsieve.criteria.cross_validated.base import Positive, Weighted
+from featsieve.criteria.cross_validated.fold import Fold, FoldModel
+from featsieve.criteria.fitting.rotation import RotatedWhenWide, rotation_cost
+from featsieve.types import Ints, must_be
+
+
+class Svm(Weighted):
+    """The cross-validated score of a support vector machine, as scikit-learn's `SVC`."""
+
+    name: Literal["svm"] = "svm"
+    """Which criterion."""
+    kernel: Literal["rbf", "linear"] = "rbf"
+    """The kernel."""
+    C: Positive = 1.0
+    """The price of a row on the wrong side of its margin."""
+    gamma: Annotated[Literal["scale", "auto"] | Positive, must_be("scale, auto, or from 1e-9 to 1e9")] = "scale"
+    """The width of `rbf`. `scale` is 1 / (columns x their variance), and `auto` is 1 / columns."""
+
+    output = "margins"
+    failure = "the solver did not converge on them; lower `C`, or use `scale` standard"
+
+    def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
+        rotating, size = rotation_cost(train + test, size)
+        rows, pairs = 2 * train / classes, classes * (classes - 1) / 2
+        kernel_row, rounds = 0.7 + 0.04 * size, rows * (0.35 if self.kernel == "rbf" else 3 * max(self.C, 1) ** 0.5)
+        each = pairs * (rows * (2 * size + 0.5 * rows * kernel_row) + rounds * (80 + 0.5 * rows))
+        each += rotating.fresh + 0.5 * train * test * (kernel_row + 0.1 * classes)
+        return Cost(each, each, 20e3, 16 * size * rows + 8 * pairs * test)
+
+    def model(self, fold: Fold) -> FoldModel:
+        from featsieve.criteria.fitting.svm import SvmModel
+
+        prices = self.C * self.weights(fold)
+        model = SvmModel(fold, prices, self.gamma if self.kernel == "rbf" else 0.0)
+
+        def refit(rotated: Fold, columns: Ints) -> FoldModel:
+            return SvmModel(rotated, prices, float(model.gammas(columns[None])[0]))
+
+        return RotatedWhenWide(model, fold, refit, edits=False) if RotatedWhenWide.pays(fold) else model

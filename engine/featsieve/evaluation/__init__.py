@@ -1,0 +1,1 @@
+"""Scoring the subsets that a search asks for, and keeping the best of them."""

@@ -1,0 +1,129 @@
+"""Gets scores from a scorer: in columns, in pieces short enough to pause between, and never twice where that pays.
+
+A search's step is a pure function of its state and the scores that it is given. So the journal can pause one halfway:
+it records the step's scores, and replays them when the step is run again from its start.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+import numpy as np
+
+from featsieve.arrays import bounds_of, ranges
+from featsieve.criteria.base import CompleteSearch, Scorer
+from featsieve.data.design import Design
+from featsieve.evaluation.problem import SearchProblem
+from featsieve.subsets.moves import NONE, Moves, Subset, packed
+from featsieve.types import Floats, Ints
+
+_PIECE_SECONDS = 0.04
+_PIECE_CELLS = 1 << 21
+_CACHE_ENTRIES = 1 << 19
+_WORTH_CACHING_SECONDS = 3e-6
+_EMPTY: Floats = np.empty(0)
+
+
+class Paused(Exception):
+    pass
+
+
+class ScoreJournal:
+    def __init__(self, problem: SearchProblem, design: Design, scorer: Scorer) -> None:
+        self.scorer, self._problem = scorer, problem
+        space = problem.space
+        features = np.array([feature for members in space.members for feature in members])
+        widths = np.diff(design.starts)[features]
+        columns = ranges(design.starts[features], widths)
+        units = np.repeat(np.repeat(np.arange(len(space.members)), [len(each) for each in space.members]), widths)
+        used = ~design.reference[columns] if scorer.skips_reference_levels else slice(None)
+        self._columns = np.append(columns[used], NONE)
+        self._widths = np.append(np.bincount(units[used]), 0)
+        self._starts = bounds_of(self._widths[:-1])
+        self._included = self._columns[self._starts[space.count] : -1]
+        self._single = bool(self._starts[space.count] == space.count)
+        self._hashes = np.append(np.random.default_rng(0).integers(-(2**63), 2**63, space.count), 0)
+        self._cache: dict[int, float] = {}
+        self._recorded: list[Floats] = []
+        self._replay = _EMPTY
+        self._interrupt: Callable[[], bool] = lambda: False
+        self._may_pause = False
+
+    def resume(self, journal: Floats, interrupt: Callable[[], bool]) -> None:
+        self._recorded, self._replay, self._interrupt, self._may_pause = [], journal, interrupt, False
+
+    def end_step(self) -> None:
+        self._recorded, self._replay, self._may_pause = [], _EMPTY, True
+
+    @property
+    def recorded(self) -> Floats:
+        return np.concatenate([*self._recorded, self._replay])
+
+    @property
+    def unit_columns(self) -> tuple[Ints, Ints]:
+        """Every unit's columns end to end, and where each unit's start."""
+        return self._columns[:-1], self._starts
+
+    @cached_property
+    def complete_search(self) -> CompleteSearch | None:
+        return self.scorer.complete_search(self._starts, self._columns[:-1])
+
+    def columns(self, subset: Subset) -> Ints:
+        return np.sort(np.append(self._included, self._expand(np.array([subset], np.int64))))
+
+    def pieces(self, moves: Moves) -> Iterator[tuple[Moves, Floats]]:
+        """The moves in order, a piece at a time, each with its scores: NaN where one failed. May raise Paused."""
+        size = len(moves.base) + moves.edits.shape[1] - moves.drops
+        cost = self._problem.cost(min(size, self._problem.space.count))
+        each = cost.fresh if moves.is_fresh else cost.edit
+        length = min(int(max(_PIECE_SECONDS, cost.batch) / each), _PIECE_CELLS // (moves.edits.shape[1] + 1)) + 1
+        cached = each > _WORTH_CACHING_SECONDS and (self.scorer.exact or moves.is_fresh)
+        for start in range(0, moves.total, length):
+            piece = moves if length >= moves.total else moves.take(slice(start, start + length))
+            if len(self._replay):
+                scores, self._replay = self._replay[: piece.total], self._replay[piece.total :]
+            elif self._may_pause and self._interrupt():
+                raise Paused
+            else:
+                scores = self.recall(piece) if cached else self._score(piece)
+                self._may_pause = True
+            self._recorded.append(scores)
+            yield piece, scores
+
+    def measure(self, moves: Moves) -> Floats:
+        return np.concatenate([_EMPTY, *(scores for _, scores in self.pieces(moves))])
+
+    def recall(self, moves: Moves) -> Floats:
+        """Scores that depend on their subset alone, through the cache and outside the journal."""
+        keys, cache = moves.sums(self._hashes), self._cache
+        scores = np.array([cache.get(key, np.inf) for key in keys.tolist()])
+        unknown = (scores == np.inf).nonzero()[0]
+        if len(unknown):
+            scores[unknown] = new = self._score(moves.take(unknown))
+            if len(cache) > _CACHE_ENTRIES:
+                cache.clear()
+            cache.update(zip(keys[unknown].tolist(), new.tolist(), strict=True))
+        return scores
+
+    def _score(self, moves: Moves) -> Floats:
+        if self._single:
+            base, edits, drops = self._columns[moves.base], self._columns[moves.edits], moves.drops
+        else:
+            base, dropped = self._expand(moves.base[None])[0], self._expand(moves.edits[:, : moves.drops])
+            edits, drops = np.hstack([dropped, self._expand(moves.edits[:, moves.drops :])]), dropped.shape[1]
+        if len(self._included):
+            base = np.append(self._included, base)
+        in_columns = Moves(base, np.ascontiguousarray(edits), drops)
+        scores = self.scorer.score_moves(in_columns.afresh() if moves.is_fresh else in_columns)
+        if not np.isfinite(scores).all():
+            if not moves.is_fresh:
+                failed = np.flatnonzero(~np.isfinite(scores))
+                for rows in np.array_split(failed, min(len(failed) * len(base) // _PIECE_CELLS + 1, len(failed))):
+                    scores[rows] = self.scorer.score_moves(in_columns.take(rows).afresh())
+            scores[~np.isfinite(scores)] = np.nan
+        return scores
+
+    def _expand(self, units: Ints) -> Ints:
+        """Rows of units as rows of columns."""
+        present = units[units != NONE]
+        columns = self._columns[ranges(self._starts[present], self._widths[present])]
+        return packed(columns, self._widths[units].sum(axis=1))

@@ -1,0 +1,105 @@
+"""A search problem as the cost models see it: no data, and so the same at submission and on every worker."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from featsieve.constraints import Budget
+from featsieve.criteria.base import Cost, Criterion, Shape, widths_of
+from featsieve.data.table import TableInfo
+from featsieve.subsets.space import HUGE, Space
+
+_BATCH_SECONDS = 35e-6
+_MOVE_SECONDS = 60e-9
+_SAMPLED_SIZES = 8
+ROOMY_BYTES = 1 << 30
+"""Work that is optional is left out if it needs more. This is fixed, so that the answer is the same everywhere."""
+
+
+class Effort(NamedTuple):
+    evaluations: float
+    seconds: float
+    largest: int
+    """The size of the largest subset that is scored."""
+
+    @staticmethod
+    def of(parts: "list[Effort]") -> "Effort":
+        evaluations, seconds, sizes = zip(*parts, strict=True)
+        return Effort(min(sum(evaluations), HUGE), min(sum(seconds), HUGE), max(sizes))
+
+    def times(self, factor: float) -> "Effort":
+        return Effort(self.evaluations * factor, self.seconds * factor, self.largest)
+
+    def within(self, evaluations: float | None, seconds: float | None = None) -> "Effort":
+        shares = [limit / max(own, 1e-9) for limit, own in zip((evaluations, seconds), self, strict=False) if limit]
+        return self.times(min([1.0, *shares]))
+
+
+@dataclass(frozen=True, eq=False)
+class SearchProblem:
+    info: TableInfo
+    space: Space
+    criterion: Criterion
+    shape: Shape
+    budget: Budget
+    effort_share: float = 1.0
+    """How much of its default effort `auto` spends."""
+
+    @cached_property
+    def _widths(self) -> tuple[float, float]:
+        """The columns of the included units together, and of a free unit on average."""
+        by_feature, space = widths_of(self.info).tolist(), self.space
+        widths = [sum(by_feature[feature] for feature in members) for members in space.members]
+        return sum(widths[space.count :]), sum(widths[: space.count]) / max(space.count, 1)
+
+    @cached_property
+    def _costs(self) -> dict[int, Cost]:
+        return {}
+
+    @property
+    def single_columns(self) -> bool:
+        return self._widths[1] <= 1
+
+    def cost(self, size: int) -> Cost:
+        """For subsets of `size` free units, the evaluator's own work included."""
+        if size not in self._costs:
+            included, width = self._widths
+            own = self.criterion.cost(self.shape, max(included + size * width, 1))
+            edit = min(own.edit * max(width, 1) ** 0.7, max(own.fresh, own.edit)) + _MOVE_SECONDS
+            fresh = own.fresh + _MOVE_SECONDS * (1 + size / 3)
+            self._costs[size] = own._replace(edit=edit, fresh=fresh, batch=own.batch + _BATCH_SECONDS)
+        return self._costs[size]
+
+    def batches(self, size: int, count: float, length: float, fresh: bool = False) -> Effort:
+        """`count` batches of `length` subsets each."""
+        cost = self.cost(size)
+        return Effort(count * length, count * (cost.batch + length * (cost.fresh if fresh else cost.edit)), size)
+
+    def walk(self, first: int, last: int, adding: bool, among: int | None = None) -> Effort:
+        """One step to each size from `first` to `last`, by the best addition or else the best removal."""
+        if last < first:
+            return Effort(0, 0, 0)
+        steps = []
+        for sizes in np.array_split(np.arange(first, last + 1), min(_SAMPLED_SIZES, last - first + 1)):
+            middle = (sizes[0] + sizes[-1]) / 2
+            length = (among or self.space.count) - middle + 1 if adding else middle + 1
+            steps.append(self.batches(round(middle), len(sizes), max(float(length), 1)))
+        return Effort.of(steps)._replace(largest=last)
+
+    @property
+    def typical_size(self) -> int:
+        """The size that a stochastic search is expected to dwell at."""
+        return min(max(min(self.space.count // 2, 15), self.space.low), self.space.high)
+
+    @property
+    def neighbours(self) -> int:
+        """How many subsets are one move from a typical one."""
+        size, space = self.typical_size, self.space
+        return max(size * (space.count - size) + (space.count if space.low < space.high else 0), 1)
+
+
+def worth_scoring(cost: Cost, search_seconds: float, share: float = 1.0) -> bool:
+    """Whether one more subset, or this share of its folds, is a fair price beside the search."""
+    return cost.fresh * share <= max(search_seconds, 0.25) and cost.memory <= ROOMY_BYTES

@@ -1,0 +1,181 @@
+"""Runs a spec's searches in turn, in slices that can be saved and shards that can run side by side."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from featsieve.evaluation.archive import Tally
+from featsieve.evaluation.evaluator import Evaluator, QuotaSpent
+from featsieve.evaluation.journal import Paused
+from featsieve.result import Guarantee
+from featsieve.searches.base import Shards, Stage
+from featsieve.types import Array, Json
+
+adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+@dataclass(frozen=True)
+class Shard:
+    limit: int | None
+    """The count of evaluations at which it stops."""
+    first_evaluation: int
+    first_share: float | None
+
+
+@dataclass(frozen=True)
+class Run:
+    """A checkpoint: everything as it was when the current step began, and the scores that the step has had since."""
+
+    stage: int = 0
+    state: Json | None = None
+    stage_began_at: int = 0
+    tally: Tally = field(default_factory=Tally)
+    journal: Array = field(default_factory=lambda: np.empty(0))
+    seconds: float = 0.0
+    guarantee: Guarantee | None = None
+    """Set once the run has ended."""
+    counted_at: float | None = None
+    """When `seconds` was last brought up to date. The clock keeps running from a fork to its join."""
+    shard: Shard | None = None
+
+
+class StageRunner:
+    def __init__(self, stages: list[Stage], evaluator: Evaluator, top: int) -> None:
+        self.stages, self.evaluator, self._top = stages, evaluator, top
+        self._budget = evaluator.problem.budget
+        self._state: Any = None
+
+    def advance(self, run: Run, shards: list[Run] | None, pause: Callable[[], bool]) -> tuple[Run, list[Run]]:
+        """Run until the end, a pause or a fork. `shards` are those of the last fork, once they have ended."""
+        evaluator, began = self.evaluator, time.perf_counter() - run.seconds
+        if run.counted_at:
+            began -= max(time.time() - run.counted_at, 0)
+        evaluator.clock = lambda: time.perf_counter() - began
+        self._state = self._load(run)
+        evaluator.restore(run.tally)
+        evaluator.journal.resume(run.journal, lambda: self._expired() or pause())
+        if shards:
+            run = self._join(run, shards)
+        forks: list[Run] = []
+        try:
+            while True:
+                run, forks = self._step(run)
+                if run.guarantee or forks:
+                    break
+                if pause():
+                    raise Paused
+        except Paused:
+            if self._expired():
+                run = replace(run, tally=evaluator.tally, guarantee="truncated")
+                evaluator.journal.end_step()
+        run = replace(run, state=self._dump(self._state), journal=evaluator.journal.recorded, seconds=evaluator.clock())
+        return replace(run, counted_at=time.time() if forks or run.shard else None), forks
+
+    def _load(self, run: Run) -> Any:
+        return run.state and adapter(self.stages[run.stage].search.state_type).validate_python(run.state)
+
+    @staticmethod
+    def _dump(state: Any) -> Json | None:
+        return None if state is None else dict(adapter(type(state)).dump_python(state))
+
+    def _expired(self) -> bool:
+        return self._budget.seconds is not None and self.evaluator.clock() >= self._budget.seconds
+
+    def _limit(self, run: Run) -> float:
+        if run.shard:
+            return run.shard.limit or math.inf
+        return min(
+            self._budget.evaluations or math.inf, run.stage_began_at + (self.stages[run.stage].quota or math.inf)
+        )
+
+    def _step(self, run: Run) -> tuple[Run, list[Run]]:
+        evaluator, search = self.evaluator, self.stages[run.stage].search
+        evaluator.stage, evaluator.limit = run.stage, self._limit(run)
+        spent = False
+        try:
+            if self._state is None:
+                self._state = search.start(evaluator)
+            elif not search.finished(self._state):
+                if self._expired():
+                    raise Paused
+                may_fork = not run.shard and not len(run.journal)
+                if may_fork and (shards := search.split(self._state, evaluator)) and (forks := self._fork(run, shards)):
+                    return run, forks
+                self._state = search.step(self._state, evaluator)
+        except QuotaSpent:
+            spent = True
+        evaluator.journal.end_step()
+        run = replace(run, tally=evaluator.tally, journal=evaluator.journal.recorded)
+        return (self._after_stage(run, spent) if spent or search.finished(self._state) else run), []
+
+    def _after_stage(self, run: Run, spent: bool) -> Run:
+        if run.shard:
+            return replace(run, guarantee="truncated")
+        stage, evaluations = self.stages[run.stage], run.tally.evaluations
+        if stage.search.complete and not spent:
+            return replace(run, guarantee="optimal")
+        if spent and evaluations >= (self._budget.evaluations or math.inf):
+            return replace(run, guarantee="truncated")
+        if run.stage + 1 == len(self.stages):
+            return replace(run, guarantee="heuristic")
+        self._state = None
+        return replace(run, stage=run.stage + 1, stage_began_at=evaluations)
+
+    def _fork(self, run: Run, shards: Shards) -> list[Run]:
+        evaluator, search = self.evaluator, self.stages[run.stage].search
+        left = evaluator.limit - evaluator.evaluations
+        quota = min(shards.quota or math.inf, left // len(shards.states) if left < math.inf else left)
+        if quota < shards.least:
+            return []
+        limit = None if quota == math.inf else evaluator.evaluations + int(quota)
+        tally = Tally(replace(run.tally.archive, history=()), evaluator.evaluations)
+        return [
+            Run(
+                run.stage,
+                self._dump(state),
+                tally=tally,
+                seconds=evaluator.clock(),
+                counted_at=time.time(),
+                shard=shard,
+            )
+            for state in shards.states
+            for shard in [Shard(limit, evaluator.evaluations, search.open_share(state, evaluator))]
+        ]
+
+    def _join(self, run: Run, shards: list[Run]) -> Run:
+        tallies, tally = [shard.tally for shard in shards], run.tally
+        top = (entry for each in tallies for entry in each.archive.top)
+        archive = tally.archive.joined(top, (entry for each in tallies for entry in each.archive.by_size), self._top)
+        archive = archive.with_milestones(milestone for each in tallies for milestone in each.archive.history)
+        evaluations = tally.evaluations + sum(each.evaluations - tally.evaluations for each in tallies)
+        self.evaluator.restore(Tally(archive, evaluations, tally.failures + sum(each.failures for each in tallies)))
+        search = self.stages[run.stage].search
+        self._state = search.join(self._state, [self._load(shard) for shard in shards], self.evaluator)
+        return replace(run, tally=self.evaluator.tally)
+
+    def shares_done(self, run: Run) -> tuple[float, float, float]:
+        """Just after `advance`: the shares done of the stages, of the evaluations budget and of the time budget.
+
+        A shard gives what it has added to the first two.
+        """
+        evaluator, stage = self.evaluator, self.stages[run.stage]
+        spent = evaluator.evaluations - (run.shard.first_evaluation if run.shard else run.stage_began_at)
+        left = None if self._state is None else stage.search.open_share(self._state, evaluator)
+        if left is None:
+            within = min(spent / max(stage.effort.evaluations, 1), 0.99)
+        else:
+            within = max(((run.shard and run.shard.first_share) or 1.0) - left, spent / (stage.quota or math.inf))
+        weights = [each.effort.seconds + 1e-9 for each in self.stages]
+        before = 0.0 if run.shard else sum(weights[: run.stage])
+        counted = spent if run.shard else evaluator.evaluations
+        return (
+            (before + weights[run.stage] * within) / sum(weights),
+            counted / (self._budget.evaluations or math.inf),
+            run.seconds / (self._budget.seconds or math.inf),
+        )

@@ -1,0 +1,1 @@
+"""Checking a spec against a table, filling in its defaults and estimating its cost. Nothing here loads a kernel."""

@@ -1,0 +1,1 @@
+"""The searches that prove their subset optimal."""

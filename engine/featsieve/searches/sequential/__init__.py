@@ -1,0 +1,1 @@
+"""The searches that add or remove one feature at a time."""

@@ -1,0 +1,1 @@
+"""The searches that draw subsets at random."""

@@ -1,1 +1,0 @@
-"""Estimating how a selection fares on rows that it never saw."""
