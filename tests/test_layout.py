@@ -22,6 +22,7 @@ ENGINE_LAYERS = [
     "searches",
     "spec",
     "planning",
+    "wire",
     "execution",
     "warmup",
     "selector",
@@ -62,3 +63,9 @@ def test_the_engines_layers_import_only_those_below_them():
 def test_no_folder_has_much_over_a_dozen_modules():
     sizes = Counter(path.parent.relative_to(ROOT) for path in SOURCES.values() if path.stem != "__init__")
     assert {folder: size for folder, size in sizes.items() if size > 14} == {}
+
+
+def test_the_services_programs_import_only_those_below_them():
+    layers = ["settings listening spreadsheets", "client report", "api", "pages", "app", "server supervisor", "cli"]
+    layer_of = {f"featsieve_service.{name}": place for place, names in enumerate(layers) for name in names.split()}
+    assert upward(lambda module: layer_of.get(".".join(module.split(".")[:2]))) == []

@@ -1,4 +1,4 @@
-"""The FastAPI application."""
+"""The FastAPI application: the API and the pages together."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -9,13 +9,13 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 import featsieve
-from featsieve_service.middleware import LocalOnly, Observed
-from featsieve_service.openapi import complete_document
-from featsieve_service.problems import handle_errors
-from featsieve_service.report import routes as report
-from featsieve_service.routes import batches, datasets, jobs, operations
+from featsieve_service.api.errors import handle_errors
+from featsieve_service.api.middleware import LoopbackOnly, Observed
+from featsieve_service.api.openapi import complete_document
+from featsieve_service.api.routes import batches, datasets, jobs, operations
+from featsieve_service.api.uploads import start_a_reader
+from featsieve_service.pages import routes as pages
 from featsieve_service.settings import Settings
-from featsieve_service.uploads import start_a_reader
 from featsieve_store.store import Store
 
 _DESCRIPTION = """
@@ -55,9 +55,9 @@ def create_app(settings: Settings, store: Store) -> FastAPI:
     app.include_router(datasets.router)
     app.include_router(batches.router)
     app.include_router(operations.router)
-    app.include_router(report.router)
+    app.include_router(pages.router)
     handle_errors(app)
     if not settings.api_keys:
-        app.add_middleware(LocalOnly)
+        app.add_middleware(LoopbackOnly)
     app.add_middleware(Observed)
     return app

@@ -13,8 +13,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
 from featsieve.planning.plan import Estimate
+from featsieve.wire.models import Batch, Dataset, Job, JobState, Page
 from featsieve_service.listening import is_loopback
-from featsieve_store.models import Batch, Dataset, Job, JobState, Page
 
 Reply = TypeVar("Reply", bound=BaseModel)
 Awaited = TypeVar("Awaited", Job, Batch)

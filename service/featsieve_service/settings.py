@@ -2,10 +2,13 @@
 
 import ipaddress
 import re
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import ByteSize, Field, PositiveInt, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+if TYPE_CHECKING:
+    from featsieve.data.reading import Limits
 
 Size = Annotated[ByteSize, Field(gt=0)]
 
@@ -64,6 +67,12 @@ class Settings(BaseSettings):
             if tenants.setdefault(parsed[2], parsed[1]) != parsed[1]:
                 raise ValueError(f"entry {place} gives another tenant's key; each tenant needs its own")
         return tenants
+
+    def table_limits(self) -> "Limits":
+        from featsieve.data.reading import Limits
+
+        given = {name: getattr(self, f"max_{name}") for name in Limits.model_fields}
+        return Limits(**{name: int(limit) for name, limit in given.items() if limit})
 
 
 def load_settings() -> Settings:

@@ -5,10 +5,10 @@ import json
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 
+from featsieve.wire.models import Batch, BatchSummary, Job, Page, SkippedJob, Webhook
 from featsieve_store.connection import AsyncConnection
 from featsieve_store.errors import UnknownIdError
 from featsieve_store.jobs import Jobs, NewJob, uploads_used
-from featsieve_store.models import Batch, BatchSummary, Job, Page, SkippedJob, Webhook
 from featsieve_store.records import Creation, batch_of, batch_summary, page_of
 
 _JOBS_A_CALL = 100

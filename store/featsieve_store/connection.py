@@ -11,8 +11,8 @@ import redis
 import redis.asyncio
 
 from featsieve.types import Json
+from featsieve.wire.models import JobState
 from featsieve_store import broker, errors
-from featsieve_store.models import JobState
 
 SECONDS_BUCKETS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000, 3600, 14400, 86400)
 
@@ -60,8 +60,8 @@ def refusing_when_full() -> Iterator[None]:
         yield
     except redis.ResponseError as error:
         if isinstance(error, redis.OutOfMemoryError):
-            mend = "Delete datasets or jobs, or ask the operator to give Redis more memory"
-            raise errors.StorageFullError(f"Redis is out of memory, so nothing was stored. {mend}.") from error
+            advice = "Delete datasets or jobs, or ask the operator to give Redis more memory"
+            raise errors.StorageFullError(f"Redis is out of memory, so nothing was stored. {advice}.") from error
         if "MISCONF" in str(error):
             raise errors.StorageFullError("Redis cannot write to its disk. Ask the operator to free some.") from error
         raise

@@ -10,10 +10,10 @@ from featsieve.data.bundled import BUNDLED, load_bundled
 from featsieve.data.codec import digest, encode
 from featsieve.data.table import TableInfo
 from featsieve.types import Json
+from featsieve.wire.models import Dataset, DatasetHeading, DatasetSummary, Page
 from featsieve_store.cells import StagedTable, outline
 from featsieve_store.connection import AsyncConnection
 from featsieve_store.errors import ConflictError
-from featsieve_store.models import Dataset, DatasetHeading, DatasetSummary, Page
 from featsieve_store.records import Creation, dataset_summary, page_of
 
 # Twice the features of the widest table that the default limits allow.

@@ -1,4 +1,4 @@
-"""Webhooks that are due, from the courier's side."""
+"""Webhooks that are due, from the sender's side."""
 
 import base64
 import json

@@ -15,10 +15,10 @@ from featsieve.data.table import TableInfo
 from featsieve.execution.progress import merge, result_so_far
 from featsieve.result import Progress
 from featsieve.types import Json
+from featsieve.wire.models import Job, JobRequest, JobState, Page
 from featsieve_store.connection import AsyncConnection
 from featsieve_store.datasets import Datasets
 from featsieve_store.errors import UnknownIdError
-from featsieve_store.models import Job, JobRequest, JobState, Page
 from featsieve_store.records import Creation, ending, job_of, page_of
 
 Value = TypeVar("Value")

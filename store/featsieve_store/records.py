@@ -10,8 +10,7 @@ from typing import TypeVar, get_args
 
 from featsieve.result import Progress, Result
 from featsieve.types import Json
-from featsieve_store.errors import FormatError
-from featsieve_store.models import (
+from featsieve.wire.models import (
     Batch,
     BatchSummary,
     DatasetSummary,
@@ -22,6 +21,7 @@ from featsieve_store.models import (
     JobState,
     Page,
 )
+from featsieve_store.errors import FormatError
 
 FORMAT = 1
 Listed = TypeVar("Listed", DatasetSummary, Job, BatchSummary)

@@ -15,7 +15,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from featsieve.data.bundled import BUNDLED
-from featsieve_store.models import JobRequest
+from featsieve.wire.models import JobRequest
 from tests.running import accepted, environment_with
 
 ROOT = Path(__file__).parents[2]

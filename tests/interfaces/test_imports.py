@@ -24,14 +24,14 @@ def test_help_and_the_package_load_nothing_heavy(arguments):
     assert not imported_by(*arguments) & {*HEAVY, "numpy"}
 
 
-def test_submitting_to_a_service_loads_no_compiler(service, folder):
+def test_submitting_to_a_service_loads_neither_compiler_nor_store(service, folder):
     arguments = ("submit", "wine.csv", "--target", "class", "--size", "1", "--report", "r.html", "--url", service.url)
-    assert not imported_by("-m", "featsieve_service", *arguments) & HEAVY
+    assert not imported_by("-m", "featsieve_service", *arguments) & {*HEAVY, "featsieve_store"}
 
 
 def test_a_search_in_this_process_loads_no_server_and_no_plots(folder):
     imported = imported_by("-m", "featsieve_service", "submit", "wine.csv", "--target", "class", "--size", "1")
-    assert not imported & {"matplotlib", "fastapi", "redis", "httpx"}
+    assert not imported & {"matplotlib", "fastapi", "redis", "httpx", "featsieve_store"}
 
 
 def test_the_api_process_loads_neither_compiler_nor_plots(service, client):

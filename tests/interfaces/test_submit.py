@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from sklearn.datasets import load_breast_cancer
 
-from featsieve_store.models import Job
+from featsieve.wire.models import Job
 from tests.interfaces.samples import AWKWARD_NAMES, AWKWARD_TARGET, ENDLESS, FAILING, KEYS
 from tests.running import environment_with
 
@@ -128,7 +128,7 @@ def test_a_failed_job_exits_with_1(place):
         ([*WINE, "--size", "3", "--max-size", "4"], "--size or --max-size"),
         ([*WINE, "--set", "criterion.neighbours=3"], "neighbours: there is no such field"),
         ([*WINE, "--spec", "{size: 3}"], "--spec is not valid JSON"),
-        ([*WINE, "--batch", '[{"size": 2}, {"size": 99}]'], "Job 1: size"),
+        ([*WINE, "--batch", '[{"size": 2}, {"size": 99}]'], "jobs.1.size"),
         ([*WINE, "--batch", '{"grid": {"dataset": ["iris", "wine"]}}'], "runs on FILE"),
         ([*WINE, "--data", "./wine.csv"], "would overwrite"),
         ([*WINE, "--report", "none/report.html"], "folder does not exist"),

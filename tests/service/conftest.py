@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import redis
 
-from featsieve_service.local.redis_server import find_server
+from featsieve_service.supervisor.redis_server import find_server
 from tests.running import Client, command, eventually, free_port
 from tests.service.specs import cancel_everything
 

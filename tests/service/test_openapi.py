@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from featsieve_service import examples
+from featsieve_service.api import examples
 from featsieve_service.openapi import document_text
 from tests.running import accepted, running_service
 from tests.service.specs import QUICK, cancel_everything, log_entries, problem

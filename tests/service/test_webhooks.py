@@ -8,8 +8,8 @@ import pytest
 from standardwebhooks import Webhook
 
 from featsieve_store.deliveries import DueWebhook, fresh_secret
-from featsieve_worker.courier import deliver
-from featsieve_worker.targets import AllowList, RefusedTargetError
+from featsieve_worker.allow_list import AllowList, RefusedHostError
+from featsieve_worker.webhooks import deliver
 from tests.running import accepted, eventually, running_service
 from tests.service.specs import ENDLESS, QUICK
 
@@ -101,7 +101,7 @@ NOT_PUBLIC = """127.0.0.1 127.8.8.8 0.0.0.0 10.1.2.3 172.16.0.1 192.168.1.1 169.
 
 @pytest.mark.parametrize("address", NOT_PUBLIC.split())
 def test_the_guard_refuses(address):
-    with pytest.raises(RefusedTargetError):
+    with pytest.raises(RefusedHostError):
         AllowList().permitted("hooks.invalid", 443, [address])
 
 

@@ -23,8 +23,8 @@ from featsieve_store import broker
 from featsieve_store.connection import Connection
 from featsieve_store.errors import StorageFullError
 from featsieve_store.leases import Leases
+from featsieve_worker.allow_list import AllowList
 from featsieve_worker.process import RECYCLE_STATUS, SHUTDOWN_GRACE_SECONDS, WorkerProcess
-from featsieve_worker.targets import AllowList
 
 logger = logging.getLogger("featsieve.worker")
 

@@ -16,9 +16,9 @@ from featsieve.types import Json
 from featsieve_store.connection import Connection
 from featsieve_store.errors import UNAVAILABLE, StorageFullError
 from featsieve_store.leases import Lease, Leases
-from featsieve_worker.courier import Courier
+from featsieve_worker.allow_list import AllowList
 from featsieve_worker.slices import SliceRunner
-from featsieve_worker.targets import AllowList
+from featsieve_worker.webhooks import WebhookSender
 
 logger = logging.getLogger("featsieve.worker")
 Reply = TypeVar("Reply")
@@ -42,7 +42,7 @@ class WorkerProcess:
         connection = Connection(redis_url)
         self._leases = Leases(connection, name)
         self._runner = SliceRunner(connection)
-        self._courier = Courier(connection, allowed)
+        self._webhooks = WebhookSender(connection, allowed)
         self._stopping = stopping
         self._tokens = itertools.count(1)
         self._running: _RunningSlice | None = None
@@ -65,12 +65,12 @@ class WorkerProcess:
 
     def _exchange(self, done: Json | None) -> tuple[bool, Lease | None]:
         token = None if self._stopping() else next(self._tokens)
-        return _patiently(lambda: self._leases.exchange(done, token))
+        return _retrying(lambda: self._leases.exchange(done, token))
 
     def _run(self, lease: Lease) -> Json:
         running = self._running = _RunningSlice(lease)
         try:
-            return _patiently(lambda: self._runner.run(lease, lambda: bool(running.revoked_at) or self._stopping()))
+            return _retrying(lambda: self._runner.run(lease, lambda: bool(running.revoked_at) or self._stopping()))
         finally:
             self._running = None
 
@@ -86,7 +86,7 @@ class WorkerProcess:
         with suppress(redis.RedisError, StorageFullError):
             heartbeat = self._leases.beat(running.lease.token if running else None)
             if heartbeat.deliveries:
-                self._courier.nudge()
+                self._webhooks.wake()
             if running and not heartbeat.leased:
                 running.revoked_at = running.revoked_at or time.monotonic()
                 if running is self._running and time.monotonic() - running.revoked_at >= CANCEL_GRACE_SECONDS:
@@ -100,7 +100,7 @@ class WorkerProcess:
         os._exit(RECYCLE_STATUS)
 
 
-def _patiently(action: Callable[[], Reply]) -> Reply:
+def _retrying(action: Callable[[], Reply]) -> Reply:
     """Waits for Redis to come back, so that finished work is not thrown away."""
     warned = False
     while True:

@@ -13,17 +13,18 @@ from featsieve.errors import SearchError, SpecError, TableError
 from featsieve.execution.tasks import Workspace
 from featsieve.result import Progress, Result
 from featsieve.types import Json
+from featsieve.wire.models import JobRequest
 from featsieve_store.cells import load_table
 from featsieve_store.connection import Connection
 from featsieve_store.errors import FormatError
 from featsieve_store.leases import Lease
-from featsieve_store.models import JobRequest
 from featsieve_store.records import check_format, ending
 
 logger = logging.getLogger("featsieve.worker")
 
 SLICE_SECONDS = 0.5
-# A short first slice gives an early cancel a best so far. After a crash, it tells a task that kills from bad luck.
+# The first slice is short, so that a job that is cancelled early has a best subset. So is the first after a crash:
+# saving it resets the count of crashes, so that only a task that keeps crashing at one point reaches the limit.
 UNPROVEN_SLICE_SECONDS = 0.1
 _LONGEST_SLICE_SECONDS = 5
 _KEPT_TABLE_BYTES = 2**29

@@ -1,1 +1,1 @@
-"""What people read: the pages, their plots, and the wording that they share with the command line."""
+"""Rendering only: HTML, plots, CSV, and the wording that the pages share with the command line."""

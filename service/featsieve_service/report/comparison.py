@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from featsieve.evaluation.ties import tied
 from featsieve.types import Json
+from featsieve.wire.models import Job, JobState
 from featsieve_service.report.wording import ABSENT, duration, meaning_of_j, measure, number
-from featsieve_store.models import Job, JobState
 
 SCALE_FIELDS = ("dataset", "criterion")
 """J means the same only where these agree."""

@@ -97,8 +97,8 @@ def headlines(spec: Spec, result: Result) -> tuple[Headline, Headline]:
 def _estimate(spec: Spec, validation: ValidationResult | None) -> Headline:
     if validation is None:
         why = "The validation did not finish." if spec.validation else "Validation was off."
-        mend = "" if spec.validation else ' Ask for it with --validate, or "validation": true in the job.'
-        return Headline("Estimate of future accuracy", "not estimated", why + mend, [])
+        advice = "" if spec.validation else ' Ask for it with --validate, or "validation": true in the job.'
+        return Headline("Estimate of future accuracy", "not estimated", why + advice, [])
     value, scored = number(validation.score), f"The {measure(validation.scoring)} of {validation.classifier}"
     if spec.test_dataset:
         meaning = f"{scored} with this subset on the test set, which the search never saw."

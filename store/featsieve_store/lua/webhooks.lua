@@ -1,4 +1,4 @@
--- Webhooks that are due. Claiming one only puts it off, so it is tried again if its courier dies.
+-- Webhooks that are due. Claiming one only postpones it, so it is tried again if its sender dies.
 
 local CLAIM_MILLISECONDS = 20000
 

@@ -1,0 +1,171 @@
+"""Datasets, jobs and batches as callers see them."""
+
+from datetime import datetime
+from typing import Annotated, Generic, Literal, TypeVar
+
+from pydantic import Field, HttpUrl
+
+from featsieve.data.table import TableInfo
+from featsieve.result import Progress, Result
+from featsieve.spec import Spec
+from featsieve.types import Model
+
+JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Ttl = Annotated[int, Field(ge=1, le=10 * 365 * 86400)]
+Item = TypeVar("Item")
+
+
+class Page(Model, Generic[Item]):
+    """A part of a list, newest first."""
+
+    items: list[Item]
+    """This page's entries."""
+    next: str | None
+    """The `cursor` that gives the next page. Null on the last."""
+
+
+class DatasetHeading(Model):
+    id: str
+    """What a job's `dataset` refers to."""
+    name: str
+    """The name given at upload, or else the file's."""
+    sha256: str
+    """The SHA-256 of the table as it was read."""
+    bytes: int
+    """What it takes of your storage."""
+    created_at: datetime | None
+    """When it was uploaded. Null for a built-in dataset."""
+    expires_at: datetime | None
+    """When it is deleted, or as soon after as no job uses it. Null where it is kept."""
+
+
+class Dataset(TableInfo, DatasetHeading):
+    """A stored table, and how it was read."""
+
+
+class DatasetSummary(DatasetHeading):
+    """A stored table, without the details of its columns."""
+
+    rows: int
+    """How many labelled rows it has."""
+    target: str
+    """The column that holds the labels."""
+    feature_count: int
+    """How many features it has."""
+    class_count: int
+    """How many classes it has."""
+
+
+class Webhook(Model):
+    """Where to report the end."""
+
+    url: HttpUrl
+    """Gets a POST, signed as Standard Webhooks with the secret of `GET /v1/webhook-secret`."""
+
+
+class Delivery(Model):
+    """The state of a webhook's delivery."""
+
+    state: Literal["pending", "delivered", "failed"]
+    """`pending` until the receiver answers 2xx or the attempts run out."""
+    attempts: int
+    """How often it has been tried."""
+    error: str | None
+    """Why the last attempt failed."""
+
+
+class JobTarget(Model):
+    dataset: str = Field(max_length=100)
+    """The id of an uploaded dataset, or one of the built-in `iris`, `wine` and `wdbc`."""
+
+
+class JobRequest(Spec, JobTarget):
+    """What to search for, and on which dataset."""
+
+    webhook: Webhook | None = None
+    """Called when the job ends."""
+    ttl: Ttl | None = None
+    """Delete the job this many seconds after it ends. By default it is kept."""
+
+
+class JobError(Model):
+    """Why a job failed."""
+
+    detail: str
+    """What went wrong, and what to do about it."""
+
+
+class Job(Model):
+    """A search, from the queue to its result."""
+
+    id: str
+    """The job's id."""
+    state: JobState
+    """`queued`, `running`, then `succeeded`, `failed` or `cancelled`."""
+    result: Result | None
+    """The answer, once the job has succeeded. A cancelled job keeps its best so far, if it had one."""
+    error: JobError | None
+    """Why the job failed."""
+    progress: Progress
+    """How far it has come."""
+    spec: JobRequest
+    """The request as it is run, with the defaults filled in. Post it again to repeat the job."""
+    created_at: datetime
+    """When it was accepted."""
+    started_at: datetime | None
+    """When a worker first took it."""
+    finished_at: datetime | None
+    """When it ended."""
+    batch: str | None
+    """The batch that it belongs to."""
+    dataset_sha256: str
+    """The SHA-256 of the dataset as it was read."""
+    version: str
+    """The version of featsieve that accepted it."""
+    revision: int
+    """Rises with each change of state or progress. It is the id of the job's server-sent events."""
+    webhook: Delivery | None
+    """The state of its webhook's delivery, once the job has ended."""
+
+    @property
+    def ended(self) -> bool:
+        return self.finished_at is not None
+
+
+class SkippedJob(Model):
+    """A job that `skip_invalid` left out of its batch."""
+
+    index: int
+    """Its place in `jobs` or in the grid, from 0."""
+    detail: str
+    """Why it cannot run."""
+
+
+class BatchSummary(Model):
+    """Jobs that were submitted together, without their ids."""
+
+    id: str
+    """The batch's id."""
+    state: Literal["running", "finished"]
+    """`finished` once every job has ended, in whatever way."""
+    counts: dict[JobState, int]
+    """How many of its jobs are in each state."""
+    created_at: datetime
+    """When it was accepted."""
+    finished_at: datetime | None
+    """When its last job ended."""
+    webhook: Delivery | None
+    """The state of its webhook's delivery, once the batch has finished."""
+
+    @property
+    def ended(self) -> bool:
+        return self.finished_at is not None
+
+
+class Batch(BatchSummary):
+    """Jobs that were submitted together."""
+
+    jobs: list[str]
+    """The jobs' ids, in the order of the request."""
+    skipped: list[SkippedJob]
+    """The jobs that `skip_invalid` left out."""

@@ -1,0 +1,70 @@
+"""Taking in a request's body, up to a limit."""
+
+import asyncio
+import json
+from collections.abc import AsyncGenerator
+from typing import Any, TypeVar
+
+from fastapi import Request
+from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json
+
+from featsieve.wire.faults import faults_of
+from featsieve_service.api.errors import HttpError, invalid
+
+Body = TypeVar("Body", bound=BaseModel)
+
+JSON = "application/json"
+MOST_JSON_BYTES = 16 * 2**20
+# Checking a smaller body takes less time than handing it to a thread.
+_SMALL_BYTES = 16 * 2**10
+
+
+def media_type(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+async def chunks(request: Request, most_bytes: int, too_large: str) -> AsyncGenerator[bytes]:
+    """Refuses before the first byte where the length is declared. Starlette's own limit answers in plain text."""
+    if int(request.headers.get("content-length", 0)) > most_bytes:
+        raise HttpError(413, too_large)
+    taken = 0
+    async for chunk in request.stream():
+        if (taken := taken + len(chunk)) > most_bytes:
+            raise HttpError(413, too_large)
+        yield chunk
+
+
+async def read_json(request: Request, model: type[Body]) -> tuple[Body, str]:
+    """The body, and a form of it in which spacing and the order of keys make no difference.
+
+    Routes call this rather than declare the body, which FastAPI would read before it has checked the API key.
+    """
+    if media_type(request) != JSON:
+        raise HttpError(415, f"Send the body as JSON, with the header Content-Type: {JSON}.")
+    too_large = f"The body is over the limit of {MOST_JSON_BYTES:,} bytes. Split it into several requests."
+    content = b"".join([chunk async for chunk in chunks(request, MOST_JSON_BYTES, too_large)])
+    if len(content) <= _SMALL_BYTES:
+        return _parse(content, model)
+    return await asyncio.to_thread(_parse, content, model)
+
+
+def _parse(content: bytes, model: type[Body]) -> tuple[Body, str]:
+    try:
+        data = from_json(content, allow_inf_nan=False)
+    except ValueError as error:
+        raise HttpError(422, f"The body is not valid JSON: {error}.") from None
+    try:
+        return model.model_validate(data), json.dumps(data, sort_keys=True)
+    except ValidationError as error:
+        raise invalid(faults_of(error)) from None
+
+
+def described(content: dict[str, tuple[type[BaseModel], dict[str, Any]]]) -> dict[str, Any]:
+    """The OpenAPI description of a body, from each media type's model and examples. See `openapi.BODY_MODELS`."""
+    types = {
+        name: {"schema": {"$ref": f"#/components/schemas/{model.__name__}"}}
+        | ({"examples": examples} if examples else {})
+        for name, (model, examples) in content.items()
+    }
+    return {"requestBody": {"required": True, "content": types}}

@@ -1,0 +1,102 @@
+"""Who is calling, and what they ask of the call in its headers. Routes take these as dependencies."""
+
+import hashlib
+import re
+import secrets
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Header, Query, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from featsieve_service.api.errors import HttpError
+from featsieve_service.settings import Settings
+from featsieve_store.records import Attempt, Creation, Quota
+from featsieve_store.store import Store
+
+KEYLESS_TENANT = "default"
+KEYED_QUOTA = Quota(bytes=4 * 2**30, jobs=20_000)
+LONGEST_WAIT_SECONDS = 60
+
+bearer = HTTPBearer(
+    auto_error=False, scheme_name="API key", description="Needed only where the operator has set FEATSIEVE_API_KEYS."
+)
+
+
+@dataclass(frozen=True)
+class Caller:
+    tenant: str
+    request: Request
+
+    @property
+    def store(self) -> Store:
+        store: Store = self.request.app.state.store
+        return store
+
+    @property
+    def settings(self) -> Settings:
+        settings: Settings = self.request.app.state.settings
+        return settings
+
+    def creation(self, kind: str, idempotency_key: str | None, fingerprint: str) -> Creation:
+        """`fingerprint` stands for the body. It counts only with a key."""
+        attempt = None
+        if idempotency_key is not None:
+            attempt = Attempt(_digest(f"{self.tenant} {kind} {idempotency_key}"), _digest(fingerprint))
+        usual = KEYED_QUOTA if self.settings.api_keys else Quota()
+        quota = Quota(self.settings.tenant_bytes or usual.bytes, self.settings.tenant_jobs or usual.jobs)
+        return Creation(kind, self.tenant, self.request.state.request_id, quota, attempt)
+
+    def location(self, kind: str, created_id: str) -> str:
+        """Where a new resource is. Its id goes into the request's log line too."""
+        setattr(self.request.state, f"{kind}_id", created_id)
+        return f"{self.request.scope['path']}/{created_id}"
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def tenant_of(key: str | None, settings: Settings) -> str:
+    if not settings.api_keys:
+        return KEYLESS_TENANT
+    for known, tenant in settings.api_keys.items():
+        if key and secrets.compare_digest(key.encode(), known.encode()):
+            return tenant
+    cause = "That API key is not known" if key else "This service needs an API key"
+    raise HttpError(401, f"{cause}. Send yours in the header Authorization: Bearer KEY.")
+
+
+async def _caller(
+    request: Request, credentials: Annotated[HTTPAuthorizationCredentials | None, Depends(bearer)]
+) -> Caller:
+    request.state.tenant = tenant_of(credentials.credentials if credentials else None, request.app.state.settings)
+    return Caller(request.state.tenant, request)
+
+
+def wait_seconds(prefer: str | None) -> float:
+    """As RFC 7240 asks, a preference that is not understood is ignored."""
+    wait = re.search(r'(?:^|[,;])\s*wait\s*=\s*"?([0-9]+(?:\.[0-9]+)?)', prefer or "", re.IGNORECASE)
+    return min(float(wait[1]), LONGEST_WAIT_SECONDS) if wait else 0
+
+
+Calling = Annotated[Caller, Depends(_caller)]
+Prefer = Annotated[
+    str | None,
+    Header(
+        alias="Prefer",
+        description=f"`wait=N` holds the reply until the end, or for N seconds (at most {LONGEST_WAIT_SECONDS}).",
+        openapi_examples={"wait": {"summary": "Wait for the result", "value": "wait=30"}},
+    ),
+]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        min_length=1,
+        max_length=255,
+        description="Makes the call safe to repeat: the same key and body give the same resource, as it is now.",
+    ),
+]
+Limit = Annotated[int, Query(ge=1, le=1000, description="The most entries on a page.")]
+Cursor = Annotated[str | None, Query(pattern=r"^[a-z0-9_]{1,40}$", description="The `next` of the page before.")]

@@ -1,0 +1,115 @@
+"""/v1/jobs and /v1/estimates"""
+
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Path, Query, Response
+from fastapi.sse import EventSourceResponse
+from starlette.responses import StreamingResponse
+
+from featsieve.planning.plan import Estimate
+from featsieve.wire.models import Job, JobRequest, JobState, Page
+from featsieve_service.api import examples
+from featsieve_service.api.admission import new_job, plan_one
+from featsieve_service.api.bodies import JSON, described, read_json
+from featsieve_service.api.dependencies import Calling, Cursor, IdempotencyKey, Limit, Prefer, wait_seconds
+from featsieve_service.api.errors import documented_errors
+from featsieve_service.api.waiting import create_and_wait, job_events, until_ended
+
+router = APIRouter(prefix="/v1", tags=["Jobs"], responses=documented_errors(401, 403, 422, 503))
+JobId = Annotated[str, Path(description="The job's id.")]
+_JOB_BODY = described({JSON: (JobRequest, examples.JOBS)})
+_EVENT = {
+    "type": "object",
+    "properties": {
+        "event": {"enum": ["progress", "done"], "description": "`done` is the last."},
+        "id": {"type": "string", "description": "Send it as `Last-Event-ID` to resume."},
+        "data": {"type": "string", "description": "JSON: a Progress or, for `done`, a Job."},
+    },
+}
+
+
+@router.post(
+    "/jobs",
+    status_code=202,
+    response_description="The job is queued or running. `Location` says where to follow it.",
+    responses={201: {"model": Job, "description": "The job has ended."}, **documented_errors(404, 413, 415, 429, 507)},
+    openapi_extra=_JOB_BODY,
+)
+async def submit_job(
+    caller: Calling, response: Response, prefer: Prefer = None, idempotency_key: IdempotencyKey = None
+) -> Job:
+    """Queue a search for the best subset of a dataset's features. With `Prefer: wait=30` the reply holds the result."""
+    request, fingerprint = await read_json(caller.request, JobRequest)
+    creation, jobs = caller.creation("job", idempotency_key, fingerprint), caller.store.jobs
+
+    async def create(job_id: str) -> Job:
+        plan, datasets = await plan_one(caller, request)
+        return await jobs.create(creation, new_job(job_id, plan.spec, datasets, caller.settings))
+
+    job = await create_and_wait(caller.store, creation, create, partial(jobs.get, caller.tenant), wait_seconds(prefer))
+    response.status_code = 201 if job.ended else 202
+    response.headers["Location"] = caller.location("job", job.id)
+    return job
+
+
+@router.get("/jobs/{job_id}", responses=documented_errors(404))
+async def get_job(caller: Calling, job_id: JobId, prefer: Prefer = None) -> Job:
+    """A job's state and progress, and its result once it has ended."""
+    read = partial(caller.store.jobs.get, caller.tenant)
+    return await until_ended(caller.store.changes, job_id, read, wait_seconds(prefer))
+
+
+@router.get("/jobs")
+async def list_jobs(
+    caller: Calling,
+    state: Annotated[JobState | None, Query(description="Only jobs in this state.")] = None,
+    dataset: Annotated[str | None, Query(description="Only jobs on this dataset.")] = None,
+    batch: Annotated[str | None, Query(description="Only jobs of this batch.")] = None,
+    limit: Limit = 50,
+    cursor: Cursor = None,
+) -> Page[Job]:
+    """Your jobs, newest first."""
+    return await caller.store.jobs.page(caller.tenant, limit, cursor, state, dataset, batch)
+
+
+@router.get(
+    "/jobs/{job_id}/events",
+    response_class=StreamingResponse,
+    responses={
+        200: {"description": "The stream.", "content": {"text/event-stream": {"schema": _EVENT}}},
+        **documented_errors(404),
+    },
+)
+async def follow_job(
+    caller: Calling,
+    job_id: JobId,
+    last_event_id: Annotated[
+        int | None, Header(alias="Last-Event-ID", description="Leave out the events up to this one.")
+    ] = None,
+) -> Response:
+    """Server-sent events: `progress` with the job's progress whenever that changes, then one `done` with the job."""
+    read = partial(caller.store.jobs.get, caller.tenant, job_id)
+    await read()
+    events = job_events(caller.store.changes, job_id, read, last_event_id or 0)
+    return EventSourceResponse(events, headers={"Cache-Control": "no-cache", "X-Accel-Buffering": "no"})
+
+
+@router.post("/jobs/{job_id}/cancel", responses=documented_errors(404))
+async def cancel_job(caller: Calling, job_id: JobId) -> Job:
+    """Stop a job at once. Its best subset so far becomes its result. A job that has ended stays as it is."""
+    return await caller.store.jobs.cancel(caller.tenant, job_id)
+
+
+@router.delete("/jobs/{job_id}", status_code=204, responses=documented_errors(404))
+async def delete_job(caller: Calling, job_id: JobId) -> None:
+    """Stop a job and forget it."""
+    await caller.store.jobs.delete(caller.tenant, job_id)
+
+
+@router.post("/estimates", responses=documented_errors(404, 413, 415), openapi_extra=_JOB_BODY)
+async def estimate_job(caller: Calling) -> Estimate:
+    """What a job would cost. Nothing is queued."""
+    request, _ = await read_json(caller.request, JobRequest)
+    plan, _ = await plan_one(caller, request, refuse_hopeless=False)
+    return plan.estimate

@@ -1,0 +1,5 @@
+"""The `featsieve` command."""
+
+from featsieve_service.cli.main import app
+
+__all__ = ["app"]

@@ -1,0 +1,158 @@
+"""Runs the jobs of `featsieve submit` in this process, and describes them as a service would."""
+
+import os
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import get_args
+
+import featsieve
+from featsieve.data.codec import digest, encode
+from featsieve.data.reading import Limits, read_table
+from featsieve.data.table import Table
+from featsieve.errors import SearchError, SpecError
+from featsieve.execution.in_process import MACHINE_MEMORY, InProcessJob
+from featsieve.planning.plan import plan
+from featsieve.result import Progress, Result
+from featsieve.types import Json
+from featsieve.warmup import warm, warm_for
+from featsieve.wire.batches import plan_jobs, read_jobs
+from featsieve.wire.models import Batch, Dataset, Job, JobError, JobRequest, JobState
+from featsieve_service.cli.compiling import CompilingNotice
+from featsieve_service.cli.progress import Status
+from featsieve_service.cli.request import InputFile, Request, UsageError
+from featsieve_service.cli.runner import Interruption
+
+_BATCH_ID = "batch_local"
+
+
+class InProcessRunner:
+    def __init__(self, request: Request, status: Status, interruption: Interruption) -> None:
+        self._request, self._status, self._interruption = request, status, interruption
+        self._datasets: dict[str, Dataset] = {}
+        self._tables: dict[str, Table] = {}
+        self._jobs: list[Job] = []
+        self._notice = CompilingNotice(status)
+
+    def load(self, file: InputFile) -> Dataset:
+        self._status.show(f"Reading {file.name}")
+        table = read_table(file.content, file.name, self._request.reading, _limits())
+        dataset = Dataset(
+            id="test" if self._datasets else "file",
+            name=file.name,
+            sha256=digest(encode(table)),
+            bytes=len(file.content),
+            created_at=None,
+            expires_at=None,
+            **dict(table.info),
+        )
+        self._datasets[dataset.id], self._tables[dataset.id] = dataset, table
+        return dataset
+
+    def run_job(self, body: Json) -> Job:
+        return self._run(self._planned(JobRequest.model_validate(body)), self._status.show_job)
+
+    def run_batch(self, bodies: list[Json], others: Json) -> tuple[Batch, list[Job]]:
+        _refuse_webhook(others["webhook"])
+        created = datetime.now(UTC)
+        specs, skipped = plan_jobs(read_jobs(bodies), self._planned, others["skip_invalid"])
+
+        def show(progress: Progress) -> None:
+            self._status.show_batch(len(self._jobs) + min(progress.fraction, 0.99), len(specs))
+
+        for spec in specs:
+            self._jobs.append(self._run(spec, show, _BATCH_ID))
+        batch = Batch(
+            id=_BATCH_ID,
+            state="finished",
+            counts={state: sum(job.state == state for job in self._jobs) for state in get_args(JobState)},
+            created_at=created,
+            finished_at=datetime.now(UTC),
+            webhook=None,
+            jobs=[job.id for job in self._jobs],
+            skipped=skipped,
+        )
+        return batch, self._jobs
+
+    def _planned(self, spec: JobRequest) -> JobRequest:
+        _refuse_webhook(spec.webhook)
+        if spec.test_dataset and not self._request.test_file:
+            raise SpecError("validation.dataset", "only a service has datasets; give the test set with --test FILE")
+        return plan(spec, self._datasets[spec.dataset], self._datasets.get("test"), MACHINE_MEMORY).spec
+
+    def _run(self, spec: JobRequest, show: Callable[[Progress], None], batch: str | None = None) -> Job:
+        started, progress, running = datetime.now(UTC), Progress(), None
+        result: Result | None = None
+        error: JobError | None = None
+
+        def on_progress(latest: Progress) -> None:
+            nonlocal progress
+            progress = latest
+            show(latest)
+            self._interruption.check()
+
+        with self._interruption.breaking_in():
+            on_progress(Progress())
+            if batch:
+                warm()  # A batch compares its jobs' times, which must not include loading kernels.
+            warm_for(spec)
+            running = InProcessJob(spec, self._tables[spec.dataset], self._tables.get("test"))
+            try:
+                result = running.run(on_progress)
+            except SearchError as failure:
+                error = JobError(detail=str(failure))
+            except MemoryError:
+                error = JobError(detail="The search ran out of memory. Use fewer rows or features.")
+        if result:
+            progress = Progress.of_finished(result)
+        return Job(
+            id=f"job_local_{len(self._jobs)}",
+            state="succeeded" if result else "failed" if error else "cancelled",
+            result=result or (running.result_so_far() if running and not error else None),
+            error=error,
+            progress=progress,
+            spec=spec,
+            created_at=started,
+            started_at=started if running else None,
+            finished_at=datetime.now(UTC),
+            batch=batch,
+            dataset_sha256=self._datasets[spec.dataset].sha256,
+            version=featsieve.__version__,
+            revision=0,
+            webhook=None,
+        )
+
+    def report(self, work: Job | Batch) -> str:
+        from featsieve_service.report.comparison import Entrant
+        from featsieve_service.report.rendering import batch_page, job_page
+
+        dataset = self._datasets["file"]
+        if isinstance(work, Job):
+            return job_page(work, dataset, self._tables[dataset.id])
+        return batch_page(work, [Entrant.of(job) for job in self._jobs], {dataset.id: dataset.name})
+
+    def write_data(self, job: Job, path: Path) -> None:
+        from featsieve_service.report.export import write_chosen_columns
+
+        assert job.result
+        write_chosen_columns(self._tables[job.spec.dataset], job.result.indices, path)
+
+    def close(self) -> None:
+        self._notice.close()
+
+
+def _refuse_webhook(webhook: object) -> None:
+    if webhook:
+        raise SpecError("webhook", "only a service calls webhooks; give --url, or leave it out")
+
+
+def _limits() -> Limits:
+    """The service's own, read as it reads them. That takes a while to import, and few people set any."""
+    if not any(f"FEATSIEVE_MAX_{name.upper()}" in os.environ for name in Limits.model_fields):
+        return Limits()
+    from featsieve_service.settings import StartError, load_settings
+
+    try:
+        return load_settings().table_limits()
+    except StartError as error:
+        raise UsageError(str(error)) from None

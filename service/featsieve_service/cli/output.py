@@ -1,0 +1,108 @@
+"""What `featsieve submit` prints on standard output. Users' text goes in as `Text`, so is never read as markup."""
+
+import json
+import textwrap
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from featsieve.result import Result
+from featsieve.spec import Spec
+from featsieve.wire.models import Batch, Dataset, Job
+from featsieve_service.cli.request import in_options
+from featsieve_service.report import wording
+from featsieve_service.report.comparison import Entrant, compare
+from featsieve_service.report.wording import ABSENT, counted, number, printable
+
+_MOST_TOP = 20
+_PIPED_WIDTH = 140
+_PROSE_WIDTH = 100
+_ROOMY_WIDTH = 110
+_NARROWEST_COLUMN, _WIDEST_COLUMN = 7, 20
+
+
+def print_json(work: Job | Batch, jobs: Sequence[Job]) -> None:
+    value = work.model_dump(mode="json")
+    if isinstance(work, Batch):
+        value = {"batch": value, "jobs": [job.model_dump(mode="json") for job in jobs]}
+    # Escaped to ASCII, names can neither drive a terminal nor fail in its encoding.
+    print(json.dumps(value, indent=2))
+
+
+def _console() -> Console:
+    console = Console()
+    return console if console.is_terminal else Console(width=_PIPED_WIDTH)
+
+
+def _paragraph(console: Console, text: str, indent: str = "") -> Text:
+    return Text(textwrap.fill(text, min(console.width, _PROSE_WIDTH), initial_indent=indent, subsequent_indent=indent))
+
+
+def print_result(spec: Spec, result: Result, dataset: Dataset) -> None:
+    console = _console()
+    chosen = f"Chose {len(result.features):,} of {counted(len(dataset.features), 'feature')}: "
+    names = Text(printable(", ".join(result.features)), "bold")
+    console.print(Text.assemble("\n", chosen, names), soft_wrap=True)
+    console.print(_paragraph(console, f"This subset is {wording.guarantee(spec, result)}."))
+    console.print(_paragraph(console, f"The search {wording.search_outline(spec, result)}."), "", sep="\n")
+    for headline, colour in zip(wording.headlines(spec, result), ("blue", "green"), strict=True):
+        console.print(Text.assemble((f"{headline.title}: ", "bold"), (headline.value, f"bold {colour}")))
+        lines = [headline.meaning, *(f"{label.capitalize()}: {value}" for label, value in headline.context)]
+        console.print(*(_paragraph(console, line, "  ") for line in lines), "", sep="\n")
+    if result.contributions:
+        console.print(_features(spec, result), "")
+    if result.top[1:]:
+        rows = ([number(each.score), ", ".join(each.features)] for each in result.top[:_MOST_TOP])
+        console.print(_table(["J(S)", f"The best {len(result.top[:_MOST_TOP])} subsets"], {"J(S)"}, rows), "")
+    for caution in wording.cautions(result):
+        console.print(Text.assemble(("Note: ", "bold yellow"), printable(in_options(caution))))
+
+
+def _features(spec: Spec, result: Result) -> Table:
+    features = wording.chosen_features(spec, result)
+    columns = {
+        "Feature": [each.name for each in features],
+        "J lost without it": [wording.loss_text(each.loss) for each in features],
+        "Folds": [f"{each.frequency:.0%}" for each in features if each.frequency is not None],
+        "Best stand-in": [
+            next((f"{other.feature} ({wording.stand_in_text(other)})" for other in each.stand_ins), ABSENT)
+            for each in features
+        ],
+    }
+    filled = {heading: cells for heading, cells in columns.items() if cells}
+    return _table(list(filled), {"J lost without it", "Folds"}, zip(*filled.values(), strict=True))
+
+
+def print_comparison(batch: Batch, jobs: Sequence[Job], dataset: Dataset) -> None:
+    console, comparison = _console(), compare([Entrant.of(job) for job in jobs], {dataset.id: dataset.name})
+    headings, figures = comparison.table()
+    narrow = console.width < _ROOMY_WIDTH
+    rows = (
+        [*row.labels.values(), *(own[name].replace("± ", "±") if narrow else own[name] for name in headings)]
+        for row, own in zip(comparison.rows, figures, strict=True)
+    )
+    varied = [field.replace("_", " ").capitalize() for field in comparison.varied]
+    shown = ["Evals" if narrow and name == "Evaluations" else name for name in headings]
+    table = _table([*varied, *shown], set(shown[:-1]), rows)
+    if narrow:
+        # Rich would take as much from each column, and so cut numbers in two.
+        table.padding = 0
+        for column in table.columns:
+            cells = (str(cell) for cell in (column.header, *column.cells))
+            longest = max(len(word) for cell in cells for word in cell.split())
+            column.width = min(max(longest, _NARROWEST_COLUMN), _WIDEST_COLUMN)
+    console.print("", table, "", sep="\n")
+    console.print(_paragraph(console, comparison.legend()))
+    for job in batch.skipped:
+        console.print(Text(printable(f"Skipped job {job.index}: {job.detail}")))
+
+
+def _table(headings: Sequence[str], figures: set[str], rows: Iterable[Sequence[str]]) -> Table:
+    columns = (Column(name, justify="right" if name in figures else "left", overflow="fold") for name in headings)
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    return table

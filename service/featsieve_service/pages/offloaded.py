@@ -1,0 +1,31 @@
+"""What runs in a process beside the API's: drawing holds the GIL, and a table's cells can take gigabytes."""
+
+from functools import cache
+from pathlib import Path
+
+from featsieve.data.table import Table
+from featsieve.errors import TableError
+from featsieve.wire.models import Dataset, Job
+from featsieve_service.report.export import write_chosen_columns
+from featsieve_service.report.rendering import Site, job_page
+from featsieve_store.cells import load_table
+from featsieve_store.connection import Connection
+
+_connection = cache(Connection)
+
+
+def _table(redis_url: str, dataset_id: str) -> Table | None:
+    """None if the dataset was deleted a moment ago."""
+    try:
+        return load_table(_connection(redis_url), dataset_id)
+    except TableError:
+        return None
+
+
+def drawn_job_page(redis_url: str, job: Job, dataset: Dataset | None, site: Site | None) -> str:
+    return job_page(job, dataset, _table(redis_url, dataset.id) if dataset else None, site)
+
+
+def export_columns(redis_url: str, dataset_id: str, indices: list[int], path: Path) -> None:
+    if table := _table(redis_url, dataset_id):
+        write_chosen_columns(table, indices, path)

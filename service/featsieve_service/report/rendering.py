@@ -1,0 +1,83 @@
+"""The HTML pages. Each is whole in itself: its styles, plots and script are inside it."""
+
+import base64
+import hashlib
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+import jinja2
+from markupsafe import Markup
+
+import featsieve
+from featsieve.data.table import Table
+from featsieve.wire.models import Batch, Dataset, Job
+from featsieve_service.report import wording
+from featsieve_service.report.comparison import Entrant, compare
+
+_FOLLOW = (files(__package__) / "templates" / "follow.js").read_text()
+CONTENT_POLICY = (
+    "default-src 'none'; style-src 'unsafe-inline'; img-src data:; connect-src 'self'; form-action 'self'; "
+    f"base-uri 'none'; script-src 'sha256-{base64.b64encode(hashlib.sha256(_FOLLOW.encode()).digest()).decode()}'"
+)
+
+
+class Site(NamedTuple):
+    """The service that shows a page. A page to be saved has none, and so no links, and does not follow its job."""
+
+    tenant: str | None = None
+    """Who has signed in."""
+
+
+def _moment(moment: datetime | None) -> str:
+    return f"{moment:%Y-%m-%d %H:%M:%S} UTC" if moment else wording.ABSENT
+
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.globals |= {"words": wording, "policy": CONTENT_POLICY, "follow": Markup(_FOLLOW)}
+_templates.globals["version"] = featsieve.__version__
+_templates.filters |= {
+    "number": wording.number,
+    "duration": wording.duration,
+    "counted": wording.counted,
+    "printable": wording.printable,
+    "moment": _moment,
+    "thousands": "{:,}".format,
+    "percent": lambda share: wording.ABSENT if share is None else f"{share:.0%}",
+}
+
+
+def render(template: str, site: Site | None, live: bool = False, **values: Any) -> str:
+    return _templates.get_template(f"{template}.html").render(site=site, live=live and site is not None, **values)
+
+
+def job_page(job: Job, dataset: Dataset | None, table: Table | None, site: Site | None = None) -> str:
+    """`dataset` is None once it has been deleted. Only a job with a result has plots, and loads Matplotlib."""
+    plots = []
+    if job.result:
+        from featsieve_service.report.plots import result_plots
+
+        plots = list(result_plots(job.spec, job.result, table))
+    # A webhook's address often holds a secret, and reports get passed around.
+    spec = job.spec.model_dump_json(indent=2, exclude={"webhook"})
+    return render("job", site, not job.ended, job=job, dataset=dataset, plots=plots, spec=spec)
+
+
+def batch_page(
+    batch: Batch, jobs: Sequence[Entrant], dataset_names: Mapping[str, str], site: Site | None = None
+) -> str:
+    """Only a batch that has finished has plots."""
+    comparison, plots = compare(jobs, dataset_names), []
+    if batch.ended:
+        from featsieve_service.report.plots import comparison_plots
+
+        plots = comparison_plots(comparison)
+    values = {"batch": batch, "jobs": jobs, "comparison": comparison, "names": dataset_names, "plots": plots}
+    return render("batch", site, not batch.ended, **values)
