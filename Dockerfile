@@ -2,9 +2,12 @@ ARG BASE=python:3.11-slim
 
 FROM ${BASE} AS build
 COPY . /src
-RUN python -m venv /opt/featsieve && /opt/featsieve/bin/pip install --no-cache-dir --constraint /src/constraints.txt /src
+RUN python -m venv /opt/featsieve \
+    && /opt/featsieve/bin/pip install --no-cache-dir --constraint /src/constraints.txt '/src[lightgbm,stats]'
 
 FROM ${BASE}
+# LightGBM links to libgomp.
+RUN apt-get update && apt-get install --yes --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/*
 RUN useradd --create-home --uid 10001 featsieve && install -d -o featsieve /var/cache/featsieve
 COPY --from=build /opt/featsieve /opt/featsieve
 ENV PATH=/opt/featsieve/bin:$PATH \

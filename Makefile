@@ -26,7 +26,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[lightgbm,stats]'
 	touch $@
 
 .venv/installed-test .venv/installed-benchmark: .venv/installed-%: pyproject.toml constraints.txt | $(BIN)/pip
