@@ -13,7 +13,7 @@ SOURCES = {
 }
 PACKAGES = ["featsieve", "featsieve_store", "featsieve_worker", "featsieve_service"]
 ENGINE_LAYERS = [
-    "types errors arrays steps constraints result",
+    "migrations stamp types errors arrays steps constraints result",
     "compiled",
     "data",
     "subsets trees",

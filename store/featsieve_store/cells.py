@@ -1,5 +1,7 @@
 """A table's cells in Redis. They are large, so they travel part by part and never through Lua or the event loop."""
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from featsieve.data.bundled import BUNDLED, load_bundled
@@ -44,7 +46,11 @@ def load_table(connection: Connection, dataset_id: str) -> Table:
     """The caller must have checked whose dataset this is."""
     if dataset_id in BUNDLED:
         return load_bundled(dataset_id)
-    parts: list[bytes] = []
-    while isinstance(part := connection.redis.lindex(key("cells", dataset_id), len(parts)), bytes):
-        parts.append(part)
-    return decode(parts)
+    return decode(_stored_parts(connection, dataset_id))
+
+
+def _stored_parts(connection: Connection, dataset_id: str) -> Iterator[bytes]:
+    for place in itertools.count():
+        if not isinstance(part := connection.redis.lindex(key("cells", dataset_id), place), bytes):
+            return
+        yield part

@@ -71,9 +71,9 @@ def test_a_table_survives_encoding(row_group, part_bytes, monkeypatch):
     np.testing.assert_equal(dataclasses.asdict(codec.decode(parts)), dataclasses.asdict(table))
 
 
-def test_decoding_refuses_another_version_or_a_lost_end():
+def test_decoding_refuses_a_lost_start_or_end():
     [part] = codec.encode(read(text()))
-    for parts in ([], [part.replace(b"table 1", b"table 2", 1)], [part[:-8]]):
+    for parts in ([], [part[1:]], [part[:-8]]):
         with pytest.raises(TableError, match="Upload it again"):
             codec.decode(parts)
 

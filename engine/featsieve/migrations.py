@@ -1,0 +1,57 @@
+"""The one way from what an earlier release stored to what this one reads. Nothing is rewritten in the store.
+
+A new field with a default needs no migration, since readers pass over the fields that they do not know. Any other
+change to a stored form adds a step here, which raises that kind's format by one. Checkpoints are never migrated: see
+`stamp.py`.
+"""
+
+from collections.abc import Callable
+from typing import Literal
+
+from featsieve.types import Json
+
+Kind = Literal["table", "dataset", "job", "batch"]
+
+
+class FormatError(Exception):
+    """A later release stored something that this one cannot read."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(what)
+        self.what = what
+
+    def __str__(self) -> str:
+        return f"A later version of featsieve stored {self.what}. Upgrade every API and worker."
+
+
+def _list_the_arrays(head: Json) -> Json:
+    features, rows = len(head["info"]["features"]), head["info"]["rows"]
+    arrays = [{"role": "values", "type": "<f8", "shape": [features, rows]}]
+    arrays += [{"role": role, "type": "<i8", "shape": [rows]} for role in ["labels", "groups"][: 1 + head["grouped"]]]
+    return head | {"arrays": arrays}
+
+
+def _add_tags(record: Json) -> Json:
+    return record | {"tags": "{}"}
+
+
+# The first step of each kind goes from format 1 to format 2.
+_STEPS: dict[Kind, list[Callable[[Json], Json]]] = {
+    "table": [_list_the_arrays],
+    "dataset": [_add_tags],
+    "job": [_add_tags],
+    "batch": [_add_tags],
+}
+
+
+def current_format(kind: Kind) -> int:
+    return len(_STEPS[kind]) + 1
+
+
+def migrated(kind: Kind, stored: Json, stored_format: int) -> Json:
+    """`stored` is a table's head, or the Redis hash of a dataset, job or batch."""
+    if stored_format > current_format(kind):
+        raise FormatError(stored.get("id", f"this {kind}"))
+    for step in _STEPS[kind][stored_format - 1 :]:
+        stored = step(stored)
+    return stored
