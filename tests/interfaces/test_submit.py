@@ -158,7 +158,7 @@ def test_uses_the_key_and_leaves_nothing_of_a_refused_job(keyed_service):
     done = submit(*WINE, "--size", 99, url=url, api_key=key, code=2)
     assert "size from 1 to 13" in done.stderr
     listed = keyed_service.client.get("/v1/datasets", headers={"Authorization": f"Bearer {key}"}).json()
-    assert [dataset["id"] for dataset in listed["items"]] == ["iris", "wine", "wdbc"]
+    assert [dataset["id"] for dataset in listed["items"]] == ["iris", "wine", "wdbc", "diabetes"]
 
 
 def test_ctrl_c_gives_the_best_so_far(place, wdbc):

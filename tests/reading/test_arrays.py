@@ -4,13 +4,25 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import sparse
 from sklearn import datasets
 
 from featsieve.data import codec
 from featsieve.data.building import table_from_arrays
 from featsieve.data.bundled import load_bundled
 from featsieve.errors import TableError
-from tests.reading.samples import NAMES, ROWS, assert_is_the_sample, column, labels, names, read, text, with_column
+from tests.reading.samples import (
+    NAMES,
+    ROWS,
+    assert_is_the_sample,
+    column,
+    labels,
+    names,
+    read,
+    text,
+    warned,
+    with_column,
+)
 
 X, Y = [row[:-1] for row in ROWS], [row[-1] for row in ROWS]
 FRAME = pd.DataFrame(X, columns=NAMES[:-1])
@@ -50,8 +62,8 @@ def test_a_category_of_numbers_is_categorical():
         ([[1], [np.inf]], [0, 1], "infinity"),
         ([[1], [2]], [0], "one value for each"),
         ([[1], [2]], [0, None], "missing"),
-        ([[1], [2]], [1, 1], "one class"),
-        (np.ones((30, 1)), np.linspace(0, 1, 30), "continuous"),
+        ([[1], [2]], [0, np.inf], "y holds infinity"),
+        (sparse.csr_array([[0, 1], [0, np.inf]]), [0, 1], "infinity at row index 1 of 'x1'"),
     ],
 )
 def test_bad_arrays_are_refused(features, y, cause):
@@ -91,3 +103,68 @@ def test_a_bundled_table_is_scikit_learns(name, load, first_label):
     np.testing.assert_array_equal(table.values.T, original.data)
     assert names(table) == [feature.removesuffix(" (cm)").replace(" ", "_") for feature in original.feature_names]
     assert [label == first_label for label in labels(table)] == (original.target == 0).tolist()
+
+
+def test_diabetes_is_scikit_learns_in_its_own_units():
+    table, original = load_bundled("diabetes"), datasets.load_diabetes(scaled=False)
+    assert (table.info.task, names(table)) == ("regression", original.feature_names)
+    np.testing.assert_array_equal(np.c_[table.values.T, table.labels], np.c_[original.data, original.target])
+
+
+@pytest.mark.parametrize("form", [sparse.csr_matrix, sparse.csc_array, sparse.coo_array, sparse.lil_array])
+def test_a_sparse_matrix_stays_sparse_and_is_described_as_its_dense_form(form):
+    cells = np.array([[0, 2, 0, 5, 0], [0, 2, np.nan, 6, -1], [0, 2, 0, 7, 0], [0, 2, 3, 5, 0]])
+    table, dense = (table_from_arrays(X, [0, 1] * 2) for X in (form(cells), cells))
+    assert (table.info.nonzeros, table.info.features) == (11, dense.info.features)
+    features = np.array([4, 0, 2])
+    for rows in (None, np.array([3, 1, 3])):
+        np.testing.assert_array_equal(table.take(features, rows), dense.take(features, rows))
+
+
+def test_weights():
+    table = table_from_arrays([[1], [2], [3]], [0, 1, 1], weights=[2, 0, 1])
+    assert (table.info.row_weight, table.weights.tolist()) == ("sample_weight", [2, 0, 1])
+    for weights, cause in [([1, -1, 1], "-1 in row index 1"), ([0, 0, 0], "zero"), ([1], "each"), ("abc", "each")]:
+        with pytest.raises(TableError, match=cause):
+            table_from_arrays([[1], [2], [3]], [0, 1, 1], weights=weights)
+
+
+def spoiled(cells, wild, share=0.0):
+    cells = cells.astype(float)
+    cells[3 : 4 + int(share * len(cells))] = wild
+    return cells
+
+
+@pytest.mark.parametrize("rows", [60, 20_000])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_wild_cells_are_flagged_and_skew_is_not(rows, form):
+    random = np.random.default_rng(0)
+    normal = random.normal(size=rows)
+    wild = {
+        "typo": spoiled(normal, 1e6),
+        "huge": spoiled(normal, -1e300),
+        "code": spoiled(normal * 10 + 50, -9999, 0.3),
+        "scale with a code": spoiled(random.integers(1, 6, rows), 99, 0.05),
+        "mostly missing": spoiled(np.where(np.arange(rows) % 3, np.nan, normal), 1e6),
+    }
+    tame = {
+        "normal": normal,
+        "skewed": np.exp(2 * normal),
+        "mostly zero": np.where(normal > 1, random.lognormal(8, 1.5, rows), 0),
+        "one non-zero": spoiled(np.zeros(rows), 1e6),
+        "counts": random.poisson(0.2, rows),
+        "two clusters": normal + 1000 * (np.arange(rows) % 3 == 0),
+        "empty": np.full(rows, np.nan),
+    }
+    columns = wild | tame
+    table = table_from_arrays(form(np.column_stack(list(columns.values()))), np.arange(rows) % 2, list(columns))
+    assert [feature.name for feature in table.info.features if feature.outliers] == list(wild)
+    assert warned(table, "far from all the others: 'typo', 'huge'")
+
+
+def test_a_job_hears_nothing_of_the_columns_that_it_excludes():
+    info = table_from_arrays(np.ones((4, 3)), [0] * 4, ["a", "it's, 'b'", "c"]).info
+    one_class = info.warnings[0]
+    assert info.warnings_without([]) == info.warnings
+    assert info.warnings_without([1]) == [one_class, "Constant columns, chosen only if included by name: 'a', 'c'."]
+    assert info.warnings_without([0, 1, 2]) == [one_class]

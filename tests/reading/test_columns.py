@@ -222,24 +222,6 @@ def test_labels(cells, classes):
     assert [each.label for each in read(labelled(cells * 4)).info.classes] == classes
 
 
-@pytest.mark.parametrize(
-    ("cells", "cause"),
-    [
-        ([row / 7 for row in range(30)], "continuous"),
-        ([row * 3 % 50 for row in range(100)], "continuous"),
-        ([f"n{row}" for row in range(30)], "identifier"),
-        (["a"] * 30, "only one class"),
-        ([None] * 30, "empty in every row"),
-    ],
-)
-def test_a_target_that_is_not_classes_is_refused(cells, cause):
-    assert cause in refusal(labelled(cells))
-
-
-def test_categorical_makes_any_target_classes():
-    assert len(read(labelled([row % 15 / 2 for row in range(60)]), categorical=["class"]).info.classes) == 15
-
-
 def test_row_groups_are_numbered_in_sorted_order():
     table = read(text(with_column("patient", [10, 9, 2**60, 2**60 + 1] * 6)), row_group="Patient")
     assert_is_the_sample(table)

@@ -53,7 +53,7 @@ def test_built_in_datasets_follow_the_uploads_and_stay(bare):
     uploads = [upload(bare.ann).json()["id"] for _ in range(3)]
     for limit in (1, 2, 3, 50):
         listed = [dataset["id"] for dataset in every_page(bare.ann, "/v1/datasets", limit=limit)]
-        assert listed == [*uploads[::-1], "iris", "wine", "wdbc"]
+        assert listed == [*uploads[::-1], "iris", "wine", "wdbc", "diabetes"]
     assert "built in" in problem(bare.ann.delete("/v1/datasets/iris"), 409)
 
 

@@ -1,135 +1,152 @@
-"""Making a `Table` from arrays: the last step of every reader, and the selector's way in."""
+"""Making a `Table` from arrays: the last step of every reader, and the selector's way in for all but frames."""
 
-import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from featsieve.data.table import ClassCount, Feature, Table, TableInfo
+from featsieve.data.levels import Levels, as_numbers, cell_text
+from featsieve.data.outliers import find_outliers
+from featsieve.data.sparse import SparseValues
+from featsieve.data.table import Feature, Table, TableInfo, Task
+from featsieve.data.targets import Target, decide_target, is_thin
+from featsieve.data.wording import about_columns
 from featsieve.errors import TableError
 from featsieve.types import Floats, Ints
 
-MANY_CLASSES = 20
-_MOST_FRACTIONAL_CLASSES = 10
-_FEWEST_ROWS_PER_CLASS = 5
+__all__ = ["cell_text", "table_from_arrays"]
+
+Column = TypeVar("Column")
 
 
-class Levels(NamedTuple):
-    """A column of a few distinct values."""
-
-    names: list[str]
-    """The values, sorted as numbers where all are numbers, else as text."""
-    codes: Ints
-    """Each row's place in `names`, or -1 where it is missing."""
-
-    @classmethod
-    def sorted(cls, names: Sequence[str | None], codes: Ints) -> "Levels":
-        """From names in any order. Equal names become one, and None is missing."""
-        distinct = sorted({name for name in names if name is not None})
-        if as_numbers(distinct) is not None:
-            distinct.sort(key=float)
-        places: dict[str | None, int] = {name: place for place, name in enumerate(distinct)}
-        return cls(distinct, np.array([places.get(name, -1) for name in names], np.int64)[codes])
-
-    def as_values(self) -> Floats:
-        return np.where(self.codes < 0, np.nan, self.codes)
-
-    def counts(self) -> Ints:
-        return np.bincount(self.codes + 1, minlength=len(self.names) + 1)[1:]
+class Named(NamedTuple, Generic[Column]):
+    name: str
+    cells: Column
 
 
-def as_numbers(names: Sequence[str]) -> list[float] | None:
-    """The names as numbers, if every one is a finite number."""
-    try:
-        numbers = [float(name) for name in names]
-    except ValueError:
-        return None
-    return numbers if all(map(math.isfinite, numbers)) and not any("_" in name for name in names) else None
+@dataclass
+class RowColumns:
+    """The columns that describe the rows and are no features. Each is as the field of `Table` that it fills."""
 
-
-def cell_text(cell: object) -> str | None:
-    """A cell of any type as text, the same for 1 and 1.0. None for a missing one."""
-    if isinstance(cell, float | np.floating):
-        return None if math.isnan(cell) else str(cell + 0).removesuffix(".0")
-    return None if cell is None else str(cell)
-
-
-def listing(names: Sequence[str], most: int = 10) -> str:
-    """Names for a message, cut short where they are many or long."""
-    shown = ", ".join(repr(name if len(name) <= 80 else name[:77] + "...") for name in names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
-
-
-def refuse_continuous(target: str, labels: Levels, mend: str) -> None:
-    """Refuse a target whose values are measurements or names of rows, not classes."""
-    classes, rows = len(labels.names), len(labels.codes)
-    numbers = as_numbers(labels.names)
-    thinly_spread = classes > MANY_CLASSES and rows < _FEWEST_ROWS_PER_CLASS * classes
-    fractional = numbers is not None and not all(number.is_integer() for number in numbers)
-    if thinly_spread or (fractional and classes > min(_MOST_FRACTIONAL_CLASSES, rows / 2)):
-        raise TableError(
-            f"The target {target!r} {'looks like an identifier' if numbers is None else 'is continuous'}: it has "
-            f"{classes:,} distinct values in {rows:,} rows, and selection needs classes. {mend}"
-        )
+    groups: Named[Ints] | None = None
+    order: Named[Floats] | None = None
+    weights: Named[Floats] | None = None
+    identifiers: dict[str, NDArray[Any]] = field(default_factory=dict)
 
 
 def assemble_table(
     names: Sequence[str],
-    values: Floats,
+    values: Floats | SparseValues,
     categories: dict[int, list[str]],
-    target: str,
-    labels: Levels,
-    row_group: tuple[str, Levels] | None = None,
+    target: Target,
+    rows: RowColumns | None = None,
+    dates: Mapping[int, bool] | None = None,
 ) -> Table:
-    """Describe finished columns. `values` is features by rows, and no label or group is missing."""
-    if len(labels.names) < 2:
-        raise TableError(
-            f"The target {target!r} has only one class, {listing(labels.names)}, and selection needs two or more."
-        )
-    features = _describe(names, values, categories)
+    """Describe finished columns. `values` is features by rows. `dates` says of each date whether it is a duration."""
+    rows = rows or RowColumns()
+    features = _describe(names, values, categories, dates or {})
     constant = [feature.name for feature in features if feature.constant]
+    wild = [feature.name for feature in features if feature.outliers]
     info = TableInfo(
         rows=values.shape[1],
-        target=target,
+        target=target.name,
+        task="classification" if target.classes else "regression",
         features=features,
-        classes=[ClassCount(label=name, count=n) for name, n in zip(labels.names, labels.counts(), strict=True)],
-        row_group=row_group[0] if row_group else None,
-        row_groups=len(row_group[1].names) if row_group else None,
-        warnings=[f"Constant columns, chosen only if included by name: {listing(constant, 50)}."] if constant else [],
+        classes=target.classes,
+        row_group=rows.groups.name if rows.groups else None,
+        row_groups=int(rows.groups.cells.max()) + 1 if rows.groups else None,
+        row_order=rows.order.name if rows.order else None,
+        row_weight=rows.weights.name if rows.weights else None,
+        nonzeros=len(values.cells) if isinstance(values, SparseValues) else None,
+        warnings=[
+            *target.warnings,
+            *about_columns("Constant columns, chosen only if included by name", constant),
+            *about_columns(
+                "Columns with a few cells far from all the others",
+                wild,
+                "If such a cell stands for no value, as -9999 may, list it in `missing`.",
+            ),
+        ],
     )
-    return Table(info, values, labels.codes, categories, row_group[1].codes if row_group else None)
+    return Table(
+        info,
+        values,
+        target.labels,
+        categories,
+        groups=rows.groups.cells if rows.groups else None,
+        order=rows.order.cells if rows.order else None,
+        weights=rows.weights.cells if rows.weights else None,
+        identifiers=rows.identifiers,
+    )
 
 
-def _describe(names: Sequence[str], values: Floats, categories: dict[int, list[str]]) -> list[Feature]:
-    missing = np.zeros(len(values), np.int64)
-    for index in np.flatnonzero(np.isnan(values.min(axis=1))):
-        missing[index] = np.count_nonzero(np.isnan(values[index]))
-    varies = np.fmin.reduce(values, axis=1) < np.fmax.reduce(values, axis=1)
+def _describe(
+    names: Sequence[str], values: Floats | SparseValues, categories: dict[int, list[str]], dates: Mapping[int, bool]
+) -> list[Feature]:
+    missing, lowest, highest = _extents(values)
+    varies = lowest < highest
+    coded = list(categories)
+    varies[coded] |= (missing[coded] > 0) & (missing[coded] < values.shape[1])
+    measured = varies.copy()
+    measured[coded] = False
+    wild = find_outliers(values, measured, lowest, highest)
     return [
         Feature(
             name=name,
-            kind="categorical",
+            kind="categorical" if index in categories else "date" if index in dates else "numeric",
             missing=absent,
-            constant=len(categories[index]) + bool(absent) < 2,
-            categories=len(categories[index]),
+            constant=not varied,
+            categories=len(categories[index]) if index in categories else None,
+            outliers=outliers,
+            duration=dates.get(index, False),
         )
-        if index in categories
-        else Feature(name=name, kind="numeric", missing=absent, constant=not varied)
-        for index, (name, absent, varied) in enumerate(zip(names, missing.tolist(), varies.tolist(), strict=True))
+        for index, (name, absent, varied, outliers) in enumerate(
+            zip(names, missing.tolist(), varies.tolist(), wild.tolist(), strict=True)
+        )
     ]
 
 
-def table_from_arrays(X: Any, y: Any, names: Sequence[str] | None = None, groups: Any = None) -> Table:
-    """A table from a NumPy array or a pandas or polars frame. Nothing is set aside: feature i is column i.
+def _extents(values: Floats | SparseValues) -> tuple[Ints, Floats, Floats]:
+    """Each feature's count of missing cells, and its least and greatest value."""
+    if isinstance(values, SparseValues):
+        zero = np.where(np.diff(values.starts) < values.height, 0, np.nan)
+        lowest, highest = (pick(values.reduce(pick, values.cells, 0), zero) for pick in (np.fmin, np.fmax))
+        return values.reduce(np.add, np.isnan(values.cells).astype(np.int64), 0), lowest, highest
+    missing, lowest = np.zeros(len(values), np.int64), values.min(axis=1)
+    for index in np.flatnonzero(np.isnan(lowest)):
+        missing[index], lowest[index] = np.count_nonzero(np.isnan(values[index])), np.fmin.reduce(values[index])
+    return missing, lowest, np.fmax.reduce(values, axis=1)
 
-    Text and category columns become categorical, and NaN and None are missing. Features take their names from
-    `names`, else from the frame, else they are x0, x1, ...
+
+def checked_weights(name: str, weights: Floats, locate: Callable[[int], str]) -> Named[Floats]:
+    """`locate` words a row's place for a message."""
+    if len(bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))):
+        found = "missing" if np.isnan(weights[bad[0]]) else f"{weights[bad[0]]:g}"
+        raise TableError(f"The weight {name!r} is {found} in {locate(bad[0])}. Give every row a weight of 0 or more.")
+    if not weights.any():
+        raise TableError(f"The weight {name!r} is zero in every row. Some weights must be above zero.")
+    return Named(name, weights)
+
+
+def table_from_arrays(
+    X: Any,
+    y: Any,
+    names: Sequence[str] | None = None,
+    groups: Any = None,
+    *,
+    weights: Any = None,
+    task: Task | None = None,
+) -> Table:
+    """A table from an array or a SciPy sparse matrix. Nothing is set aside: feature i is column i.
+
+    Columns that hold text become categorical, and NaN and None are missing. Features take their names from `names`,
+    else from a frame, else they are x0, x1, ... Without a `task`, `y` decides.
     """
-    own_names = getattr(X, "columns", None)
+    own_names, is_sparse = getattr(X, "columns", None), hasattr(X, "tocsc")
     if own_names is None:
-        X = X if isinstance(X, np.ndarray) else _array_of(X)
+        X = X if is_sparse or isinstance(X, np.ndarray) else _array_of(X)
         if X.ndim != 2:
             raise TableError(f"X must have two dimensions, rows and features, but its shape is {X.shape}.")
         own_names = [f"x{index}" for index in range(X.shape[1])]
@@ -140,20 +157,63 @@ def table_from_arrays(X: Any, y: Any, names: Sequence[str] | None = None, groups
     if len(names) != width or len(set(names)) != width:
         raise TableError(f"X has {width} features and needs as many distinct names, not {len(set(names))}.")
 
-    values, categories = _feature_values(X)
-    if np.isinf(values).any():
-        column, row = np.argwhere(np.isinf(values))[0]
+    values, categories = (SparseValues.of(_real(X)), {}) if is_sparse else _feature_values(X)
+    _refuse_infinity(names, values)
+    return assemble_table(names, values, categories, target_of(y, rows, task), row_columns_of(groups, weights, rows))
+
+
+def target_of(y: Any, rows: int, task: Task | None) -> Target:
+    """The target from a vector that a caller passes beside X."""
+    if task not in (None, "classification", "regression"):
+        raise TableError(f"`task` must be 'classification' or 'regression', not {task!r}.")
+    cells = _complete_vector("y", y, rows)
+    if _holds_numbers(cells):
+        numbers = cells.astype(np.float64)
+        if np.isinf(numbers).any():
+            raise TableError(f"y holds infinity at row index {np.isinf(numbers).argmax()}. Drop such rows.")
+        declared: Task | None = "classification" if _is_declared_categorical(y) else None
+        return decide_target("y", numbers, lambda: _levels_of(cells), task or declared)
+    levels = _levels_of(cells)
+    if task == "regression":
+        if (values := as_numbers(levels.names)) is None:
+            raise TableError("y holds text, and regression needs numbers.")
+        return Target.of_numbers("y", np.array(values)[levels.codes])
+    if not (task or _is_declared_categorical(y)) and is_thin(len(levels.names), rows):
+        raise TableError(
+            f"y looks like an identifier: it is text with {len(levels.names):,} distinct values in {rows:,} rows. "
+            "Pass numbers or class labels, or set `task`."
+        )
+    return Target.of_classes("y", levels)
+
+
+def row_columns_of(groups: Any, weights: Any, rows: int) -> RowColumns:
+    """From the vectors that a caller passes beside X, either of which may be None."""
+    columns = RowColumns()
+    if groups is not None:
+        columns.groups = Named("groups", _levels_of(_complete_vector("groups", groups, rows)).codes)
+    if weights is not None:
+        cells = _complete_vector("sample_weight", weights, rows)
+        if not _holds_numbers(cells):
+            raise TableError("sample_weight must hold numbers.")
+        columns.weights = checked_weights("sample_weight", cells.astype(np.float64), "row index {}".format)
+    return columns
+
+
+def _refuse_infinity(names: Sequence[str], values: Floats | SparseValues) -> None:
+    infinite = np.isinf(values.cells if isinstance(values, SparseValues) else values)
+    if infinite.any():
+        first = int(infinite.argmax())
+        if isinstance(values, SparseValues):
+            column, row = int(np.searchsorted(values.starts, first, "right")) - 1, values.rows[first]
+        else:
+            column, row = divmod(first, values.shape[1])
         raise TableError(f"X holds infinity at row index {row} of {names[column]!r}. Use NaN for a missing value.")
-    labels = _complete_levels("y", y, rows)
-    refuse_continuous("y", labels, "Unknown label type: bin the values, or pass class labels.")
-    row_group = None if groups is None else ("groups", _complete_levels("groups", groups, rows))
-    return assemble_table(names, values, categories, "y", labels, row_group)
 
 
 def _feature_values(X: Any) -> tuple[Floats, dict[int, list[str]]]:
     kinds = {X.dtype} if isinstance(X, np.ndarray) else set(X.dtypes)
     if all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in kinds):
-        return np.array(np.asarray(X, np.float64).T, order="C"), {}
+        return np.array(np.asarray(X).T, np.float64, order="C"), {}
     if isinstance(X, np.ndarray):
         columns = list(X.T)
     else:
@@ -162,8 +222,7 @@ def _feature_values(X: Any) -> tuple[Floats, dict[int, list[str]]]:
     categories = {}
     for index, column in enumerate(columns):
         cells = _array_of(column)
-        declared = str(getattr(column, "dtype", "")).lower().startswith(("categor", "enum"))
-        if not declared and _holds_numbers(cells):
+        if not _is_declared_categorical(column) and _holds_numbers(cells):
             values[index] = cells
         else:
             levels = _levels_of(cells)
@@ -171,10 +230,18 @@ def _feature_values(X: Any) -> tuple[Floats, dict[int, list[str]]]:
     return values, categories
 
 
-def _array_of(cells: Any) -> NDArray[Any]:
-    array = np.asarray(cells)
-    if array.dtype.kind == "c":
+def _is_declared_categorical(column: Any) -> bool:
+    return str(getattr(column, "dtype", "")).lower().startswith(("categor", "enum"))
+
+
+def _real(array: Column) -> Column:
+    if np.iscomplexobj(array):  # type: ignore[arg-type]
         raise TableError("Complex data not supported.")
+    return array
+
+
+def _array_of(cells: Any) -> NDArray[Any]:
+    array = _real(np.asarray(cells))
     if array.dtype.kind in "biuf":
         return array
     # As objects, numbers in a list that also holds text stay numbers.
@@ -193,15 +260,17 @@ def _holds_numbers(cells: NDArray[Any]) -> bool:
 def _levels_of(cells: NDArray[Any]) -> Levels:
     if cells.dtype.kind == "O":
         return Levels.sorted([cell_text(cell) for cell in cells], np.arange(len(cells)))
-    distinct, codes = np.unique(cells, return_inverse=True)
-    return Levels.sorted([cell_text(cell) for cell in distinct], codes)
+    return Levels.of_numbers(cells)
 
 
-def _complete_levels(name: str, column: Any, rows: int) -> Levels:
+def _complete_vector(name: str, column: Any, rows: int) -> NDArray[Any]:
     cells = _array_of(column)
     if cells.shape not in ((rows,), (rows, 1)):
         raise TableError(f"{name} must hold one value for each of the {rows} rows of X, but has shape {cells.shape}.")
-    levels = _levels_of(cells.ravel())
-    if levels.codes.min() < 0:
-        raise TableError(f"{name} is missing (NaN or None) at row index {levels.codes.argmin()}. Drop such rows.")
-    return levels
+    cells = cells.ravel()
+    missing = cells != cells
+    if cells.dtype.kind == "O":
+        missing |= [cell is None for cell in cells]
+    if missing.any():
+        raise TableError(f"{name} is missing (NaN or None) at row index {missing.argmax()}. Drop such rows.")
+    return cells

@@ -1,8 +1,10 @@
 """The cells of a table that is mostly zeros."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from featsieve.arrays import ranges
 from featsieve.types import Floats, Ints
@@ -20,6 +22,15 @@ class SparseValues:
     height: int
     """How many rows the table has."""
 
+    @staticmethod
+    def of(matrix: Any) -> "SparseValues":
+        """From a SciPy matrix of rows by features, which is left as it is."""
+        columns = matrix.tocsc(copy=True).astype(np.float64, copy=False)
+        columns.sum_duplicates()
+        columns.eliminate_zeros()
+        starts, rows = (places.astype(np.int64, copy=False) for places in (columns.indptr, columns.indices))
+        return SparseValues(starts, rows, columns.data, columns.shape[0])
+
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.starts) - 1, self.height
@@ -28,9 +39,25 @@ class SparseValues:
     def nbytes(self) -> int:
         return self.starts.nbytes + self.rows.nbytes + self.cells.nbytes
 
-    def dense(self, features: Ints) -> Floats:
+    def dense(self, features: Ints, rows: Ints | None = None) -> Floats:
+        """Some features, by some of the rows or all of them. Only those cells are made."""
         lengths = self.starts[features + 1] - self.starts[features]
         entries = ranges(self.starts[features], lengths)
-        values = np.zeros((len(features), self.height))
-        values[np.repeat(np.arange(len(features)), lengths), self.rows[entries]] = self.cells[entries]
-        return values
+        owners = np.repeat(np.arange(len(features)), lengths)
+        if rows is None:
+            values = np.zeros((len(features), self.height))
+            values[owners, self.rows[entries]] = self.cells[entries]
+            return values
+        # The rows that were not asked for all land in one spare place. A row asked for twice fills its last place.
+        places = np.full(self.height, len(rows))
+        places[rows] = np.arange(len(rows))
+        values = np.zeros((len(features), len(rows) + 1))
+        values[owners, places[self.rows[entries]]] = self.cells[entries]
+        return values.take(places[rows], axis=1)
+
+    def reduce(self, operation: np.ufunc, entries: NDArray[Any], empty: float) -> NDArray[Any]:
+        """For each feature, the operation over one value for each of its entries, or `empty` if it has none."""
+        filled = np.diff(self.starts) > 0
+        reduced = np.full(len(filled), empty, entries.dtype)
+        reduced[filled] = operation.reduceat(entries, self.starts[:-1][filled])
+        return reduced

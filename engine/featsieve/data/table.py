@@ -1,5 +1,6 @@
 """A labelled table once it has been read."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from featsieve.data.sparse import SparseValues
+from featsieve.data.wording import without_columns
 from featsieve.types import Floats, Ints, Model
 
 _LONG_ROW = 2000
@@ -23,7 +25,7 @@ class Feature(Model):
     """The column's name."""
     kind: Literal["numeric", "categorical", "date"]
     """A categorical feature is encoded inside, and is chosen or left out whole. A `date`, which may also be a time or a
-    duration, is used as a number."""
+    duration, is used as a number of seconds."""
     missing: int
     """How many of its cells are missing."""
     constant: bool = False
@@ -32,6 +34,8 @@ class Feature(Model):
     """How many distinct values a categorical feature has, not counting missing ones."""
     outliers: bool = False
     """Whether some cell is so far from the others that scaling would flatten them."""
+    duration: bool = False
+    """Whether a `date` is a time of day or a length of time, and not a point in the calendar."""
 
 
 class ClassCount(Model):
@@ -108,6 +112,10 @@ class TableInfo(Model):
     source: Source | None = None
     """How the file was read, to check against what was meant."""
 
+    def warnings_without(self, features: Collection[int]) -> list[str]:
+        """The warnings for a job that excludes these features."""
+        return without_columns(self.warnings, [self.features[index].name for index in features])
+
 
 @dataclass(frozen=True, eq=False)
 class Table:
@@ -130,8 +138,7 @@ class Table:
     def take(self, features: Ints, rows: Ints | None = None) -> Floats:
         """A dense copy of some features, by some of the rows or all of them."""
         if isinstance(self.values, SparseValues):
-            cells = self.values.dense(features)
-            return cells if rows is None else cells.take(rows, axis=1)
+            return self.values.dense(features, rows)
         if rows is None:
             return self.values[features]
         if len(rows) < _LONG_ROW:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from featsieve.data.building import as_numbers, cell_text
+from featsieve.data.levels import as_numbers, cell_text
 from featsieve.data.reading.numerals import parse_formatted, parse_plain
 from featsieve.data.reading.options import MISSING_MARKS
 from featsieve.data.reading.roles import Names, Roles
@@ -127,6 +127,10 @@ class Cells:
         words = self._vocabulary[1]
         # A gather costs as much as some thirty lookups, and a wide table asks for a few words many times.
         return words.gather(codes).to_list() if len(codes) > 30 else [words[code] for code in codes.tolist()]
+
+    def words_of(self, codes: Codes) -> pl.Series:
+        """As `spell`, for many codes."""
+        return self._vocabulary[1].gather(codes)
 
     def code_of(self, word: str) -> int:
         """The word's code, or -1 if no cell holds it."""

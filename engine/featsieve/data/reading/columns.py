@@ -7,7 +7,7 @@ from typing import NoReturn
 import numpy as np
 import polars as pl
 
-from featsieve.data.building import Levels, cell_text
+from featsieve.data.levels import Levels, cell_text
 from featsieve.data.reading.cells import Cells, Codes
 from featsieve.data.reading.numerals import parse_formatted
 from featsieve.data.reading.roles import loosely

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from statistics import median_low, mode
 
-from featsieve.data.building import cell_text, listing
+from featsieve.data.levels import cell_text
 from featsieve.data.reading.cells import NumberedRow
 from featsieve.data.reading.numerals import find_decimal_mark, looks_numeric
 from featsieve.data.reading.options import MISSING_MARKS
 from featsieve.data.reading.roles import loosely
 from featsieve.data.reading.upload import Upload
+from featsieve.data.wording import listing
 from featsieve.errors import TableError
 
 Row = list[str]

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field, field_validator
 
-from featsieve.data.table import Format
+from featsieve.data.table import Format, Task
 from featsieve.errors import TableTooLargeError
 from featsieve.types import Model
 
@@ -30,7 +30,9 @@ class ColumnOptions(Model):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     target: str | None = None
-    """The column that holds the class labels. Without a header, its number from 1. ARFF and LIBSVM have their own."""
+    """The column to predict. Without a header, its number from 1. ARFF and LIBSVM have their own."""
+    task: Task | None = None
+    """Whether the target holds classes or numbers. By default its values decide."""
     ignore: list[str] = Field(default_factory=list)
     """Columns to leave out."""
     keep: list[str] = Field(default_factory=list)
@@ -100,7 +102,7 @@ class Limits(Model):
     cells: int = Field(default=64_000_000, gt=0)
     """Rows times columns. A cell takes 8 bytes once read."""
     categories: int = Field(default=1_000, gt=0)
-    """Distinct values of one categorical feature, or of the target."""
+    """Classes of the target."""
 
     def check(self, **sizes: int) -> None:
         """Refuse a table with any of these sizes past the limit of the same name."""

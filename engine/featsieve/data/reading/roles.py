@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from featsieve.data.building import listing
 from featsieve.data.reading.options import ColumnOptions
+from featsieve.data.wording import listing
 from featsieve.errors import TableError
 
 _LISTED_COLUMNS = 60

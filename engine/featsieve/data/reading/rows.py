@@ -4,9 +4,10 @@ import re
 
 import numpy as np
 
-from featsieve.data.building import MANY_CLASSES, Levels, as_numbers, listing, refuse_continuous
+from featsieve.data.building import Named
+from featsieve.data.levels import as_numbers
 from featsieve.data.reading.cells import Cells, Codes
-from featsieve.data.reading.columns import count_distinct, levels_of, spelled_alike
+from featsieve.data.reading.columns import levels_of
 from featsieve.errors import TableError
 from featsieve.types import Bools, Ints
 
@@ -39,31 +40,7 @@ def choose_rows(cells: Cells) -> Ints:
     return np.flatnonzero(codes)
 
 
-def read_labels(cells: Cells, rows: Ints) -> Levels:
-    place = cells.roles.target
-    target = cells.names[place]
-    if (classes := count_distinct(cells.word_codes(place, rows))) > (limit := cells.upload.limits.categories):
-        raise TableError(
-            f"The target {target!r} has {classes:,} distinct values, and the limit on categories is {limit:,}. "
-            "It may be continuous, or an identifier: set `target` to another column, or bin the values."
-        )
-    labels = levels_of(cells, place, rows)
-    declared = place in cells.roles.categorical
-    if not declared:
-        mend = "Set `target` to another column or bin the values; if each is a class, name it in `categorical`."
-        refuse_continuous(target, labels, mend)
-
-    warnings = cells.upload.warnings
-    if not declared and len(labels.names) > MANY_CLASSES and as_numbers(labels.names):
-        warnings.append(f"Each of the target's {len(labels.names)} numbers is taken as a class, in no order.")
-    if single := [name for name, count in zip(labels.names, labels.counts(), strict=True) if count == 1]:
-        warnings.append(f"Classes with only one row: {listing(single)}.")
-    if alike := spelled_alike(labels.names):
-        warnings.append(f"Labels that are spelled almost alike are separate classes: {listing(alike)}.")
-    return labels
-
-
-def read_groups(cells: Cells, rows: Ints) -> tuple[str, Levels] | None:
+def read_groups(cells: Cells, rows: Ints) -> Named[Ints] | None:
     place = cells.roles.row_group
     if place is None:
         return None
@@ -71,7 +48,7 @@ def read_groups(cells: Cells, rows: Ints) -> tuple[str, Levels] | None:
     if groups.codes.min() < 0:
         where = cells.locate(rows[groups.codes.argmin()])
         raise TableError(f"The `row_group` column {cells.names[place]!r} is empty in {where}. Give every row a group.")
-    return cells.names[place], groups
+    return Named(cells.names[place], groups.codes)
 
 
 def _filled_cells(cells: Cells, rows: Ints) -> Ints:

@@ -5,12 +5,15 @@ from collections import defaultdict
 
 import numpy as np
 
-from featsieve.data.building import assemble_table, cell_text, listing
+from featsieve.data.building import RowColumns, assemble_table
+from featsieve.data.levels import cell_text
 from featsieve.data.reading import leaks
 from featsieve.data.reading.cells import Cells
 from featsieve.data.reading.columns import count_distinct, is_categorical, levels_of, refuse_stray, spelled_alike
-from featsieve.data.reading.rows import choose_rows, read_groups, read_labels
+from featsieve.data.reading.labels import read_target
+from featsieve.data.reading.rows import choose_rows, read_groups
 from featsieve.data.table import IgnoredColumn, Table
+from featsieve.data.wording import listing
 from featsieve.errors import TableError
 from featsieve.types import Floats, Ints
 
@@ -28,7 +31,7 @@ def tabulate(cells: Cells) -> Table:
     """Takes over the memory of `cells`, which is of no use afterwards."""
     upload, roles = cells.upload, cells.roles
     rows = choose_rows(cells)
-    labels, groups = read_labels(cells, rows), read_groups(cells, rows)
+    target, groups = read_target(cells, rows), read_groups(cells, rows)
     features = _Features(cells, rows)
     for place in range(len(cells.names)):
         if place not in (roles.target, roles.row_group):
@@ -38,12 +41,12 @@ def tabulate(cells: Cells) -> Table:
         raise TableError(f"The table has no feature beside its target. {aside or 'Check `delimiter`.'}")
 
     names = [cells.names[place] for place in features.places]
-    table = assemble_table(names, features.values(), features.categories, cells.names[roles.target], labels, groups)
+    table = assemble_table(names, features.values(), features.categories, target, RowColumns(groups))
     warnings = upload.warnings + [f"{doubt}: {listing(columns)}." for doubt, columns in features.doubts.items()]
     if cells.formatted_example:
         text, number = cells.formatted_example
         warnings.append(f"Formatted numbers were read by their value, such as {text!r} as {cell_text(number)}.")
-    if giveaways := leaks.giveaways(table):
+    if target.classes[1:] and (giveaways := leaks.giveaways(table)):
         warnings.append(
             f"Columns that each alone give the class away: {listing(giveaways, 50)}. "
             "If one is derived from the label or unknown when predicting, name it in `ignore`."

@@ -10,13 +10,13 @@ import msgspec
 from msgspec import Raw
 from pydantic import ValidationError
 
-from featsieve.data.building import listing
 from featsieve.data.reading.cells import Cells, NumberedRow
 from featsieve.data.reading.layout import find_layout, is_blank, sample_size
 from featsieve.data.reading.numerals import find_decimal_mark
 from featsieve.data.reading.options import JsonTable, ReadOptions
 from featsieve.data.reading.roles import loosely
 from featsieve.data.reading.upload import Upload
+from featsieve.data.wording import listing
 from featsieve.errors import TableError
 from featsieve.types import Json
 

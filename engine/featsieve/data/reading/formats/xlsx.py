@@ -17,12 +17,13 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from featsieve.data.building import cell_text, listing
+from featsieve.data.levels import cell_text
 from featsieve.data.reading.cells import Cells, NumberedRow
 from featsieve.data.reading.layout import find_layout, is_blank, sample_size
 from featsieve.data.reading.options import Limits
 from featsieve.data.reading.roles import loosely
 from featsieve.data.reading.upload import Upload
+from featsieve.data.wording import listing
 from featsieve.errors import TableError
 
 _SCAN_BYTES = 2**20
