@@ -8,7 +8,7 @@ install: .venv/installed
 serve: install
 	$(BIN)/featsieve serve
 
-test: .venv/installed-test
+test: .venv/installed-test .venv/generator/installed
 	$(BIN)/pytest
 
 lint: .venv/installed-test
@@ -21,6 +21,12 @@ benchmark: .venv/installed-benchmark
 
 openapi: install
 	$(BIN)/python -m featsieve_service.openapi > openapi/openapi.json
+
+# The generator of clients needs an older httpx than ours, so it has an environment of its own.
+.venv/generator/installed: | $(BIN)/pip
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet openapi-python-client==0.29.1
+	touch $@
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -66,6 +66,14 @@ def test_no_folder_has_much_over_a_dozen_modules():
 
 
 def test_the_services_programs_import_only_those_below_them():
-    layers = ["settings listening spreadsheets", "client report", "api", "pages", "app", "server supervisor", "cli"]
+    layers = [
+        "settings listening spreadsheets frames",
+        "client report",
+        "api",
+        "pages",
+        "app",
+        "server supervisor",
+        "cli",
+    ]
     layer_of = {f"featsieve_service.{name}": place for place, names in enumerate(layers) for name in names.split()}
     assert upward(lambda module: layer_of.get(".".join(module.split(".")[:2]))) == []

@@ -9,8 +9,9 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 import featsieve
+from featsieve_service.api.dependencies import KNOWN_PARAMETERS_ONLY
 from featsieve_service.api.errors import handle_errors
-from featsieve_service.api.middleware import LoopbackOnly, Observed
+from featsieve_service.api.middleware import BehindProxy, LoopbackOnly, Observed
 from featsieve_service.api.openapi import complete_document
 from featsieve_service.api.routes import batches, datasets, jobs, operations
 from featsieve_service.api.uploads import start_a_reader
@@ -51,12 +52,12 @@ def create_app(settings: Settings, store: Store) -> FastAPI:
     )
     app.state.settings, app.state.store = settings, store
     app.openapi = partial(complete_document, app)  # type: ignore[method-assign]
-    app.include_router(jobs.router)
-    app.include_router(datasets.router)
-    app.include_router(batches.router)
+    for resource in (jobs, datasets, batches):
+        app.include_router(resource.router, dependencies=KNOWN_PARAMETERS_ONLY)
     app.include_router(operations.router)
     app.include_router(pages.router)
     handle_errors(app)
+    app.add_middleware(BehindProxy, public_url=settings.public_url)
     if not settings.api_keys:
         app.add_middleware(LoopbackOnly)
     app.add_middleware(Observed)

@@ -1,5 +1,6 @@
 """A typed client of the service."""
 
+import os
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
@@ -9,14 +10,16 @@ from typing import Any, Self, TypeVar
 from urllib.parse import quote
 
 import httpx
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from pydantic_core import to_json
 
 from featsieve.planning.plan import Estimate
-from featsieve.wire.models import Batch, Dataset, Job, JobState, Page
+from featsieve.types import Model
+from featsieve.wire.models import Batch, BatchSummary, Dataset, DatasetSummary, Item, Job, JobState, Page
+from featsieve.wire.tags import as_filters
 from featsieve_service.listening import is_loopback
 
-Reply = TypeVar("Reply", bound=BaseModel)
+Reply = TypeVar("Reply", bound=Model)
 Awaited = TypeVar("Awaited", Job, Batch)
 
 _LONGEST_HOLD_SECONDS = 30.0
@@ -37,7 +40,8 @@ class ServiceError(Exception):
 class Client:
     """Once the service has answered, a call that finds it away is repeated for `patience` seconds.
 
-    Each creation carries an idempotency key, so a repeat never creates twice.
+    Each creation carries an idempotency key, so a repeat never creates twice. Give your own `idempotency_key` to make
+    that hold when your whole program runs again.
     """
 
     def __init__(self, url: str = "http://127.0.0.1:8000", api_key: str | None = None, patience: float = 30) -> None:
@@ -69,15 +73,22 @@ class Client:
     def close(self) -> None:
         self._http.close()
 
-    def upload(self, file: str | Path | bytes, target: str | int | None = None, **options: Any) -> Dataset:
-        """Store a file, or a file's content. `options` are the fields of `POST /v1/datasets`, such as `ignore`."""
+    def upload(
+        self, file: Any, target: str | int | None = None, *, idempotency_key: str | None = None, **options: Any
+    ) -> Dataset:
+        """Store a file, a file's content, or a pandas or Polars frame.
+
+        `options` are the fields of `POST /v1/datasets`, such as `ignore` and `tags`.
+        """
         fields = {name: value for name, value in {"target": target, **options}.items() if value is not None}
-        part = (
-            (fields.get("name", "table"), file)
-            if isinstance(file, bytes)
-            else (Path(file).name, Path(file).read_bytes())
-        )
-        return self._read(Dataset, "POST", "/v1/datasets", files={"file": part}, data=fields, headers=_once())
+        if "tags" in fields:
+            fields["tags"] = to_json(fields["tags"]).decode()
+        if isinstance(file, str | os.PathLike):
+            part = Path(file).name, Path(file).read_bytes()
+        else:
+            part = fields.get("name", "table"), file if isinstance(file, bytes) else _as_parquet(file)
+        headers = _once(idempotency_key)
+        return self._read(Dataset, "POST", "/v1/datasets", files={"file": part}, data=fields, headers=headers)
 
     def dataset(self, dataset_id: str) -> Dataset:
         return self._read(Dataset, "GET", _path("datasets", dataset_id))
@@ -89,13 +100,13 @@ class Client:
         """What `submit` with the same arguments would cost."""
         return self._post(Estimate, "/v1/estimates", {"dataset": dataset, **spec})
 
-    def submit(self, dataset: str, **spec: Any) -> Job:
+    def submit(self, dataset: str, *, idempotency_key: str | None = None, **spec: Any) -> Job:
         """Queue a job. `spec` is the other fields of `POST /v1/jobs`, such as `size`."""
-        return self._post(Job, "/v1/jobs", {"dataset": dataset, **spec})
+        return self._post(Job, "/v1/jobs", {"dataset": dataset, **spec}, idempotency_key)
 
-    def submit_batch(self, **batch: Any) -> Batch:
+    def submit_batch(self, *, idempotency_key: str | None = None, **batch: Any) -> Batch:
         """Queue many jobs: give `jobs`, or `base` and `grid`, as in `POST /v1/batches`."""
-        return self._post(Batch, "/v1/batches", batch)
+        return self._post(Batch, "/v1/batches", batch, idempotency_key)
 
     def job(self, job_id: str) -> Job:
         return self._read(Job, "GET", _path("jobs", job_id))
@@ -104,16 +115,21 @@ class Client:
         return self._read(Batch, "GET", _path("batches", batch_id))
 
     def jobs(
-        self, state: JobState | None = None, dataset: str | None = None, batch: str | None = None
+        self,
+        state: JobState | None = None,
+        dataset: str | None = None,
+        batch: str | None = None,
+        tags: dict[str, str] | None = None,
     ) -> Iterator[Job]:
-        """Your jobs, newest first, fetched a page at a time."""
-        query = {name: value for name, value in {"state": state, "dataset": dataset, "batch": batch}.items() if value}
-        while True:
-            page = self._read(Page[Job], "GET", "/v1/jobs", params=query | {"limit": 100})
-            yield from page.items
-            if page.next is None:
-                return
-            query["cursor"] = page.next
+        """Your jobs, newest first, fetched a page at a time. With `tags`, only those that have them all."""
+        return self._list(Page[Job], "/v1/jobs", tags, state=state, dataset=dataset, batch=batch)
+
+    def datasets(self, tags: dict[str, str] | None = None) -> Iterator[DatasetSummary]:
+        """Your uploads, newest first, and then the built-in datasets."""
+        return self._list(Page[DatasetSummary], "/v1/datasets", tags)
+
+    def batches(self, tags: dict[str, str] | None = None) -> Iterator[BatchSummary]:
+        return self._list(Page[BatchSummary], "/v1/batches", tags)
 
     def wait(
         self, work: Awaited, on_progress: Callable[[Awaited], None] | None = None, timeout: float = float("inf")
@@ -147,15 +163,28 @@ class Client:
         """The dataset cut to the chosen features and the target, as CSV in UTF-8."""
         return self._send("GET", f"{_path_of(job)}/data.csv").content
 
-    def _post(self, model: type[Reply], path: str, body: Mapping[str, Any]) -> Reply:
+    def _list(
+        self, model: type[Page[Item]], path: str, tags: dict[str, str] | None, **filters: str | None
+    ) -> Iterator[Item]:
+        query: dict[str, Any] = {name: value for name, value in filters.items() if value is not None}
+        query |= {"tag": as_filters(tags or {}), "limit": 100}
+        while True:
+            page = self._read(model, "GET", path, params=query)
+            yield from page.items
+            if page.next is None:
+                return
+            query["cursor"] = page.next
+
+    def _post(self, model: type[Reply], path: str, body: Mapping[str, Any], key: str | None = None) -> Reply:
         content = to_json(body, fallback=lambda array: array.tolist())
-        return self._read(model, "POST", path, content=content, headers={"Content-Type": "application/json", **_once()})
+        return self._read(
+            model, "POST", path, content=content, headers={"Content-Type": "application/json", **_once(key)}
+        )
 
     def _read(self, model: type[Reply], method: str, path: str, **request: Any) -> Reply:
         reply = self._send(method, path, **request)
         try:
-            # A later service may add fields.
-            return model.model_validate_json(reply.content, extra="ignore")
+            return model.from_stored(reply.content)
         except ValidationError as error:
             raise ServiceError(None, f"{self.url} does not answer as this version of featsieve does.") from error
 
@@ -185,8 +214,14 @@ class Client:
         raise ServiceError(reply.status_code, detail)
 
 
-def _once() -> dict[str, str]:
-    return {"Idempotency-Key": str(uuid.uuid4())}
+def _once(key: str | None) -> dict[str, str]:
+    return {"Idempotency-Key": str(uuid.uuid4()) if key is None else key}
+
+
+def _as_parquet(frame: Any) -> bytes:
+    from featsieve_service.frames import as_parquet
+
+    return as_parquet(frame)
 
 
 def _path(collection: str, resource_id: str) -> str:

@@ -4,7 +4,7 @@ import ipaddress
 import re
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import ByteSize, Field, PositiveInt, ValidationError, field_validator
+from pydantic import ByteSize, Field, HttpUrl, PositiveInt, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ class Settings(BaseSettings):
 
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
+    public_url: HttpUrl | None = None
     api_keys: Annotated[dict[str, str], NoDecode] = Field(default_factory=dict, repr=False)
     """Each key's tenant."""
     tenant_bytes: Size | None = None
@@ -45,6 +46,13 @@ class Settings(BaseSettings):
     @classmethod
     def _any_case(cls, level: str) -> str:
         return level.lower()
+
+    @field_validator("public_url")
+    @classmethod
+    def _host_and_prefix(cls, url: HttpUrl | None) -> HttpUrl | None:
+        if url and not re.fullmatch(r"https?://[^/@]+(/[\w.~-]+)*/?", str(url), re.ASCII):
+            raise ValueError("give a host and, if there is one, a path of letters, digits and _.~-, and nothing else")
+        return url
 
     @field_validator("webhook_allow")
     @classmethod

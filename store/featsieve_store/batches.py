@@ -9,7 +9,7 @@ from featsieve.wire.models import Batch, BatchSummary, Job, Page, SkippedJob, We
 from featsieve_store.connection import AsyncConnection
 from featsieve_store.errors import UnknownIdError
 from featsieve_store.jobs import Jobs, NewJob, uploads_used
-from featsieve_store.records import Creation, batch_of, batch_summary, page_of
+from featsieve_store.records import Creation, batch_of, batch_summary, page_of, tag_fields
 
 _JOBS_A_CALL = 100
 
@@ -26,6 +26,7 @@ class Batches:
         jobs: Sequence[NewJob],
         skipped: Sequence[SkippedJob],
         webhook: Webhook | None,
+        tags: dict[str, str],
     ) -> Batch:
         reasons = json.dumps([job.model_dump() for job in skipped])
         record = await self._call(
@@ -34,7 +35,7 @@ class Batches:
             batch={
                 "id": batch_id,
                 "skipped": reasons,
-                "bytes": len(reasons),
+                **tag_fields(tags, len(reasons)),
                 "webhook_url": webhook and str(webhook.url),
             },
             jobs=await asyncio.to_thread(lambda: [job.record() for job in jobs]),
@@ -50,8 +51,10 @@ class Batches:
         for start in range(0, len(batch.jobs), _JOBS_A_CALL):
             yield await self._jobs.get_many(tenant, batch.jobs[start : start + _JOBS_A_CALL])
 
-    async def page(self, tenant: str, limit: int, cursor: str | None = None) -> Page[BatchSummary]:
-        records = await self._call("list_batches", tenant=tenant, cursor=cursor, count=limit + 1)
+    async def page(
+        self, tenant: str, limit: int, cursor: str | None = None, tags: Sequence[str] = ()
+    ) -> Page[BatchSummary]:
+        records = await self._call("list_batches", tenant=tenant, cursor=cursor, count=limit + 1, tags=tags)
         return page_of([batch_summary(record) for record in records], limit)
 
     async def cancel(self, tenant: str, batch_id: str) -> Batch:

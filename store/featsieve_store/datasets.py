@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cache
 
 from cachetools import LRUCache
@@ -13,8 +15,8 @@ from featsieve.types import Json
 from featsieve.wire.models import Dataset, DatasetHeading, DatasetSummary, Page
 from featsieve_store.cells import StagedTable, outline
 from featsieve_store.connection import AsyncConnection
-from featsieve_store.errors import ConflictError
-from featsieve_store.records import Creation, dataset_summary, page_of
+from featsieve_store.errors import ConflictError, UnknownIdError
+from featsieve_store.records import Creation, dataset_summary, page_of, read_field, tag_fields
 
 # Twice the features of the widest table that the default limits allow.
 _CACHED_FEATURES = 200_000
@@ -25,12 +27,14 @@ class Datasets:
         self._call = connection.call
         self._known: LRUCache[str, Dataset] = LRUCache(_CACHED_FEATURES, _weight)
 
-    async def create(self, creation: Creation, staged: StagedTable, name: str, ttl: int | None) -> Dataset:
+    async def create(
+        self, creation: Creation, staged: StagedTable, name: str, ttl: int | None, tags: dict[str, str]
+    ) -> Dataset:
         summary = json.dumps({"name": name, "sha256": staged.sha256, **staged.outline})
         record = await self._call(
             "create_dataset",
             **creation.arguments(),
-            dataset={"id": staged.id, "bytes": staged.bytes, "summary": summary},
+            dataset={"id": staged.id, "summary": summary, **tag_fields(tags, staged.bytes)},
             info=staged.info,
             parts=staged.parts,
             ttl=ttl,
@@ -51,12 +55,20 @@ class Datasets:
             dataset = self._known[dataset_id] = await asyncio.to_thread(_uploaded, record)
         return dataset
 
-    async def page(self, tenant: str, limit: int, cursor: str | None) -> Page[DatasetSummary]:
-        """Uploads, newest first, and then the built-in datasets."""
-        built_in = [_bundled(name)[0] for name in BUNDLED]
+    async def names(self, tenant: str, dataset_ids: Iterable[str]) -> dict[str, str]:
+        """By id, for those that have not been deleted. Jobs outlive their datasets."""
+        names = {}
+        for dataset_id in sorted(set(dataset_ids)):
+            with suppress(UnknownIdError):
+                names[dataset_id] = (await self.get(tenant, dataset_id)).name
+        return names
+
+    async def page(self, tenant: str, limit: int, cursor: str | None, tags: Sequence[str] = ()) -> Page[DatasetSummary]:
+        """Uploads, newest first, and then the built-in datasets, which have no tags."""
+        built_in = [] if tags else [_bundled(name)[0] for name in BUNDLED]
         if cursor in BUNDLED:
             return page_of(built_in[BUNDLED.index(cursor) + 1 :], limit)
-        records = await self._call("list_datasets", tenant=tenant, cursor=cursor, count=limit + 1)
+        records = await self._call("list_datasets", tenant=tenant, cursor=cursor, count=limit + 1, tags=tags)
         return page_of([*map(dataset_summary, records), *built_in], limit)
 
     async def delete(self, tenant: str, dataset_id: str) -> None:
@@ -74,7 +86,7 @@ def _described(summary: DatasetSummary, info: TableInfo) -> Dataset:
 
 
 def _uploaded(record: Json) -> Dataset:
-    return _described(dataset_summary(record), TableInfo.model_validate_json(record["info"]))
+    return _described(dataset_summary(record), read_field(TableInfo, record, "info"))
 
 
 @cache

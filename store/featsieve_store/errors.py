@@ -32,7 +32,3 @@ class KeyReusedError(RefusedError):
 
 class InterruptedUploadError(RefusedError):
     """Redis lost a part of an upload before it was complete."""
-
-
-class FormatError(RefusedError):
-    """A later version of featsieve wrote this record."""

@@ -19,7 +19,7 @@ from featsieve.wire.models import Job, JobRequest, JobState, Page
 from featsieve_store.connection import AsyncConnection
 from featsieve_store.datasets import Datasets
 from featsieve_store.errors import UnknownIdError
-from featsieve_store.records import Creation, ending, job_of, page_of
+from featsieve_store.records import Creation, ending, job_of, page_of, tag_fields
 
 Value = TypeVar("Value")
 
@@ -48,7 +48,7 @@ class NewJob:
             "version": featsieve.__version__,
             "webhook_url": self.spec.webhook and str(self.spec.webhook.url),
             "ttl": self.ttl,
-            "bytes": len(spec) + _RECORD_BYTES,
+            **tag_fields(self.spec.tags, len(spec) + _RECORD_BYTES),
         }
 
 
@@ -84,8 +84,9 @@ class Jobs:
         state: JobState | None = None,
         dataset: str | None = None,
         batch: str | None = None,
+        tags: Sequence[str] = (),
     ) -> Page[Job]:
-        filters = {"state": state, "dataset": dataset, "batch": batch}
+        filters = {"state": state, "dataset": dataset, "batch": batch, "tags": tags}
         records = await self._call("list_jobs", tenant=tenant, cursor=cursor, count=limit + 1, **filters)
         return page_of(await self._views(records), limit)
 

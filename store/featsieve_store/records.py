@@ -8,8 +8,11 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import TypeVar, get_args
 
+from pydantic import ValidationError
+
+from featsieve.migrations import FormatError, Kind, current_format, migrated
 from featsieve.result import Progress, Result
-from featsieve.types import Json
+from featsieve.types import Json, Model
 from featsieve.wire.models import (
     Batch,
     BatchSummary,
@@ -20,10 +23,11 @@ from featsieve.wire.models import (
     JobRequest,
     JobState,
     Page,
+    SkippedJob,
 )
-from featsieve_store.errors import FormatError
 
-FORMAT = 1
+_INDEX_ENTRY_BYTES = 150
+Stored = TypeVar("Stored", bound=Model)
 Listed = TypeVar("Listed", DatasetSummary, Job, BatchSummary)
 
 
@@ -41,20 +45,22 @@ class Attempt:
 
     key: str
     fingerprint: str
+    order: str | None = None
+    """Of a grid's fields, since it decides the order of the jobs. Format 1 did not keep it."""
 
 
 @dataclass(frozen=True)
 class Creation:
     """Who creates something, and on what terms."""
 
-    kind: str
+    kind: Kind
     tenant: str
     request: str
     quota: Quota
     attempt: Attempt | None
 
     def arguments(self) -> Json:
-        return asdict(self) | {"format": FORMAT}
+        return asdict(self) | {"format": current_format(self.kind)}
 
 
 def new_ids(kind: str, count: int = 1) -> list[str]:
@@ -63,9 +69,22 @@ def new_ids(kind: str, count: int = 1) -> list[str]:
     return [f"{kind}_{microseconds + place:013x}{secrets.token_hex(6)}" for place in range(count)]
 
 
-def check_format(record: Json) -> None:
-    if int(record["format"]) > FORMAT:
-        raise FormatError(f"A later version of featsieve stored {record['id']}. Upgrade every API and worker.")
+def upgraded(kind: Kind, record: Json) -> Json:
+    return migrated(kind, record, int(record["format"]))
+
+
+def read_field(model: type[Stored], record: Json, field: str) -> Stored:
+    """Fields that this release does not know are passed over. A value that it does not know cannot be."""
+    try:
+        return model.from_stored(record[field])
+    except ValidationError as error:
+        raise FormatError(record["id"]) from error
+
+
+def tag_fields(tags: dict[str, str], other_bytes: int) -> Json:
+    """A record's `tags`, and its `bytes` with the entries that they add to the indexes."""
+    text = json.dumps(tags)
+    return {"tags": text, "bytes": other_bytes + (2 * len(text) + _INDEX_ENTRY_BYTES * len(tags) if tags else 0)}
 
 
 def page_of(items: Sequence[Listed], limit: int) -> Page[Listed]:
@@ -86,29 +105,31 @@ def ending(
 
 
 def dataset_summary(record: Json) -> DatasetSummary:
-    check_format(record)
-    return DatasetSummary(
-        id=record["id"],
-        bytes=record["bytes"],
-        created_at=_moment(record, "created"),
-        expires_at=_moment(record, "expires"),
-        **json.loads(record["summary"]),
-    )
+    record = upgraded("dataset", record)
+    fields = {
+        "id": record["id"],
+        "bytes": record["bytes"],
+        "created_at": _moment(record, "created"),
+        "expires_at": _moment(record, "expires"),
+        "tags": json.loads(record["tags"]),
+    }
+    return DatasetSummary.model_validate(json.loads(record["summary"]) | fields, extra="ignore")
 
 
 def job_of(record: Json, progress: Progress | None = None) -> Job:
-    check_format(record)
+    record = upgraded("job", record)
     return Job(
         id=record["id"],
         state=record["state"],
-        result=Result.model_validate_json(record["result"]) if "result" in record else None,
+        result=read_field(Result, record, "result") if "result" in record else None,
         error=JobError(detail=record["error"]) if "error" in record else None,
-        progress=progress or Progress.model_validate_json(record.get("progress", "{}")),
-        spec=JobRequest.model_validate_json(record["spec"]),
+        progress=progress or (read_field(Progress, record, "progress") if "progress" in record else Progress()),
+        spec=read_field(JobRequest, record, "spec"),
         created_at=_moment(record, "created"),
         started_at=_moment(record, "started"),
         finished_at=_moment(record, "finished"),
         batch=record.get("batch"),
+        tags=json.loads(record["tags"]),
         dataset_sha256=record["sha256"],
         version=record["version"],
         revision=record["revision"],
@@ -117,7 +138,7 @@ def job_of(record: Json, progress: Progress | None = None) -> Job:
 
 
 def batch_summary(record: Json) -> BatchSummary:
-    check_format(record)
+    record = upgraded("batch", record)
     return BatchSummary(
         id=record["id"],
         state="finished" if "finished" in record else "running",
@@ -125,11 +146,13 @@ def batch_summary(record: Json) -> BatchSummary:
         created_at=_moment(record, "created"),
         finished_at=_moment(record, "finished"),
         webhook=_delivery(record),
+        tags=json.loads(record["tags"]),
     )
 
 
 def batch_of(record: Json) -> Batch:
-    return Batch(**dict(batch_summary(record)), jobs=record["jobs"], skipped=json.loads(record["skipped"]))
+    skipped = [SkippedJob.model_validate(each, extra="ignore") for each in json.loads(record["skipped"])]
+    return Batch(**dict(batch_summary(record)), jobs=record["jobs"], skipped=skipped)
 
 
 def _moment(record: Json, field: str) -> datetime | None:

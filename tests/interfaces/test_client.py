@@ -3,6 +3,8 @@ import io
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 
 from featsieve_service.client import Client, ServiceError
@@ -72,6 +74,40 @@ def test_lists_a_batch_of_more_than_a_page(client):
     batch = client.wait(client.submit_batch(base=base, grid={"seed": list(range(105))}))
     assert client.batch(batch.id).counts["succeeded"] == 105
     assert [job.id for job in client.jobs(batch=batch.id)] == batch.jobs[::-1]
+
+
+def test_uploads_a_frame_with_its_types_and_gaps(client):
+    columns = {
+        "dose": [0.1 + 0.2, None, 1e-300, 4.0] * 5,
+        "count": [1, 2, None, 7] * 5,
+        "ward": ["é", 'a,"b"', None, "é"] * 5,
+        "code": ["10", "20", "30", None] * 5,
+        "ill": [True, False] * 10,
+    }
+    from_pandas = pd.DataFrame(columns).astype({"count": "Int64", "code": "category"})
+    from_polars = pl.DataFrame(columns).cast({"code": pl.Categorical})
+    first, second = (client.upload(frame, "ill") for frame in (from_pandas, from_polars))
+    assert first.sha256 == second.sha256
+    assert [(each.kind, each.missing) for each in first.features] == [("numeric", 5)] * 2 + [("categorical", 5)] * 2
+    job = client.wait(client.submit(first.id, criterion="knn", search="sfs", size=4))
+    assert rows_of(client.data(job))[1] == ["0.30000000000000004", "1", "é", "10", "True"]
+    with pytest.raises(TypeError, match="DataFrame"):
+        client.upload(np.eye(3), 1)
+
+
+def test_a_program_that_runs_twice_with_its_own_keys_creates_once(client, folder):
+    tags, spec = {"program": "twice"}, {"criterion": "lda", "search": "sfs", "size": 1}
+
+    def program():
+        dataset = client.upload("wine.csv", "class", tags=tags, idempotency_key="table")
+        job = client.submit(dataset.id, **spec, tags=tags, idempotency_key="job")
+        batch = client.submit_batch(jobs=[spec | {"dataset": dataset.id}], tags=tags, idempotency_key="batch")
+        return [dataset.id, batch.id, *batch.jobs, job.id]
+
+    created = program()
+    assert program() == created
+    assert [each.id for each in (*client.datasets(tags), *client.batches(tags), *client.jobs(tags=tags))] == created
+    assert [each.id for each in client.datasets()][-3:] == ["iris", "wine", "wdbc"]
 
 
 def test_a_refusal_carries_the_status_and_the_cause(keyed_service):

@@ -79,6 +79,15 @@ def test_batches_are_listed_filtered_repeated_and_deleted(bare):
     assert bare.redis.keys("*job*") == bare.redis.keys("*batch*") == bare.redis.keys("*idempotency*") == []
 
 
+def test_a_grid_in_another_order_is_another_body(bare):
+    def post(body):
+        return bare.ann.post("/v1/batches", json=body, headers={"Idempotency-Key": "grid"})
+
+    batch = accepted(post({"base": QUICK, "grid": {"seed": [0, 1], "top": [1, 2]}}))
+    assert accepted(post({"grid": {"seed": [0, 1], "top": [1, 2]}, "base": dict(reversed(QUICK.items()))})) == batch
+    assert batch["id"] in problem(post({"base": QUICK, "grid": {"top": [1, 2], "seed": [0, 1]}}), 422)
+
+
 def test_a_spreadsheet_runs_no_cell():
     cells = ["=1+1", "+a", "-2+3", "@x", "\tx", " =1", "-1", "+1.5e3", "a=b", -1.5, None]
     [row] = csv.reader(io.StringIO(csv_lines([cells])))

@@ -39,6 +39,8 @@ def test_a_job_is_accepted_with_its_location(client):
 
 def test_waiting_answers_201_if_the_job_ends_and_202_if_not(client):
     assert client.post("/v1/jobs", json=QUICK, headers=WAIT).status_code == 201
+    lines = [("Prefer", "handling=lenient"), ("Prefer", "wait=60")]
+    assert client.post("/v1/jobs", json=QUICK, headers=lines).status_code == 201
     reply = client.post("/v1/jobs", json=ENDLESS, headers={"Prefer": "respond-async, wait=1"})
     assert (reply.status_code, reply.json()["result"]) == (202, None)
 
@@ -134,6 +136,20 @@ def test_events_show_progress_resume_and_end_with_the_job(client):
     assert (done[0], done[2]) == ("done", cancelled)
     with client.stream("GET", f"{path}/events", headers={"Last-Event-ID": str(later[-1][1])}) as stream:
         assert list(events(stream)) == [done]
+    assert client.get(f"{path}/events", headers={"Last-Event-ID": str(done[1])}).status_code == 204
+
+
+def test_a_browsers_event_source_stops_after_done(client, chromium):
+    path = f"/v1/jobs/{client.run(**QUICK)['id']}/events"
+    count_until_closed = """path => new Promise(resolve => {
+        let count = 0;
+        const source = new EventSource(path);
+        source.addEventListener("done", () => ++count > 1 && resolve(count));
+        source.onerror = () => source.readyState === EventSource.CLOSED && resolve(count);
+    })"""
+    with chromium.new_page() as page:
+        page.goto(str(client.base_url.join("/healthz")))
+        assert page.evaluate(count_until_closed, path) == 1
 
 
 def test_jobs_are_listed_newest_first_by_filter_and_page(client):

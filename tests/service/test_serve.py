@@ -78,6 +78,8 @@ def test_two_services_cannot_share_a_folder_or_a_port(service, tmp_path):
     [
         (["serve", "--host", "0.0.0.0"], {}, "FEATSIEVE_API_KEYS"),
         (["api", "--redis", "unix:///nowhere"], {"host": "::"}, "FEATSIEVE_API_KEYS"),
+        (["serve"], {"public_url": "https://example.org/featsieve"}, "FEATSIEVE_API_KEYS"),
+        (["serve"], {"public_url": "https://ann:hunter2@localhost/"}, "FEATSIEVE_PUBLIC_URL"),
         (["serve"], {"api_keys": "hunter2"}, "tenant:key"),
         (["serve"], {"api_keys": "ann:hunter2,bob:hunter2"}, "another tenant's key"),
         (["serve"], {"max_bytes": "lots"}, "FEATSIEVE_MAX_BYTES"),

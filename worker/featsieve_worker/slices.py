@@ -7,18 +7,19 @@ from collections.abc import Callable
 import psutil
 import redis
 from cachetools import LRUCache
+from pydantic import ValidationError
 
 from featsieve.data.table import Table
 from featsieve.errors import SearchError, SpecError, TableError
 from featsieve.execution.tasks import Workspace
+from featsieve.migrations import FormatError
 from featsieve.result import Progress, Result
 from featsieve.types import Json
 from featsieve.wire.models import JobRequest
 from featsieve_store.cells import load_table
 from featsieve_store.connection import Connection
-from featsieve_store.errors import FormatError
 from featsieve_store.leases import Lease
-from featsieve_store.records import check_format, ending
+from featsieve_store.records import ending, upgraded
 
 logger = logging.getLogger("featsieve.worker")
 
@@ -90,11 +91,10 @@ class SliceRunner:
 
     def _workspace(self, job: Json) -> Workspace:
         if job["id"] not in self._workspaces:
-            check_format(job)
             # What a workspace holds depends on its criterion, so the process is measured instead.
             if self._workspaces and psutil.Process().memory_info().rss > _CROWDED_BYTES:
                 self._workspaces.clear()
-            spec = JobRequest.model_validate_json(job["spec"])
+            spec = _spec_of(job)
             table = self._table(spec.dataset)
             test_table = self._table(spec.test_dataset) if spec.test_dataset else None
             self._workspaces[job["id"]] = Workspace(spec, table, test_table)
@@ -104,6 +104,14 @@ class SliceRunner:
         if dataset_id not in self._tables:
             self._tables[dataset_id] = load_table(self._connection, dataset_id)
         return self._tables[dataset_id]
+
+
+def _spec_of(job: Json) -> JobRequest:
+    """Strict, unlike every other read: to pass over a setting would be to answer another question."""
+    try:
+        return JobRequest.model_validate_json(upgraded("job", job)["spec"])
+    except ValidationError as error:
+        raise FormatError(job["id"]) from error
 
 
 def _explain(error: Exception, lease: Lease) -> str:

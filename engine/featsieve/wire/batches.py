@@ -5,12 +5,13 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, SkipValidation, ValidationError, model_validator
+from pydantic import Field, PlainValidator, ValidationError, model_validator
 
 from featsieve.errors import SpecError
 from featsieve.types import Json, Model
 from featsieve.wire.faults import Fault, InvalidBatchError, describe, faults_of
 from featsieve.wire.models import JobRequest, SkippedJob, Webhook
+from featsieve.wire.tags import Tags
 
 MOST_JOBS = 10_000
 # A grid repeats its base in every job, so a small body could otherwise stand for gigabytes.
@@ -30,14 +31,16 @@ GridField = Literal[
     "top",
     "budget",
     "validation",
+    "tags",
 ]
+# Each job is checked by itself later, so that `skip_invalid` can leave it out.
+_UncheckedJob = Annotated[Any, PlainValidator(lambda job: job, json_schema_input_type=JobRequest)]
 
 
 class BatchRequest(Model):
     """Many jobs at once: give `jobs`, or `base` and `grid`."""
 
-    # Each job is checked by itself later, so that `skip_invalid` can leave it out.
-    jobs: list[SkipValidation[JobRequest]] | None = Field(default=None, min_length=1, max_length=MOST_JOBS)
+    jobs: list[_UncheckedJob] | None = Field(default=None, min_length=1, max_length=MOST_JOBS)
     """The jobs, each as the body of `POST /v1/jobs`."""
     base: Json | None = None
     """The fields of a job that the whole grid shares."""
@@ -47,6 +50,8 @@ class BatchRequest(Model):
     """Accept the jobs that can run and list the others in `skipped`, rather than refuse the batch."""
     webhook: Webhook | None = None
     """Called once, when every job has ended."""
+    tags: Tags = Field(default_factory=dict)
+    """Your own short texts by name. Its jobs get them too, where they have no tag of that name."""
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
@@ -68,9 +73,15 @@ class BatchRequest(Model):
         return [(self.base or {}) | dict(zip(self.grid, values, strict=True)) for values in combinations]
 
 
-def read_jobs(bodies: Iterable[object]) -> list[JobRequest | list[Fault]]:
+def read_jobs(bodies: Iterable[object], batch_tags: dict[str, str]) -> list[JobRequest | list[Fault]]:
     """Each body as a request, or else what is wrong with it."""
-    return [_attempt(JobRequest.model_validate, body) for body in bodies]
+
+    def read(body: object) -> JobRequest:
+        if batch_tags and isinstance(body, dict) and isinstance(own := body.get("tags", {}), dict):
+            body = body | {"tags": batch_tags | own}
+        return JobRequest.model_validate(body)
+
+    return [_attempt(read, body) for body in bodies]
 
 
 def plan_jobs(

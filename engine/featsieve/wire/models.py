@@ -9,6 +9,7 @@ from featsieve.data.table import TableInfo
 from featsieve.result import Progress, Result
 from featsieve.spec import Spec
 from featsieve.types import Model
+from featsieve.wire.tags import Tags
 
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Ttl = Annotated[int, Field(ge=1, le=10 * 365 * 86400)]
@@ -37,6 +38,8 @@ class DatasetHeading(Model):
     """When it was uploaded. Null for a built-in dataset."""
     expires_at: datetime | None
     """When it is deleted, or as soon after as no job uses it. Null where it is kept."""
+    tags: Tags = Field(default_factory=dict)
+    """The tags given at upload."""
 
 
 class Dataset(TableInfo, DatasetHeading):
@@ -86,6 +89,8 @@ class JobRequest(Spec, JobTarget):
     """Called when the job ends."""
     ttl: Ttl | None = None
     """Delete the job this many seconds after it ends. By default it is kept."""
+    tags: Tags = Field(default_factory=dict)
+    """Your own short texts by name, such as `{"run": "nightly"}`. Lists filter by them."""
 
 
 class JobError(Model):
@@ -118,6 +123,8 @@ class Job(Model):
     """When it ended."""
     batch: str | None
     """The batch that it belongs to."""
+    tags: Tags = Field(default_factory=dict)
+    """Its tags, with those of its batch."""
     dataset_sha256: str
     """The SHA-256 of the dataset as it was read."""
     version: str
@@ -156,6 +163,8 @@ class BatchSummary(Model):
     """When its last job ended."""
     webhook: Delivery | None
     """The state of its webhook's delivery, once the batch has finished."""
+    tags: Tags = Field(default_factory=dict)
+    """The tags that it was given."""
 
     @property
     def ended(self) -> bool:

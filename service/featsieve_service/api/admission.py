@@ -53,7 +53,7 @@ async def plan_one(
 async def plan_batch(caller: Caller, batch: BatchRequest) -> tuple[list[NewJob], list[SkippedJob]]:
     settings = caller.settings
     check_webhook(batch.webhook, settings)
-    requests = await asyncio.to_thread(lambda: read_jobs(batch.bodies()))
+    requests = await asyncio.to_thread(lambda: read_jobs(batch.bodies(), batch.tags))
     datasets: dict[str, Dataset] = {}
     for name in {name for request in requests if isinstance(request, JobRequest) for name in datasets_named(request)}:
         try:

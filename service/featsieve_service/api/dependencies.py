@@ -4,12 +4,16 @@ import hashlib
 import re
 import secrets
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, get_origin
 
 from fastapi import Depends, Header, Query, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from pydantic import AfterValidator
 
-from featsieve_service.api.errors import HttpError
+from featsieve.migrations import Kind
+from featsieve.wire.faults import Fault
+from featsieve.wire.tags import MOST_TAGS
+from featsieve_service.api.errors import HttpError, invalid
 from featsieve_service.settings import Settings
 from featsieve_store.records import Attempt, Creation, Quota
 from featsieve_store.store import Store
@@ -38,11 +42,11 @@ class Caller:
         settings: Settings = self.request.app.state.settings
         return settings
 
-    def creation(self, kind: str, idempotency_key: str | None, fingerprint: str) -> Creation:
-        """`fingerprint` stands for the body. It counts only with a key."""
+    def creation(self, kind: Kind, idempotency_key: str | None, fingerprint: str, order: str | None = None) -> Creation:
+        """`fingerprint` stands for the body, and `order` for its grid's fields. Both count only with a key."""
         attempt = None
         if idempotency_key is not None:
-            attempt = Attempt(_digest(f"{self.tenant} {kind} {idempotency_key}"), _digest(fingerprint))
+            attempt = Attempt(_digest(f"{self.tenant} {kind} {idempotency_key}"), _digest(fingerprint), order)
         usual = KEYED_QUOTA if self.settings.api_keys else Quota()
         quota = Quota(self.settings.tenant_bytes or usual.bytes, self.settings.tenant_jobs or usual.jobs)
         return Creation(kind, self.tenant, self.request.state.request_id, quota, attempt)
@@ -74,19 +78,52 @@ async def _caller(
     return Caller(request.state.tenant, request)
 
 
-def wait_seconds(prefer: str | None) -> float:
-    """As RFC 7240 asks, a preference that is not understood is ignored."""
-    wait = re.search(r'(?:^|[,;])\s*wait\s*=\s*"?([0-9]+(?:\.[0-9]+)?)', prefer or "", re.IGNORECASE)
+_PREFER = Header(
+    alias="Prefer",
+    description=f"`wait=N` holds the reply until the end, or for N seconds (at most {LONGEST_WAIT_SECONDS}).",
+    openapi_examples={"wait": {"summary": "Wait for the result", "value": "wait=30"}},
+)
+
+
+async def _wait_seconds(request: Request, first_line: Annotated[str | None, _PREFER] = None) -> float:
+    """As RFC 7240 asks, several lines count as one list, and a preference that is not understood is ignored."""
+    if first_line is None:
+        return 0
+    preferences = ",".join(request.headers.getlist("prefer"))
+    wait = re.search(r'(?:^|[,;])\s*wait\s*=\s*"?([0-9]+(?:\.[0-9]+)?)', preferences, re.IGNORECASE)
     return min(float(wait[1]), LONGEST_WAIT_SECONDS) if wait else 0
 
 
+async def _refuse_unknown_parameters(request: Request) -> None:
+    """A filter that was silently ignored would make a clean-up script delete everything."""
+    if not request.scope["query_string"]:
+        return
+    known = {
+        each.alias: get_origin(each.field_info.annotation) for each in request.scope["route"].dependant.query_params
+    }
+    allowed = f"this call takes {', '.join(known) or 'none'}"
+    for name in request.query_params:
+        if name not in known:
+            raise invalid([Fault(field=name[:200], reason=f"there is no such query parameter; {allowed}")])
+        if known[name] is not list and len(request.query_params.getlist(name)) > 1:
+            raise invalid([Fault(field=name, reason="give it once")])
+
+
+def _key_and_value(tag: str) -> str:
+    if ":" not in tag:
+        raise ValueError("write it as key:value, such as run:nightly")
+    return tag
+
+
+KNOWN_PARAMETERS_ONLY = [Depends(_refuse_unknown_parameters)]
 Calling = Annotated[Caller, Depends(_caller)]
-Prefer = Annotated[
-    str | None,
-    Header(
-        alias="Prefer",
-        description=f"`wait=N` holds the reply until the end, or for N seconds (at most {LONGEST_WAIT_SECONDS}).",
-        openapi_examples={"wait": {"summary": "Wait for the result", "value": "wait=30"}},
+WaitSeconds = Annotated[float, Depends(_wait_seconds)]
+TagFilters = Annotated[
+    list[Annotated[str, AfterValidator(_key_and_value)]],
+    Query(
+        default_factory=list,
+        max_length=MOST_TAGS,
+        description="Only those with this tag, written `key:value`. Repeat it to ask for several at once.",
     ),
 ]
 IdempotencyKey = Annotated[

@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from featsieve.errors import SpecError, TableError, TableTooLargeError
+from featsieve.migrations import FormatError
 from featsieve.types import Model
 from featsieve.wire.faults import MOST_FAULTS, Fault, InvalidBatchError, describe, fault_of, faults_of
 from featsieve_store import errors
@@ -72,7 +73,7 @@ _STATUSES: dict[type[Exception], int] = {
     errors.KeyReusedError: 422,
     errors.TooManyJobsError: 429,
     errors.InterruptedUploadError: 503,
-    errors.FormatError: 503,
+    FormatError: 503,
     errors.StorageFullError: 507,
 }
 

@@ -1,4 +1,6 @@
-"""What every request passes through: an id, a log line, a timing, and the guard of a service without keys."""
+"""What every request passes through: an id, a log line, a timing, the guard of a service without keys, and the
+proxy's address.
+"""
 
 import logging
 import re
@@ -7,7 +9,8 @@ import time
 from urllib.parse import urlsplit
 
 from prometheus_client import Histogram
-from starlette.datastructures import Headers
+from pydantic import HttpUrl
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from featsieve_service.api.errors import error_response
@@ -66,7 +69,7 @@ def _record(scope: Scope, status: int, seconds: float) -> None:
     known = scope["state"] | scope.get("path_params", {})
     ids = {name: known[name] for name in ("request_id", "tenant", "job_id", "batch_id", "dataset_id") if name in known}
     details = {"method": method, "path": path, "status": status, "seconds": round(seconds, 4), **ids}
-    logger.log(logging.DEBUG if path in _PROBES else logging.INFO, "request", extra=details)
+    logger.log(logging.DEBUG if route in _PROBES else logging.INFO, "request", extra=details)
 
 
 class LoopbackOnly:
@@ -94,3 +97,32 @@ def _foreign_header(headers: Headers) -> str | None:
         return "Host"
     own_origins = (f"http://{host}", f"https://{host}")
     return None if headers.get("origin", own_origins[0]).lower() in own_origins else "Origin"
+
+
+class BehindProxy:
+    """Makes a request look as it did before the proxy, which may or may not have cut off the path's prefix.
+
+    The address comes from the operator's setting, so no header has to be trusted.
+    """
+
+    def __init__(self, app: ASGIApp, public_url: HttpUrl | None) -> None:
+        self._app = app
+        self._public = urlsplit(str(public_url).rstrip("/")) if public_url else None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        if public := self._public:
+            scope["scheme"], scope["root_path"] = public.scheme, public.path
+            MutableHeaders(scope=scope)["host"] = public.netloc
+            if not f"{scope['path']}/".startswith(f"{public.path}/"):
+                scope["path"] = public.path + scope["path"]
+
+        async def send_relative(message: Message) -> None:
+            # The router redirects a path with a trailing slash to a whole URL, whose scheme may not be the caller's.
+            if message["type"] == "http.response.start" and message["status"] == 307:
+                headers = MutableHeaders(scope=message)
+                headers["location"] = urlsplit(headers["location"])._replace(scheme="", netloc="").geturl()
+            await send(message)
+
+        await self._app(scope, receive, send_relative)

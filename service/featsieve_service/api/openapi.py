@@ -19,6 +19,9 @@ def complete_document(app: FastAPI) -> Json:
         models = [(model, "validation") for model in BODY_MODELS]
         _, found = models_json_schema(models, ref_template="#/components/schemas/{model}")  # type: ignore[arg-type]
         schemas.update(found["$defs"])
+        for schema in schemas.values():
+            for field in schema.get("properties", {}).values():
+                _drop_object_default(field)
         form = schemas[FileUpload.__name__]
         _leave_blank(form)
         # Swagger UI would otherwise join a list's entries with commas.
@@ -27,10 +30,16 @@ def complete_document(app: FastAPI) -> Json:
     return FastAPI.openapi(app)
 
 
+def _drop_object_default(field: Json) -> None:
+    """Generators of clients cannot write an object as a default, and leave out every call that uses its model."""
+    if isinstance(field.get("default"), dict) and (name := field.pop("default").get("name")):
+        field["description"] = f"{field.get('description', '')} The default is `{name}`.".lstrip()
+
+
 def _leave_blank(form: Json) -> None:
     """Swagger UI would otherwise fill each optional field of a form with "string", and send that."""
     for name, field in form["properties"].items():
         field.update(field.pop("anyOf", [{}])[0])
         field.pop("default", None)
         if name != "file":
-            field["examples"] = [[] if field.get("type") == "array" else ""]
+            field["examples"] = [{"array": [], "object": {}}.get(field.get("type"), "")]

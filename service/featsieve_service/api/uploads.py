@@ -13,7 +13,8 @@ from typing import IO, Any, TypeVar
 import anyio
 import anyio.to_process
 import redis
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic_core import from_json
 from starlette.datastructures import FormData, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
@@ -21,6 +22,7 @@ from featsieve.data.reading import JsonTable, Limits, ReadOptions
 from featsieve.types import Json, Model
 from featsieve.wire.faults import Fault, faults_of
 from featsieve.wire.models import Dataset, Ttl
+from featsieve.wire.tags import Tags
 from featsieve_service.api import reader
 from featsieve_service.api.bodies import JSON, chunks, media_type
 from featsieve_service.api.dependencies import Caller
@@ -33,6 +35,10 @@ Checked = TypeVar("Checked", bound=BaseModel)
 
 MULTIPART = "multipart/form-data"
 _MEGABYTE = 2**20
+_FORMAT_1_OPTIONS = (
+    *("target", "ignore", "keep", "row_group", "categorical", "missing"),
+    *("format", "delimiter", "decimal", "encoding", "header", "sheet"),
+)
 # Each reader may take several times its file's size in memory.
 _READERS = anyio.CapacityLimiter(3)
 
@@ -42,6 +48,16 @@ class Labelling(Model):
     """What to call the dataset. By default, the file's name."""
     ttl: Ttl | None = None
     """Delete the dataset after this many seconds, or as soon after as no job uses it. By default it is kept."""
+    tags: Tags = Field(default_factory=dict)
+    """Your own short texts by name, as a JSON object such as `{"run": "nightly"}`. Lists filter by them."""
+
+    @field_validator("tags", mode="before")
+    @classmethod
+    def _from_a_form(cls, tags: object) -> object:
+        try:
+            return from_json(tags) if isinstance(tags, str) else tags
+        except ValueError:
+            raise ValueError('it must be a JSON object, such as {"run": "nightly"}') from None
 
 
 class FileField(Model):
@@ -74,10 +90,11 @@ async def _store(caller: Caller, idempotency_key: str | None) -> Dataset:
     store, limits = caller.store, caller.settings.table_limits()
     async with _received(caller, limits) as (file, fields):
         labels = {name: fields.pop(name) for name in Labelling.model_fields if name in fields}
-        _checked(Labelling, labels)
+        if tags := _checked(Labelling, labels).tags:
+            labels["tags"] = dict(sorted(tags.items()))
         options = _checked(ReadOptions, fields) if media_type(caller.request) == MULTIPART else None
         content = await asyncio.to_thread(_digest, file.file) if idempotency_key else ""
-        creation = caller.creation("dataset", idempotency_key, f"{content} {options!r} {labels}")
+        creation = caller.creation("dataset", idempotency_key, f"{content} {_fingerprint(options)} {labels}")
         if earlier := await store.created_before(creation):
             return await store.datasets.get(caller.tenant, earlier)
         [dataset_id] = new_ids("dataset")
@@ -85,7 +102,8 @@ async def _store(caller: Caller, idempotency_key: str | None) -> Dataset:
             staged, others = await _stage(caller, file, options, limits, dataset_id)
             labelling = _checked(Labelling, labels | others)
             name = labelling.name or (file.filename or "table")[:255]
-            return await store.datasets.create(creation, staged, name, labelling.ttl or caller.settings.dataset_ttl)
+            ttl = labelling.ttl or caller.settings.dataset_ttl
+            return await store.datasets.create(creation, staged, name, ttl, labelling.tags)
         finally:
             # Should this fail too, the cells expire.
             with suppress(redis.RedisError, RefusedError):
@@ -133,6 +151,14 @@ def _checked(model: type[Checked], fields: Json) -> Checked:
         return model.model_validate(fields)
     except ValidationError as error:
         raise invalid(faults_of(error)) from None
+
+
+def _fingerprint(options: ReadOptions | None) -> str:
+    """Its digest is stored, so it must stay the same for the same options as later releases add others."""
+    if options is None:
+        return "None"
+    later = sorted(options.model_fields_set.difference(_FORMAT_1_OPTIONS))
+    return f"ReadOptions({', '.join(f'{name}={getattr(options, name)!r}' for name in [*_FORMAT_1_OPTIONS, *later])})"
 
 
 def _digest(file: Any) -> str:

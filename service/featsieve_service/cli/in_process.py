@@ -55,7 +55,7 @@ class InProcessRunner:
     def run_batch(self, bodies: list[Json], others: Json) -> tuple[Batch, list[Job]]:
         _refuse_webhook(others["webhook"])
         created = datetime.now(UTC)
-        specs, skipped = plan_jobs(read_jobs(bodies), self._planned, others["skip_invalid"])
+        specs, skipped = plan_jobs(read_jobs(bodies, others["tags"]), self._planned, others["skip_invalid"])
 
         def show(progress: Progress) -> None:
             self._status.show_batch(len(self._jobs) + min(progress.fraction, 0.99), len(specs))
@@ -71,6 +71,7 @@ class InProcessRunner:
             webhook=None,
             jobs=[job.id for job in self._jobs],
             skipped=skipped,
+            tags=others["tags"],
         )
         return batch, self._jobs
 
@@ -116,6 +117,7 @@ class InProcessRunner:
             started_at=started if running else None,
             finished_at=datetime.now(UTC),
             batch=batch,
+            tags=spec.tags,
             dataset_sha256=self._datasets[spec.dataset].sha256,
             version=featsieve.__version__,
             revision=0,

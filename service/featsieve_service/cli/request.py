@@ -175,5 +175,5 @@ def _batch(written: Any, parts: list[Json]) -> tuple[list[Json], Json]:
         raise UsageError('Each job of --batch must be a JSON object, such as {"search": "sffs"}.')
     if len({str(job["dataset"]) for job in own if "dataset" in job}) > 1:
         raise UsageError("Every job of --batch runs on FILE, so they cannot name different datasets.")
-    others = batch.model_dump(mode="json", include={"skip_invalid", "webhook"})
+    others = batch.model_dump(mode="json", include={"skip_invalid", "webhook", "tags"})
     return [_merged(shared, job) for job in own], others

@@ -3,7 +3,7 @@
 import asyncio
 import re
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Annotated, Any, TypeVar, TypeVarTuple
@@ -95,7 +95,7 @@ async def get_batch_report(caller: Visiting, batch_id: BatchId, download: Downlo
     """An HTML page that compares the batch's jobs: J, the gap to the best, evaluations, time and spread over seeds."""
     batch = await caller.store.batches.get(caller.tenant, batch_id)
     jobs = [Entrant.of(job) async for some in caller.store.batches.jobs(caller.tenant, batch) for job in some]
-    names = await _dataset_names(caller, (job.settings["dataset"] for job in jobs))
+    names = await caller.store.datasets.names(caller.tenant, (job.settings["dataset"] for job in jobs))
     html = await _in_process(batch_page, batch, jobs, names, None if download else site_of(caller.request))
     return page(html, save_as=f"{batch.id}.html" if download else None)
 
@@ -107,10 +107,10 @@ async def show_home(request: Request, credentials: Credentials) -> Response:
     except HttpError:
         if credentials:
             raise
-        return sign_in_page("/", 200)
+        return sign_in_page(request, "/", 200)
     jobs = (await caller.store.jobs.page(caller.tenant, _RECENT_JOBS)).items
     batches = (await caller.store.batches.page(caller.tenant, _RECENT_BATCHES)).items
-    names = await _dataset_names(caller, (job.spec.dataset for job in jobs))
+    names = await caller.store.datasets.names(caller.tenant, (job.spec.dataset for job in jobs))
     live, url = not all(job.ended for job in jobs), str(request.base_url).rstrip("/")
     return page(render("home", site_of(request), live, jobs=jobs, batches=batches, names=names, url=url))
 
@@ -125,8 +125,8 @@ async def sign_in(request: Request) -> Response:
     try:
         request.state.tenant = tenant_of(key, request.app.state.settings)
     except HttpError:
-        return sign_in_page(destination, refusal="That API key is not known.")
-    response = RedirectResponse(destination, 303, PRIVATE)
+        return sign_in_page(request, destination, refusal="That API key is not known.")
+    response = RedirectResponse(request.scope["root_path"] + destination, 303, PRIVATE)
     start_session(request, response, key, request.state.tenant)
     return response
 
@@ -134,8 +134,8 @@ async def sign_in(request: Request) -> Response:
 @router.post("/sign-out", include_in_schema=False)
 async def sign_out(request: Request) -> Response:
     refuse_foreign_form(request)
-    response = RedirectResponse("/", 303)
-    end_session(response)
+    response = RedirectResponse(request.scope["root_path"] + "/", 303)
+    end_session(request, response)
     return response
 
 
@@ -144,10 +144,6 @@ async def _dataset(caller: Caller, dataset_id: str) -> Dataset | None:
     with suppress(UnknownIdError):
         return await caller.store.datasets.get(caller.tenant, dataset_id)
     return None
-
-
-async def _dataset_names(caller: Caller, ids: Iterable[str]) -> dict[str, str]:
-    return {each: dataset.name for each in sorted(set(ids)) if (dataset := await _dataset(caller, each))}
 
 
 async def _in_process(function: Callable[[*Arguments], Made], *arguments: *Arguments) -> Made:

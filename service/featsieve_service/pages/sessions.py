@@ -20,14 +20,20 @@ def _signer(key: str) -> URLSafeTimedSerializer:
     return URLSafeTimedSerializer(key, salt=_COOKIE)
 
 
+def _path(request: Request) -> str:
+    return str(request.scope["root_path"] or "/")
+
+
 def start_session(request: Request, response: Response, key: str, tenant: str) -> None:
     secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
     token = _signer(key).dumps(tenant)
-    response.set_cookie(_COOKIE, token, _SESSION_SECONDS, secure=secure, httponly=True, samesite="lax")
+    response.set_cookie(
+        _COOKIE, token, _SESSION_SECONDS, path=_path(request), secure=secure, httponly=True, samesite="lax"
+    )
 
 
-def end_session(response: Response) -> None:
-    response.delete_cookie(_COOKIE, httponly=True)
+def end_session(request: Request, response: Response) -> None:
+    response.delete_cookie(_COOKIE, _path(request), httponly=True)
 
 
 def session_tenant(request: Request, settings: Settings) -> str | None:

@@ -36,7 +36,7 @@ Visiting = Annotated[Caller, Depends(visitor)]
 
 
 def site_of(request: Request) -> Site:
-    return Site(session_tenant(request, request.app.state.settings))
+    return Site(session_tenant(request, request.app.state.settings), request.scope["root_path"])
 
 
 def page(html: str, status: int = 200, save_as: str | None = None) -> HTMLResponse:
@@ -49,8 +49,10 @@ def attachment(filename: str) -> dict[str, str]:
     return {"Content-Disposition": f'attachment; filename="{filename}"'}
 
 
-def sign_in_page(destination: str, status: int = 401, refusal: str | None = None) -> HTMLResponse:
-    return page(render("sign_in", Site(), destination=destination, refusal=refusal), status)
+def sign_in_page(request: Request, destination: str, status: int = 401, refusal: str | None = None) -> HTMLResponse:
+    return page(
+        render("sign_in", Site(root=request.scope["root_path"]), destination=destination, refusal=refusal), status
+    )
 
 
 class PageRoute(APIRoute):
@@ -65,7 +67,7 @@ class PageRoute(APIRoute):
                     raise
                 status = error.status if isinstance(error, HttpError) else 404
                 if status == 401:
-                    return sign_in_page(request.scope["path"])
+                    return sign_in_page(request, request.scope["path"].removeprefix(request.scope["root_path"]))
                 return page(render("error", site_of(request), title=HTTPStatus(status).phrase, detail=error), status)
 
         return handle_for_browsers

@@ -28,6 +28,8 @@ class Site(NamedTuple):
 
     tenant: str | None = None
     """Who has signed in."""
+    root: str = ""
+    """The path prefix that a proxy serves it under. Every link starts with it."""
 
 
 def _moment(moment: datetime | None) -> str:

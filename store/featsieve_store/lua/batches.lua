@@ -42,12 +42,9 @@ function api.get_batch(args)
 end
 
 function api.list_batches(args)
-  local items = {}
-  for i, id in ipairs(newest(key('batches', args.tenant), args.cursor, args.count)) do
-    items[i] = with_counts(load('batch', id))
-    items[i].skipped = nil
-  end
-  return items
+  local batches = list_records('batch', {key('batches', args.tenant)}, args)
+  for _, batch in ipairs(batches) do with_counts(batch).skipped = nil end
+  return batches
 end
 
 -- These two take `count` jobs a call, since Redis serves nobody else meanwhile.

@@ -34,9 +34,7 @@ function api.get_dataset(args)
 end
 
 function api.list_datasets(args)
-  local items = {}
-  for i, id in ipairs(newest(dataset_index(args.tenant), args.cursor, args.count)) do items[i] = load('dataset', id) end
-  return items
+  return list_records('dataset', {dataset_index(args.tenant)}, args)
 end
 
 local function jobs_using(dataset)

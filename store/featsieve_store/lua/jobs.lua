@@ -161,18 +161,14 @@ function api.get_jobs(args)
 end
 
 function api.list_jobs(args)
-  local scope = args.batch and 'batch:' .. args.batch or args.dataset and 'dataset:' .. args.dataset or 'all'
-  local index, items, cursor = job_index(args.tenant, args.state or 'any', scope), {}, args.cursor
-  repeat
-    local ids = newest(index, cursor, args.count)
-    for _, id in ipairs(ids) do
-      cursor = id
-      if #items < args.count and (not args.dataset or call('HGET', key('job', id), 'dataset') == args.dataset) then
-        items[#items + 1] = with_reports(load('job', id))
-      end
-    end
-  until #items == args.count or #ids < args.count
-  return items
+  local state, indexes = args.state or 'any', {}
+  for _, filter in ipairs({'batch', 'dataset'}) do
+    if args[filter] then indexes[#indexes + 1] = job_index(args.tenant, state, filter .. ':' .. args[filter]) end
+  end
+  indexes[1] = indexes[1] or job_index(args.tenant, state, 'all')
+  local jobs = list_records('job', indexes, args)
+  for _, job in ipairs(jobs) do with_reports(job) end
+  return jobs
 end
 
 function api.cancel_job(args)

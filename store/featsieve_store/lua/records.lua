@@ -72,8 +72,8 @@ end
 local function repeated(attempt)
   local earlier = attempt and call('GET', key('idempotency', attempt.key))
   if not earlier then return nil end
-  local fingerprint, id = earlier:match('(%S+) (%S+)')
-  if fingerprint ~= attempt.fingerprint then
+  local fingerprint, id, order = earlier:match('(%S+) (%S+) ?(%S*)')
+  if fingerprint ~= attempt.fingerprint or order ~= '' and order ~= attempt.order then
     refuse('reused', 'This Idempotency-Key created %s from another body. Send that body, or use a new key.', id)
   end
   return id
@@ -83,19 +83,32 @@ function api.repeated(args)
   return {id = repeated(args.attempt)}
 end
 
+-- `tag` is key:value.
+local function tag_index(kind, tenant, tag)
+  return key('tagged', kind, tenant, tag)
+end
+
+local function each_tag_index(kind, record, command, ...)
+  for name, value in pairs(cjson.decode(record.tags or '{}')) do
+    call(command, tag_index(kind, record.tenant, name .. ':' .. value), ...)
+  end
+end
+
 local function create(kind, fields, args, attempt)
   fields.format, fields.tenant, fields.created = args.format, args.tenant, now
   if attempt then
     fields.idempotency = attempt.key
-    call('SET', key('idempotency', attempt.key), attempt.fingerprint .. ' ' .. fields.id)
+    call('SET', key('idempotency', attempt.key), table.concat({attempt.fingerprint, fields.id, attempt.order}, ' '))
   end
   update(kind, fields, fields)
+  each_tag_index(kind, fields, 'ZADD', 0, fields.id)
   add_usage(fields.tenant, 'bytes', fields.bytes)
   return fields
 end
 
 local function forget(kind, record)
   call('UNLINK', key(kind, record.id))
+  each_tag_index(kind, record, 'ZREM', record.id)
   if record.idempotency then call('DEL', key('idempotency', record.idempotency)) end
   call('ZREM', key('expiring'), kind .. ' ' .. record.id)
   call('ZREM', key('deliveries'), kind .. ' ' .. record.id)
@@ -109,4 +122,26 @@ end
 -- Ids sort by age, so an index is a sorted set with no scores and a cursor is the last id seen.
 local function newest(index, cursor, count)
   return call('ZRANGE', index, cursor and '(' .. cursor or '+', '-', 'BYLEX', 'REV', 'LIMIT', 0, count)
+end
+
+local function in_all(indexes, id)
+  for i = 2, #indexes do
+    if not call('ZSCORE', indexes[i], id) then return false end
+  end
+  return true
+end
+
+-- A page of the records that are in all of `indexes` and have all of `args.tags`. It walks the smallest index.
+local function list_records(kind, indexes, args)
+  for _, tag in ipairs(args.tags) do indexes[#indexes + 1] = tag_index(kind, args.tenant, tag) end
+  table.sort(indexes, function(a, b) return call('ZCARD', a) < call('ZCARD', b) end)
+  local records, cursor = {}, args.cursor
+  repeat
+    local ids = newest(indexes[1], cursor, args.count)
+    for _, id in ipairs(ids) do
+      cursor = id
+      if #records < args.count and in_all(indexes, id) then records[#records + 1] = load(kind, id) end
+    end
+  until #records == args.count or #ids < args.count
+  return records
 end

@@ -13,7 +13,7 @@ from featsieve.wire.models import Batch, BatchSummary, Job, Page
 from featsieve_service.api import examples
 from featsieve_service.api.admission import plan_batch
 from featsieve_service.api.bodies import JSON, described, read_json
-from featsieve_service.api.dependencies import Calling, Cursor, IdempotencyKey, Limit, Prefer, wait_seconds
+from featsieve_service.api.dependencies import Calling, Cursor, IdempotencyKey, Limit, TagFilters, WaitSeconds
 from featsieve_service.api.errors import documented_errors
 from featsieve_service.api.waiting import create_and_wait, until_ended
 from featsieve_service.spreadsheets import csv_lines
@@ -38,6 +38,7 @@ _COLUMNS: dict[str, Callable[[Job], object]] = {
     "indices": lambda job: job.result and json.dumps(job.result.indices),
     "error": lambda job: job.error and job.error.detail,
     "spec": lambda job: job.spec.model_dump_json(exclude={"webhook"}),
+    "tags": lambda job: json.dumps(job.tags, ensure_ascii=False),
 }
 
 
@@ -49,33 +50,36 @@ _COLUMNS: dict[str, Callable[[Job], object]] = {
     openapi_extra=described({JSON: (BatchRequest, examples.BATCHES)}),
 )
 async def submit_batch(
-    caller: Calling, response: Response, prefer: Prefer = None, idempotency_key: IdempotencyKey = None
+    caller: Calling, response: Response, wait: WaitSeconds, idempotency_key: IdempotencyKey = None
 ) -> Batch:
     """Queue up to 10,000 jobs, as a list or as a grid. All are accepted or none, unless `skip_invalid` is set."""
     request, fingerprint = await read_json(caller.request, BatchRequest)
-    creation, batches = caller.creation("batch", idempotency_key, fingerprint), caller.store.batches
+    order = ",".join(request.grid) if request.grid else None
+    creation, batches = caller.creation("batch", idempotency_key, fingerprint, order), caller.store.batches
 
     async def create(batch_id: str) -> Batch:
         jobs, skipped = await plan_batch(caller, request)
-        return await batches.create(creation, batch_id, jobs, skipped, request.webhook)
+        return await batches.create(creation, batch_id, jobs, skipped, request.webhook, request.tags)
 
     read = partial(batches.get, caller.tenant)
-    batch = await create_and_wait(caller.store, creation, create, read, wait_seconds(prefer))
+    batch = await create_and_wait(caller.store, creation, create, read, wait)
     response.headers["Location"] = caller.location("batch", batch.id)
     return batch
 
 
 @router.get("/{batch_id}", responses=documented_errors(404))
-async def get_batch(caller: Calling, batch_id: BatchId, prefer: Prefer = None) -> Batch:
+async def get_batch(caller: Calling, batch_id: BatchId, wait: WaitSeconds) -> Batch:
     """A batch's state, and how many of its jobs are in each state."""
     read = partial(caller.store.batches.get, caller.tenant)
-    return await until_ended(caller.store.changes, batch_id, read, wait_seconds(prefer))
+    return await until_ended(caller.store.changes, batch_id, read, wait)
 
 
 @router.get("")
-async def list_batches(caller: Calling, limit: Limit = 50, cursor: Cursor = None) -> Page[BatchSummary]:
+async def list_batches(
+    caller: Calling, tag: TagFilters, limit: Limit = 50, cursor: Cursor = None
+) -> Page[BatchSummary]:
     """Your batches, newest first."""
-    return await caller.store.batches.page(caller.tenant, limit, cursor)
+    return await caller.store.batches.page(caller.tenant, limit, cursor, tag)
 
 
 @router.get(
@@ -91,9 +95,10 @@ async def get_batch_results(caller: Calling, batch_id: BatchId) -> Response:
     batch = await caller.store.batches.get(caller.tenant, batch_id)
 
     async def lines() -> AsyncIterator[str]:
-        yield csv_lines([_COLUMNS])
+        yield csv_lines([[*_COLUMNS, "dataset_name"]])
         async for jobs in caller.store.batches.jobs(caller.tenant, batch):
-            yield csv_lines([cell(job) for cell in _COLUMNS.values()] for job in jobs)
+            names = await caller.store.datasets.names(caller.tenant, (job.spec.dataset for job in jobs))
+            yield csv_lines([*(cell(job) for cell in _COLUMNS.values()), names.get(job.spec.dataset)] for job in jobs)
 
     attachment = {"Content-Disposition": f'attachment; filename="{batch.id}.csv"'}
     return StreamingResponse(lines(), media_type="text/csv", headers=attachment)

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Path, Response
 from featsieve.wire.models import Dataset, DatasetSummary, Page
 from featsieve_service.api import examples
 from featsieve_service.api.bodies import JSON, described
-from featsieve_service.api.dependencies import Calling, Cursor, IdempotencyKey, Limit
+from featsieve_service.api.dependencies import Calling, Cursor, IdempotencyKey, Limit, TagFilters
 from featsieve_service.api.errors import documented_errors
 from featsieve_service.api.uploads import MULTIPART, FileUpload, JsonUpload, store_upload
 
@@ -29,9 +29,11 @@ async def upload_dataset(caller: Calling, response: Response, idempotency_key: I
 
 
 @router.get("")
-async def list_datasets(caller: Calling, limit: Limit = 50, cursor: Cursor = None) -> Page[DatasetSummary]:
+async def list_datasets(
+    caller: Calling, tag: TagFilters, limit: Limit = 50, cursor: Cursor = None
+) -> Page[DatasetSummary]:
     """Your uploads, newest first, and then the built-in datasets."""
-    return await caller.store.datasets.page(caller.tenant, limit, cursor)
+    return await caller.store.datasets.page(caller.tenant, limit, cursor, tag)
 
 
 @router.get("/{dataset_id}", responses=documented_errors(404))

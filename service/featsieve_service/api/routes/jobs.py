@@ -12,7 +12,7 @@ from featsieve.wire.models import Job, JobRequest, JobState, Page
 from featsieve_service.api import examples
 from featsieve_service.api.admission import new_job, plan_one
 from featsieve_service.api.bodies import JSON, described, read_json
-from featsieve_service.api.dependencies import Calling, Cursor, IdempotencyKey, Limit, Prefer, wait_seconds
+from featsieve_service.api.dependencies import Calling, Cursor, IdempotencyKey, Limit, TagFilters, WaitSeconds
 from featsieve_service.api.errors import documented_errors
 from featsieve_service.api.waiting import create_and_wait, job_events, until_ended
 
@@ -37,7 +37,7 @@ _EVENT = {
     openapi_extra=_JOB_BODY,
 )
 async def submit_job(
-    caller: Calling, response: Response, prefer: Prefer = None, idempotency_key: IdempotencyKey = None
+    caller: Calling, response: Response, wait: WaitSeconds, idempotency_key: IdempotencyKey = None
 ) -> Job:
     """Queue a search for the best subset of a dataset's features. With `Prefer: wait=30` the reply holds the result."""
     request, fingerprint = await read_json(caller.request, JobRequest)
@@ -47,22 +47,23 @@ async def submit_job(
         plan, datasets = await plan_one(caller, request)
         return await jobs.create(creation, new_job(job_id, plan.spec, datasets, caller.settings))
 
-    job = await create_and_wait(caller.store, creation, create, partial(jobs.get, caller.tenant), wait_seconds(prefer))
+    job = await create_and_wait(caller.store, creation, create, partial(jobs.get, caller.tenant), wait)
     response.status_code = 201 if job.ended else 202
     response.headers["Location"] = caller.location("job", job.id)
     return job
 
 
 @router.get("/jobs/{job_id}", responses=documented_errors(404))
-async def get_job(caller: Calling, job_id: JobId, prefer: Prefer = None) -> Job:
+async def get_job(caller: Calling, job_id: JobId, wait: WaitSeconds) -> Job:
     """A job's state and progress, and its result once it has ended."""
     read = partial(caller.store.jobs.get, caller.tenant)
-    return await until_ended(caller.store.changes, job_id, read, wait_seconds(prefer))
+    return await until_ended(caller.store.changes, job_id, read, wait)
 
 
 @router.get("/jobs")
 async def list_jobs(
     caller: Calling,
+    tag: TagFilters,
     state: Annotated[JobState | None, Query(description="Only jobs in this state.")] = None,
     dataset: Annotated[str | None, Query(description="Only jobs on this dataset.")] = None,
     batch: Annotated[str | None, Query(description="Only jobs of this batch.")] = None,
@@ -70,7 +71,7 @@ async def list_jobs(
     cursor: Cursor = None,
 ) -> Page[Job]:
     """Your jobs, newest first."""
-    return await caller.store.jobs.page(caller.tenant, limit, cursor, state, dataset, batch)
+    return await caller.store.jobs.page(caller.tenant, limit, cursor, state, dataset, batch, tag)
 
 
 @router.get(
@@ -78,6 +79,7 @@ async def list_jobs(
     response_class=StreamingResponse,
     responses={
         200: {"description": "The stream.", "content": {"text/event-stream": {"schema": _EVENT}}},
+        204: {"description": "`Last-Event-ID` is that of `done`. This tells a browser to stop reconnecting."},
         **documented_errors(404),
     },
 )
@@ -90,7 +92,9 @@ async def follow_job(
 ) -> Response:
     """Server-sent events: `progress` with the job's progress whenever that changes, then one `done` with the job."""
     read = partial(caller.store.jobs.get, caller.tenant, job_id)
-    await read()
+    job = await read()
+    if job.ended and (last_event_id or 0) > job.revision:
+        return Response(status_code=204)
     events = job_events(caller.store.changes, job_id, read, last_event_id or 0)
     return EventSourceResponse(events, headers={"Cache-Control": "no-cache", "X-Accel-Buffering": "no"})
 

@@ -13,7 +13,7 @@ from prometheus_client.registry import Collector
 
 from featsieve.types import Model
 from featsieve.wire.models import JobState
-from featsieve_service.api.dependencies import Calling
+from featsieve_service.api.dependencies import KNOWN_PARAMETERS_ONLY, Calling
 from featsieve_service.api.errors import HttpError, documented_errors
 from featsieve_store.connection import SECONDS_BUCKETS
 
@@ -41,7 +41,7 @@ class WebhookSecret(Model):
     """Give this to a Standard Webhooks library to verify a delivery."""
 
 
-@router.get("/v1/webhook-secret", responses=documented_errors(401, 503))
+@router.get("/v1/webhook-secret", responses=documented_errors(401, 422, 503), dependencies=KNOWN_PARAMETERS_ONLY)
 async def get_webhook_secret(caller: Calling, response: Response) -> WebhookSecret:
     """The secret that signs your webhooks. Each tenant has its own, and it does not change."""
     response.headers["Cache-Control"] = "no-store"
