@@ -70,6 +70,12 @@ def workbook(sheets, edit=None):
     return out.getvalue()
 
 
+def parquet(frame):
+    out = io.BytesIO()
+    frame.write_parquet(out)
+    return out.getvalue()
+
+
 def names(table):
     return [feature.name for feature in table.info.features]
 
@@ -86,7 +92,8 @@ def column(table, name):
     """A feature's cells as they were written, with None for missing ones."""
     index = names(table).index(name)
     levels = table.categories.get(index)
-    return [None if np.isnan(cell) else levels[int(cell)] if levels else cell for cell in table.values[index]]
+    [cells] = table.take(np.array([index])).tolist()
+    return [None if np.isnan(cell) else levels[int(cell)] if levels else cell for cell in cells]
 
 
 def labels(table):

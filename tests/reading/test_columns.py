@@ -1,3 +1,7 @@
+import json
+
+import numpy as np
+import polars as pl
 import pytest
 
 from tests.reading.samples import (
@@ -9,12 +13,14 @@ from tests.reading.samples import (
     ignored,
     labels,
     names,
+    parquet,
     read,
     refusal,
     text,
     warned,
     with_cell,
     with_column,
+    workbook,
 )
 
 SHUFFLED = [1000 + row * 37 % 101 for row in range(24)]
@@ -36,7 +42,9 @@ def labelled(cells):
         ("PatientId", SHUFFLED, "identifier"),
         ("sample_id", SHUFFLED, "identifier"),
         ("who", [f"person {chr(65 + row)}" for row in range(24)], "different in every row"),
-        ("day", [f"2024-01-{day:02}" for day in range(1, 25)], "different in every row"),
+        ("code", [f"{row:03}" for row in range(24)], "different in every row"),
+        ("card", [2**60 + row * row for row in range(24)], "different in every row"),
+        ("comment", [f"it was all right on day {row % 20}" for row in range(24)], "free text"),
     ],
 )
 def test_an_identifier_is_set_aside_unless_kept(name, cells, reason):
@@ -56,15 +64,11 @@ def test_an_identifier_is_set_aside_unless_kept(name, cells, reason):
         ("refractive index", SHUFFLED),
         ("id", [number / 7 for number in SHUFFLED]),
         ("sorted", sorted(SHUFFLED)),
-        ("patient_id", [row // 2 for row in range(24)]),
+        ("key", [row // 2 for row in range(24)]),
     ],
 )
 def test_no_other_numeric_column_is_dropped(name, cells):
     assert column(read(text(with_column(name, cells, first=True))), name) == cells
-
-
-def test_a_repeating_id_is_pointed_out():
-    assert warned(read(text(with_column("patient_id", [row // 2 for row in range(24)]))), "patient_id", "`row_group`")
 
 
 def test_a_counter_is_seen_across_dropped_rows():
@@ -129,11 +133,6 @@ def test_categories_spelled_almost_alike_stay_apart_with_a_warning(cell):
     table = read(text(with_cell(1, 2, cell)))
     assert column(table, "colour")[0] == cell
     assert warned(table, "almost alike", "'colour'")
-
-
-@pytest.mark.parametrize("form", ["2024-01-0{}", "0{}/01/2024", "0{}.01.2024", "{} Jan 2024"])
-def test_dates_that_repeat_are_categories_with_a_warning(form):
-    assert warned(read(text(with_column("day", [form.format(row % 4 + 1) for row in range(24)]))), "dates", "'day'")
 
 
 def test_numbers_with_units_are_not_categories():
@@ -222,8 +221,83 @@ def test_labels(cells, classes):
     assert [each.label for each in read(labelled(cells * 4)).info.classes] == classes
 
 
-def test_row_groups_are_numbered_in_sorted_order():
-    table = read(text(with_column("patient", [10, 9, 2**60, 2**60 + 1] * 6)), row_group="Patient")
-    assert_is_the_sample(table)
-    assert (table.info.row_group, table.info.row_groups, table.groups[:4].tolist()) == ("patient", 4, [1, 0, 2, 3])
-    assert "row 24" in refusal(text(with_column("patient", [1] * 23 + [None])), row_group="patient")
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["21171", "PC 17599", "3101282", "A/5 21171", "373450", *(str(110_000 + 7 * row) for row in range(7))],
+        ["250.01", "V57", "428", "E888", *(str(400 + row) for row in range(8))],
+        ["10001", "94110", "60601", "10001", "02134", "10001"] * 2,
+        ["007", "7", "07"] * 4,
+        [str(2**60 + row) for row in range(12)],
+    ],
+)
+@pytest.mark.parametrize("form", [text, lambda rows: workbook({"data": rows}), json.dumps])
+def test_codes_keep_their_spelling(cells, form):
+    assert column(read(form(with_column("code", cells * 2))), "code") == cells * 2
+
+
+def test_long_whole_numbers_of_a_typed_file_keep_their_digits():
+    rows = with_column("code", [2**60, 2**60 + 1, 5] * 8)
+    for content in (json.dumps(rows), parquet(pl.DataFrame(rows[1:], schema=rows[0], orient="row"))):
+        assert read(content).categories[4] == ["5", str(2**60), str(2**60 + 1)]
+
+
+def test_a_code_far_down_keeps_its_zero():
+    rows = [["zip", "count", "class"], *([90_000 + row % 7, row % 5, row % 2] for row in range(3000)), ["02134", 1, 1]]
+    table = read(text(rows))
+    assert (column(table, "zip")[-2:], column(table, "count")[-1]) == (["90003", "02134"], 1)
+
+
+@pytest.mark.parametrize("place", [0, 3])
+def test_a_padded_cell_among_measurements_is_a_number(place):
+    assert column(read(text(with_cell(9, place, "05"))), NAMES[place])[8] == 5
+
+
+def test_no_number_of_levels_refuses_a_table():
+    towns = [f"town {row * 7 % 2500}" for row in range(3000)]
+    table = read(text([["town", "class"], *([town, row % 2] for row, town in enumerate(towns))]))
+    assert (table.info.features[0].categories, column(table, "town")) == (2500, towns)
+
+
+def test_a_refusal_lists_every_column_at_fault():
+    rows = with_column("mass", [f"{number} kg" for number in SHUFFLED])
+    rows[3][0], rows[5][1] = "oops", "inf"
+    message = refusal(text(rows))
+    assert message.startswith("3 columns cannot be read: 'größe', 'net weight', 'mass'.")
+    assert all(cause in message for cause in ("'oops' in row 3", "'inf' in row 5", "unit"))
+    assert "'x', 'y', which are not columns. `keep` names 'z'" in refusal(text(), ignore=["x", "y"], keep=["z"])
+
+
+def test_a_target_that_is_not_found_says_what_may_be_wrong():
+    assert "`encoding`" in refusal(text(with_cell(0, 4, "진단")).replace("größe", "a").encode("cp949"), target="진단")
+    assert "No header was found" in refusal(text(ROWS))
+    assert "`encoding`" not in refusal(text(), target="klass")
+
+
+def test_a_column_that_is_filled_or_non_zero_for_one_class_is_named():
+    random = np.random.default_rng(0)
+    bad = random.random(1000) < 0.15
+    frame = pl.DataFrame(
+        {
+            "recovered": np.where(bad & (random.random(1000) < 0.6), random.random(1000), 0),
+            "agency": [None if not is_bad or row % 3 else "ab"[row % 2] for row, is_bad in enumerate(bad)],
+            "rare by chance": np.where(~bad & (np.arange(1000) < 20), 1, 0),
+            "mostly zero": random.poisson(0.1, 1000),
+            "class": bad,
+        }
+    )
+    assert warned(read(frame.write_csv()), "for only one class: 'recovered', 'agency'.")
+    claims = frame.with_columns((pl.col("class") * pl.Series(random.random(1000))).alias("class"))
+    assert warned(read(claims.write_csv()), "only where it is not: 'recovered', 'agency'.")
+
+
+def test_a_column_that_gives_a_numeric_target_away_is_named():
+    random = np.random.default_rng(0)
+    price = random.lognormal(size=500)
+    columns = {
+        "logarithm": -np.log(price),
+        "in euros": np.where(np.arange(500) == 7, np.nan, price * 0.9 + random.normal(size=500) / 1000),
+        "good predictor": price + random.normal(size=500) / 5,
+        "constant": np.ones(500),
+    }
+    assert warned(read(pl.DataFrame(columns | {"class": price}).write_csv()), "target away: 'logarithm', 'in euros'.")

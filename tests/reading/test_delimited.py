@@ -24,6 +24,7 @@ from tests.reading.samples import (
     warned,
     with_cell,
     with_column,
+    workbook,
 )
 
 CLEAN = text()
@@ -79,6 +80,13 @@ SAVED_AS = {
     "note below": CLEAN + "\nSource: the survey\n",
     "total below": CLEAN + "12,34,,56,Total\n",
     "units": text([NAMES, ["cm", "kg", "-", "-", "-"], *ROWS]),
+    "survey export": text(
+        [NAMES, ["How tall?", "How heavy?", "Hue", "How many?", "Well?"], ['{"ImportId":"Q"}'] * 5, *ROWS]
+    ),
+    "two more header rows": text(
+        [NAMES, ["cm", "kg", None, None, None], ["real", "real", "text", "int", "text"], *ROWS]
+    ),
+    "orange": text([NAMES, ["c", "continuous", "d", "c", "no yes"], [None] * 4 + ["class"], *ROWS], delimiter="\t"),
     "header again": text([NAMES, *ROWS[:9], NAMES, *ROWS[9:]]),
     "missing as C writes it": text().replace("\n,", "\n-nan,"),
     **{f"missing as {mark}": text(missing=mark) for mark in ("?", "NA", "NaN", "#N/A", "null", " ")},
@@ -112,6 +120,7 @@ def test_the_reply_says_how_the_file_was_read():
         "delimiter": ";",
         "decimal": ",",
         "header": True,
+        "transposed": False,
         "title_rows": 1,
         "dropped_rows": 0,
     }
@@ -231,12 +240,49 @@ def test_options_override_what_is_found():
         (CLEAN, {"encoding": "ascii"}, "`encoding`"),
         (CLEAN.replace("ö", "o").replace("ß", "s").encode("utf-16-le"), {}, "`encoding`"),
         (gzip.compress(CLEAN.encode())[:-20], {}, "damaged"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", {}, "xls workbook"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", {}, "read as xls"),
         (text(with_column("class", range(24))), {}, "Several columns"),
     ],
 )
 def test_a_refusal_names_its_cause(content, options, cause):
     assert cause in refusal(content, **options)
+
+
+def test_orange_says_what_its_columns_are():
+    rows = [["a", "grade", "note", "w", "y"], ["c", "d", "string", "c", "d"], [None, None, "meta", "weight", "class"]]
+    table = read(text([*rows, *([row / 2, row % 3, "x", 2, row % 2] for row in range(9))], delimiter="\t"), target=None)
+    assert [feature.kind for feature in table.info.features] == ["numeric", "categorical"]
+    assert (table.info.target, table.info.row_weight, table.info.rows) == ("y", "w", 9)
+
+
+@pytest.mark.parametrize("cell", ["x^2", "x\x01", "x\u0680", "long " * 30_000 + "cell"], ids=len)
+def test_any_first_cell_is_read(cell):
+    assert column(read(f"term,class\n{cell},a\nb,b\nb,a\n"), "term") == [cell, "b", "b"]
+
+
+SIDEWAYS = [["sample", *(f"s{row}" for row in range(24))], *map(list, zip(*TABLE, strict=True))]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        text(SIDEWAYS),
+        text(SIDEWAYS[1:]),
+        "Title\n\n" + text(SIDEWAYS, delimiter=";", number=comma),
+        text([SIDEWAYS[0][1:], *SIDEWAYS[1:]], delimiter=" ", missing="NA"),
+        workbook({"data": [["Title"], *SIDEWAYS]}),
+    ],
+    ids=range(5),
+)
+def test_features_in_rows(content, monkeypatch):
+    monkeypatch.setattr("featsieve.data.reading.cells._BATCH_CELLS", 50)
+    assert_is_the_sample(read(content, transpose=True))
+
+
+@pytest.mark.parametrize("before", [0, 3, 200])
+def test_the_refusal_of_features_in_rows_suggests_transpose(before):
+    genes = [[f"g{gene}", *(gene * row % 11 / 4 for row in range(24))] for gene in range(before + 5)]
+    assert "`transpose`" in refusal(text([SIDEWAYS[0], *genes[:before], SIDEWAYS[-1], *genes[before:]]))
 
 
 def test_numbers_are_read_exactly():
@@ -245,7 +291,9 @@ def test_numbers_are_read_exactly():
     assert read(content).values[0].tolist() == numbers.tolist()
 
 
-PIECES = st.sampled_from([*',,,;\t "\n\n#.-', "1", "2.5", "a", "class", "?", "inf", "1e999", "é", "[", "{", "@data"])
+PIECES = st.sampled_from(
+    [*',,,;\t "\n\n#.-', "1", "2.5", "a", "class", "?", "inf", "1e999", "0", "NA", "é", "[", "{", "@data"]
+)
 
 
 @settings(max_examples=200, deadline=None, derandomize=True)

@@ -3,8 +3,10 @@ import gzip
 import io
 import json
 import zipfile
+from pathlib import Path
 
 import polars as pl
+import pyreadstat
 import pytest
 
 from featsieve.data.reading import read_json_body
@@ -17,6 +19,7 @@ from tests.reading.samples import (
     ignored,
     labels,
     names,
+    parquet,
     read,
     refusal,
     text,
@@ -35,10 +38,29 @@ ARFF = (
 )
 
 
-def parquet(frame):
+def zipped(members):
     out = io.BytesIO()
-    frame.write_parquet(out)
+    with zipfile.ZipFile(out, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
     return out.getvalue()
+
+
+def ods(rows):
+    def cell(value):
+        if isinstance(value, str):
+            return f'<table:table-cell office:value-type="string"><text:p>{value}</text:p></table:table-cell>'
+        number = "" if value is None else f'office:value-type="float" office:value="{value}"'
+        return f"<table:table-cell {number}/>"
+
+    sheet = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    return zipped(
+        {
+            "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+            "META-INF/manifest.xml": "<manifest:manifest/>",
+            "content.xml": f'<table:table table:name="data">{sheet}</table:table>',
+        }
+    )
 
 
 def as_text(cell):
@@ -51,6 +73,10 @@ SAVED_AS = {
     "xlsx, numbers as text": lambda: workbook({"data": [list(map(as_text, row)) for row in TABLE]}),
     "xlsx, #N/A": lambda: workbook({"data": with_cell(5, 0, "#N/A")}),
     "xlsx, other sheets": lambda: workbook({"about": [["Prose"], ["More"]], "key": [["a", 1], ["b", 2]], "d": TABLE}),
+    "xlsx, zipped": lambda: zipped({"table.xlsx": workbook({"data": TABLE})}),
+    "xls": lambda: Path(__file__).with_name("sample.xls").read_bytes(),
+    "ods": lambda: ods(TABLE),
+    "csv, zipped": lambda: zipped({"d/": "", "d/t.csv": text(), "__MACOSX/d/._t.csv": "x", "README.txt": "Hello"}),
     "parquet": lambda: parquet(pl.DataFrame(RECORDS)),
     "parquet, categories": lambda: parquet(pl.DataFrame(RECORDS).cast({"colour": pl.Categorical, "count": pl.UInt8})),
     "json, X and y": lambda: json.dumps(MATRIX),
@@ -99,11 +125,24 @@ def test_formulas_with_no_saved_value_are_pointed_out():
     assert warned(read(workbook({"data": with_cell(2, 0, "=1+1")})), "formulas")
 
 
-def test_a_zip_is_not_a_workbook():
-    out = io.BytesIO()
-    with zipfile.ZipFile(out, "w") as archive:
-        archive.writestr("table.csv", text())
-    assert "zip archive" in refusal(out.getvalue())
+def test_a_zip_of_several_tables_lists_them():
+    assert "'train.csv', 'test.csv'" in refusal(zipped({"train.csv": text(), "test.csv": text()}))
+
+
+@pytest.mark.parametrize(("write", "name"), [("write_sav", "spss"), ("write_dta", "stata"), ("write_xport", "sas")])
+def test_the_files_of_statistics_programs(write, name, tmp_path):
+    plain = ["size", "net", "colour", "count"]
+    frame = pl.DataFrame(ROWS, schema=[*plain, "class"], orient="row").with_columns(pl.col("colour").fill_null(""))
+    settings = {}
+    if name != "sas":
+        frame = frame.with_columns((pl.col("class") == "yes").cast(pl.Int32))
+        settings = {"variable_value_labels": {"class": {0: "no", 1: "yes"}, "count": {0: "none at all"}}}
+    getattr(pyreadstat, write)(frame, str(tmp_path / "table"), **settings)
+    content = (tmp_path / "table").read_bytes()
+    assert_is_the_sample(read(content), plain)
+    assert read(content).info.source.format == name
+    assert "limit on rows" in refusal(content, limits={"rows": 23})
+    assert "cannot be read as" in refusal(content[:100])
 
 
 @pytest.mark.parametrize(("form", "name"), [("xlsx", "xlsx"), ("parquet", "Parquet"), ("json, X and y", "JSON")])
@@ -126,13 +165,63 @@ def test_parquet_types():
     )
     assert "'nested'" in refusal(parquet(frame))
     table = read(parquet(frame), ignore=["nested"])
-    assert [column(table, name)[0] for name in ("flag", "price", "day")] == ["False", 1000.5, "2024-01-01"]
+    assert [column(table, name)[0] for name in ("flag", "price", "day")] == ["False", 1000.5, 1_704_067_200]
     assert ignored(table) == ["nested", "10"]
 
 
 def test_infinity_in_parquet_is_named():
     frame = pl.DataFrame(with_cell(3, 1, float("-inf"))[1:], schema=NAMES, orient="row")
     assert "'net weight' holds '-inf' in row 3" in refusal(parquet(frame))
+
+
+def test_missing_matches_32_bit_floats():
+    frame = pl.DataFrame(with_cell(5, 0, -999.9)[1:], schema=NAMES, orient="row").cast({"größe": pl.Float32})
+    assert_is_the_sample(read(parquet(frame), missing=-999.9))
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda line: line.replace(",", "\t"),
+        lambda line: line.replace(",", " ,\t"),
+        lambda line: line + " % it's a comment, {2}",
+    ],
+)
+def test_arff_with_tabs_or_comments(edit):
+    lines = [line if "{" in line and "%" not in edit(line) else edit(line) for line in ARFF.splitlines()]
+    assert_is_the_sample(read("\n".join(lines), target=None))
+
+
+@pytest.mark.parametrize("rows", ["1,a,{2}\n2,b\n0,a, {0.5} % why\n", "{0 1}, {2}\n{0 2,1 b}\n{} {0.5}\n"])
+def test_arff_row_weights(rows):
+    table = read("@relation r\n@attribute x real\n@attribute class {a,b}\n@data\n" + rows)
+    assert (names(table), column(table, "x"), labels(table)) == (["x"], [1, 2, 0], ["a", "b", "a"])
+    assert (table.info.row_weight, table.weights.tolist()) == ("row weight", [2, 1, 0.5])
+
+
+def test_a_sparse_file_is_the_table_that_its_dense_form_is():
+    head = "@relation r\n@attribute id real\n@attribute x real\n@attribute flag {y,n}\n@attribute skip real\n"
+    head += "@attribute word {0,1}\n@attribute shop string\n@attribute w real\n@attribute class {a,b}\n@data\n"
+    rows = [
+        [row * 7, [0, -9, 2.5][row % 3], "yn"[row % 2], 1, row % 5 // 4, f"s{row % 3}", row, "ab?"[row % 7 % 3]]
+        for row in range(30)
+    ]
+    entries = (",".join(f"{at} {cell}" for at, cell in enumerate(row) if cell not in (0, "y", "a")) for row in rows)
+    options = {"ignore": "skip", "missing": "-9", "row_weight": "w"}
+    table, dense = (
+        read(head + "".join(f"{{{row}}}\n" for row in entries), **options),
+        read(head + text(rows), **options),
+    )
+    assert (names(table), sorted(ignored(table))) == (["x", "flag", "word", "shop"], ["id", "skip"])
+    assert (table.info.features, labels(table)) == (dense.info.features, labels(dense))
+    assert [column(table, name) for name in names(table)] == [column(dense, name) for name in names(table)]
+    assert table.weights.tolist() == dense.weights.tolist()
+    assert (table.info.nonzeros, dense.info.nonzeros) == ((dense.values != 0).sum(), None)
+
+
+def test_libsvm_with_a_numeric_target_keeps_its_last_rows():
+    table = read("".join(f"{row / 7} {row % 3 + 1}:1\n" for row in range(30)), target=None)
+    assert (table.info.nonzeros, table.labels.tolist()) == (30, [row / 7 for row in range(30)])
 
 
 def test_arff_has_its_own_target_and_keeps_the_fractions_of_an_integer():
@@ -156,7 +245,7 @@ def test_a_bad_arff_row_is_named(row):
 def test_libsvm():
     table = read("# note\n+1 1:0.5 3:-2 \n-1 2:1e2 # why\n\n-1\n+1 qid:4 1:3\n", target=None)
     assert (names(table), labels(table)) == (["1", "2", "3"], ["+1", "-1", "-1", "+1"])
-    assert table.values.tolist() == [[0.5, 0, 0, 3], [0, 100, 0, 0], [-2, 0, 0, 0]]
+    assert [column(table, name) for name in names(table)] == [[0.5, 0, 0, 3], [0, 100, 0, 0], [-2, 0, 0, 0]]
     from_zero = read("1 0:5 1:2\n2 1:3\n", target=None, categorical="1")
     assert (column(from_zero, "0"), column(from_zero, "1")) == ([5, 0], ["2", "3"])
 

@@ -6,13 +6,12 @@ import sys
 import pytest
 
 from featsieve.errors import TableTooLargeError
-from tests.reading.samples import TABLE, read, refusal, text, with_column, workbook
+from tests.reading.samples import TABLE, read, refusal, text, workbook
 from tests.reading.test_formats import ARFF, SAVED_AS
 
 FILES = {
     "csv": text,
     "arff": lambda: ARFF.replace("answer", "class"),
-    "libsvm": lambda: "1 1:2 4:1\n2 2:3\n" * 12,
     **{form: SAVED_AS[form] for form in ("xlsx", "parquet", "json, X and y", "json, records", "json, bare rows")},
 }
 
@@ -33,10 +32,15 @@ def test_bytes_are_limited_once_unpacked_too():
         )
 
 
-def test_too_many_categories_name_the_column():
-    content = text(with_column("town", list("abcdefgh") * 3))
-    assert "'town' has 8 distinct values" in refusal(content, limits={"categories": 7})
-    assert "'class' has 2 distinct values" in refusal(content, limits={"categories": 1})
+def test_too_many_classes_are_refused():
+    assert "'class' has 2 distinct values" in refusal(text(), limits={"categories": 1})
+
+
+@pytest.mark.parametrize(("limit", "size"), [("rows", 24), ("columns", 5), ("cells", 36)])
+def test_the_limits_count_a_sparse_tables_non_zeros(limit, size):
+    content = "1 1:2 4:1\n2 2:3\n" * 12
+    assert read(content, limits={limit: size}).info.nonzeros == 36
+    assert f"limit on {limit} is {size - 1}" in refusal(content, TableTooLargeError, limits={limit: size - 1})
 
 
 CAPPED = """
@@ -53,7 +57,7 @@ for path in sys.argv[1:]:
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory is Linux's")
-def test_a_small_file_that_stands_for_a_huge_table_is_refused_under_a_memory_cap(tmp_path):
+def test_a_small_file_that_stands_for_a_huge_table_is_refused_or_stays_sparse_under_a_memory_cap(tmp_path):
     files = {
         "far_cell": workbook({"data": TABLE}, lambda book: book["data"].cell(1_000_000, 16_000, 1)),
         "far_index": b"1 1:1\n2 2000000000:1\n",
@@ -65,7 +69,7 @@ def test_a_small_file_that_stands_for_a_huge_table_is_refused_under_a_memory_cap
     for name, content in files.items():
         (tmp_path / name).write_bytes(content)
     run = subprocess.run([sys.executable, "-c", CAPPED, *files], cwd=tmp_path, capture_output=True, text=True)
-    assert run.stdout.split() == list(files), run.stderr
+    assert run.stdout.split() == [name for name in files if name != "sparse"], run.stderr
 
 
 def test_importing_loads_no_parser_and_reading_no_numba():

@@ -111,3 +111,26 @@ def test_one_class_can_be_a_test_set(label):
     for table in (read(labelled([label] * 30)), from_arrays([label] * 30)):
         assert [(each.label, each.count) for each in table.info.classes] == [(str(label), 30)]
         assert warned(table, "only one class", "test set")
+
+
+@pytest.mark.parametrize("form", [labelled, lambda cells: labelled(cells) + "\n\n"])
+def test_na_is_a_class_or_no_label_by_its_company(form):
+    assert labels(read(form(["EU", "NA", "APAC"] * 8))) == ["EU", "NA", "APAC"] * 8
+    assert labels(read(form([1, "NA", 0] * 8))) == ["1", "0"] * 8
+    assert labels(read(form(["NA", *["yes", "no"] * 20]))) == ["yes", "no"] * 20
+    either = form(["Asia", "NA", "Europe"] * 8)
+    assert "could be a class or no label" in refusal(either)
+    assert [read(either, missing=mark).info.rows for mark in ("NA", "?")] == [16, 24]
+
+
+def test_a_total_below_a_numeric_target_is_dropped():
+    rows = [
+        ["shop", "area", "class"],
+        *([f"s{row % 5}", row % 7, row * 1.5] for row in range(30)),
+        ["Total", 85, 652.5],
+    ]
+    assert read(text(rows)).labels.max() == 43.5
+
+
+def test_a_numeric_target_whose_point_could_separate_thousands_asks():
+    assert "`decimal`" in refusal("a;class\n" + "".join(f"{row % 3};1.{100 + row}\n" for row in range(30)))

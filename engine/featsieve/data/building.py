@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from featsieve.data.levels import Levels, as_numbers, cell_text
 from featsieve.data.outliers import find_outliers
 from featsieve.data.sparse import SparseValues
-from featsieve.data.table import Feature, Table, TableInfo, Task
+from featsieve.data.table import Feature, Kind, Table, TableInfo, Task
 from featsieve.data.targets import Target, decide_target, is_thin
 from featsieve.data.wording import about_columns
 from featsieve.errors import TableError
@@ -19,6 +19,7 @@ from featsieve.types import Floats, Ints
 __all__ = ["cell_text", "table_from_arrays"]
 
 Column = TypeVar("Column")
+_KIND_OF_DTYPE: dict[str, Kind] = {"S": "categorical", "M": "date", "m": "date"}
 
 
 class Named(NamedTuple, Generic[Column]):
@@ -60,6 +61,7 @@ def assemble_table(
         row_order=rows.order.name if rows.order else None,
         row_weight=rows.weights.name if rows.weights else None,
         nonzeros=len(values.cells) if isinstance(values, SparseValues) else None,
+        identifiers={name: _KIND_OF_DTYPE.get(cells.dtype.kind, "numeric") for name, cells in rows.identifiers.items()},
         warnings=[
             *target.warnings,
             *about_columns("Constant columns, chosen only if included by name", constant),
@@ -171,14 +173,14 @@ def target_of(y: Any, rows: int, task: Task | None) -> Target:
         numbers = cells.astype(np.float64)
         if np.isinf(numbers).any():
             raise TableError(f"y holds infinity at row index {np.isinf(numbers).argmax()}. Drop such rows.")
-        declared: Task | None = "classification" if _is_declared_categorical(y) else None
+        declared: Task | None = "classification" if is_declared_categorical(y) else None
         return decide_target("y", numbers, lambda: _levels_of(cells), task or declared)
     levels = _levels_of(cells)
     if task == "regression":
         if (values := as_numbers(levels.names)) is None:
             raise TableError("y holds text, and regression needs numbers.")
         return Target.of_numbers("y", np.array(values)[levels.codes])
-    if not (task or _is_declared_categorical(y)) and is_thin(len(levels.names), rows):
+    if not (task or is_declared_categorical(y)) and is_thin(len(levels.names), rows):
         raise TableError(
             f"y looks like an identifier: it is text with {len(levels.names):,} distinct values in {rows:,} rows. "
             "Pass numbers or class labels, or set `task`."
@@ -222,7 +224,7 @@ def _feature_values(X: Any) -> tuple[Floats, dict[int, list[str]]]:
     categories = {}
     for index, column in enumerate(columns):
         cells = _array_of(column)
-        if not _is_declared_categorical(column) and _holds_numbers(cells):
+        if not is_declared_categorical(column) and _holds_numbers(cells):
             values[index] = cells
         else:
             levels = _levels_of(cells)
@@ -230,7 +232,7 @@ def _feature_values(X: Any) -> tuple[Floats, dict[int, list[str]]]:
     return values, categories
 
 
-def _is_declared_categorical(column: Any) -> bool:
+def is_declared_categorical(column: Any) -> bool:
     return str(getattr(column, "dtype", "")).lower().startswith(("categor", "enum"))
 
 

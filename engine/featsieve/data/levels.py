@@ -1,4 +1,4 @@
-"""Cells as names: classes, categories and groups."""
+"""Cells as names (classes, categories and groups), as numbers and as text."""
 
 import math
 from collections.abc import Sequence
@@ -46,6 +46,17 @@ def as_numbers(names: Sequence[str]) -> list[float] | None:
     except ValueError:
         return None
     return numbers if all(map(math.isfinite, numbers)) and not any("_" in name for name in names) else None
+
+
+def as_seconds(times: NDArray[Any]) -> Floats:
+    """NumPy's dates, counted from 1970, or its durations. NaN for a missing one."""
+    lengths = times - np.datetime64(0, "s") if times.dtype.kind == "M" else times
+    return np.asarray(lengths / np.timedelta64(1, "s"))
+
+
+def as_times(seconds: Floats, duration: bool) -> NDArray[Any]:
+    """The reverse of `as_seconds`, to the microsecond."""
+    return np.asarray(np.round(seconds * 1e6).astype("m8[us]" if duration else "M8[us]"))
 
 
 def cell_text(cell: object) -> str | None:

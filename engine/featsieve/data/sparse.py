@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from featsieve.arrays import ranges
+from featsieve.arrays import bounds_of, ranges
 from featsieve.types import Floats, Ints
 
 
@@ -54,6 +54,17 @@ class SparseValues:
         values = np.zeros((len(features), len(rows) + 1))
         values[owners, places[self.rows[entries]]] = self.cells[entries]
         return values.take(places[rows], axis=1)
+
+    def rearranged(self, features: Ints, replaced: dict[int, Floats]) -> "SparseValues":
+        """These features, with zeros for a feature of -1, and with the given cells at some of the new places."""
+        starts, lengths = self.starts[features], np.where(features < 0, 0, np.diff(self.starts)[features])
+        rows, cells, end = [self.rows], [self.cells], len(self.cells)
+        for place, column in replaced.items():
+            rows.append(np.flatnonzero(column))
+            cells.append(column[rows[-1]])
+            starts[place], lengths[place], end = end, len(rows[-1]), end + len(rows[-1])
+        entries = ranges(starts, lengths)
+        return SparseValues(bounds_of(lengths), np.hstack(rows)[entries], np.hstack(cells)[entries], self.height)
 
     def reduce(self, operation: np.ufunc, entries: NDArray[Any], empty: float) -> NDArray[Any]:
         """For each feature, the operation over one value for each of its entries, or `empty` if it has none."""

@@ -16,6 +16,7 @@ _LONG_ROW = 2000
 """From this many rows on, copying feature by feature is quicker than copying twice."""
 
 Task = Literal["classification", "regression"]
+Kind = Literal["numeric", "categorical", "date"]
 
 
 class Feature(Model):
@@ -23,7 +24,7 @@ class Feature(Model):
 
     name: str
     """The column's name."""
-    kind: Literal["numeric", "categorical", "date"]
+    kind: Kind
     """A categorical feature is encoded inside, and is chosen or left out whole. A `date`, which may also be a time or a
     duration, is used as a number of seconds."""
     missing: int
@@ -56,7 +57,7 @@ class IgnoredColumn(Model):
     """Why it was set aside."""
 
 
-Format = Literal["csv", "xlsx", "parquet", "arff", "libsvm", "json"]
+Format = Literal["csv", "xlsx", "xls", "ods", "parquet", "arff", "libsvm", "json", "spss", "stata", "sas"]
 
 
 class Source(Model):
@@ -66,6 +67,8 @@ class Source(Model):
     """The file's format. `csv` is any delimited text."""
     gzipped: bool = False
     """Whether it was unpacked first."""
+    zip_member: str | None = None
+    """The file that was taken from a zip archive."""
     encoding: str | None = None
     """The encoding of its text."""
     delimiter: str | None = None
@@ -76,6 +79,8 @@ class Source(Model):
     """Whether a row names the columns. Without one they are named 1, 2, ..."""
     sheet: str | None = None
     """The workbook's sheet."""
+    transposed: bool = False
+    """Whether its rows were read as columns."""
     title_rows: int = 0
     """How many rows of titles or comments above the table were passed over."""
     dropped_rows: int = 0
@@ -107,6 +112,8 @@ class TableInfo(Model):
     """How many cells a sparse table stores. Null for a dense one."""
     ignored: list[IgnoredColumn] = Field(default_factory=list)
     """The columns that were set aside."""
+    identifiers: dict[str, Kind] = Field(default_factory=dict)
+    """The columns that are no features but are kept, so that exported rows can be matched, and their kinds."""
     warnings: list[str] = Field(default_factory=list)
     """What to check before trusting a result on this table."""
     source: Source | None = None
@@ -133,7 +140,7 @@ class Table:
     weights: Floats | None = None
     """Each row's weight. None is negative, and some are positive."""
     identifiers: dict[str, NDArray[Any]] = field(default_factory=dict)
-    """The identifier columns that were set aside, by name, for matching exported rows. Selection never reads them."""
+    """The cells of `info.identifiers`, as floats, NumPy's dates or durations, or UTF-8 bytes. No search reads them."""
 
     def take(self, features: Ints, rows: Ints | None = None) -> Floats:
         """A dense copy of some features, by some of the rows or all of them."""
@@ -141,6 +148,8 @@ class Table:
             return self.values.dense(features, rows)
         if rows is None:
             return self.values[features]
+        if 8 * len(rows) < self.values.shape[1]:
+            return self.values[np.ix_(features, rows)]
         if len(rows) < _LONG_ROW:
             return self.values[features].take(rows, axis=1)
         cells = np.empty((len(features), len(rows)))

@@ -1,17 +1,20 @@
-"""Reading a labelled table from a file's bytes.
+"""Reading a labelled table from a file's bytes, or from a data frame.
 
 A format's module finds the header and fills `Cells`; `tabulate` then decides, in one way for every format, which rows
 and columns make the table. The parsers are imported when first used.
 """
 
 from importlib import import_module
+from typing import Any
 
 from featsieve.data.reading.options import DEFAULT_LIMITS, JsonTable, Limits, ReadOptions
-from featsieve.data.reading.upload import open_upload
+from featsieve.data.reading.upload import WORKBOOKS, open_upload
 from featsieve.data.table import Table
 from featsieve.types import Json
 
-__all__ = ["JsonTable", "Limits", "ReadOptions", "read_json_body", "read_table"]
+__all__ = ["JsonTable", "Limits", "ReadOptions", "read_json_body", "read_table", "table_from_frame"]
+
+_SHARED_READERS = dict.fromkeys(WORKBOOKS, "workbook") | dict.fromkeys(("spss", "stata", "sas"), "statistics")
 
 
 def read_table(content: bytes, filename: str | None, options: ReadOptions, limits: Limits = DEFAULT_LIMITS) -> Table:
@@ -19,7 +22,8 @@ def read_table(content: bytes, filename: str | None, options: ReadOptions, limit
     from featsieve.data.reading.tabulate import tabulate
 
     upload = open_upload(content, filename, options, limits)
-    return tabulate(import_module(f"{__name__}.formats.{upload.source.format}").read(upload))
+    reader = _SHARED_READERS.get(upload.source.format, upload.source.format)
+    return tabulate(import_module(f"{__name__}.formats.{reader}").read(upload))
 
 
 def read_json_body(content: bytes, limits: Limits = DEFAULT_LIMITS) -> tuple[Table, Json]:
@@ -29,3 +33,12 @@ def read_json_body(content: bytes, limits: Limits = DEFAULT_LIMITS) -> tuple[Tab
 
     cells, other_keys = read_body(open_upload(content, None, ReadOptions(format="json"), limits))
     return tabulate(cells), other_keys
+
+
+def table_from_frame(
+    X: Any, y: Any, options: ReadOptions, groups: Any = None, weights: Any = None
+) -> tuple[Table, list[int]]:
+    """Read a pandas or polars frame by the rules for files. Also returns each feature's place among X's columns."""
+    from featsieve.data.reading.frames import read_frame
+
+    return read_frame(X, y, options, groups, weights)

@@ -10,17 +10,19 @@ import polars as pl
 from numpy.typing import NDArray
 
 from featsieve.data.levels import as_numbers, cell_text
-from featsieve.data.reading.numerals import parse_formatted, parse_plain
+from featsieve.data.reading.numerals import FIRST_INEXACT, parse_formatted, parse_plain
 from featsieve.data.reading.options import MISSING_MARKS
-from featsieve.data.reading.roles import Names, Roles
+from featsieve.data.reading.roles import Declared, Names, Roles
 from featsieve.data.reading.upload import Upload
 from featsieve.errors import TableError
-from featsieve.types import Floats, Ints
+from featsieve.types import Bools, Floats, Ints
 
 Codes = NDArray[np.uint32]
 NumberedRow = tuple[int, Sequence[Any]]
 Item = TypeVar("Item")
 
+DOUBTFUL_LABEL = "NA"
+"""In the target this mark may be a class, so it is read as a word until the other labels are known."""
 # No call into a library that holds the GIL is given more cells than this.
 _BATCH_CELLS = 2**18
 _NUMBER_TYPES = {float, int, type(None)}
@@ -33,20 +35,11 @@ def batches(items: Iterable[Item], cells_each: int) -> Iterator[list[Item]]:
 
 
 class Cells:
-    def __init__(
-        self,
-        upload: Upload,
-        names: Sequence[str],
-        most_rows: int,
-        own_target: int | None = None,
-        categorical: Iterable[int] = (),
-    ) -> None:
-        """`own_target` and `categorical` are what the format itself declares."""
+    def __init__(self, upload: Upload, names: Sequence[str], most_rows: int, declared: Declared | None = None) -> None:
         upload.limits.check_shape(most_rows, len(names))
         self.upload = upload
         self.names = Names(names)
-        self.roles = Roles.of(self.names, upload.options, own_target)
-        self.roles.categorical.update(categorical)
+        self.roles = Roles.of(self.names, upload, declared or Declared())
         self.missing_marks = [mark.strip() for mark in upload.options.missing] or list(MISSING_MARKS)
         self.rows = 0
         self.numbers: Floats = np.empty((len(names), most_rows))
@@ -57,12 +50,19 @@ class Cells:
         self.textual = np.zeros(len(names), np.bool_)
         """The columns whose cells are all kept as words."""
         self.textual[list(self.roles.textual())] = True
+        self.dates: dict[int, bool] = {}
+        """The columns whose numbers are seconds, and whether each is a duration."""
+        self.faults: dict[int, str] = {}
+        """Why columns cannot be read. They are refused together."""
         self.formatted_example: tuple[str, float] | None = None
         """A cell that was read as a number although it is not a bare one."""
         self._lines = np.zeros(most_rows, np.int64)
         self._vocabularies = [pl.Series([""])]
         self._next_code = 1
-        self._missing_numbers = [mark for mark in upload.options.missing if as_numbers([mark])]
+        marks = np.array([float(mark) for mark in upload.options.missing if as_numbers([mark])])
+        with np.errstate(over="ignore"):
+            # A file of 32-bit floats holds a fraction such as -999.9 only nearly.
+            self.missing_numbers = np.append(marks, marks[marks % 1 != 0].astype(np.float32))
 
     def add_rows(self, rows: Iterable[NumberedRow]) -> None:
         """Add full rows of Python values, each with its line in the file, or 0 where the format has no lines."""
@@ -72,21 +72,18 @@ class Cells:
             flat = np.fromiter(chain.from_iterable(row for _, row in batch), object, len(batch) * len(self.names))
             self.put_objects(everything, span, flat.reshape(len(batch), -1))
 
-    def add_frame(self, frame: pl.DataFrame, lines: Ints) -> None:
+    def add_frame(self, frame: pl.DataFrame, lines: Ints) -> slice:
         """Add rows whose columns are each Float64 or String."""
         span = self.extend(lines)
         is_text = np.array([dtype == pl.String for dtype in frame.dtypes])
         if not is_text.all():
             places = np.flatnonzero(~is_text)
             self.put_numbers(places, span, frame[:, places.tolist()].to_numpy().T)
-        for batch in batches(np.flatnonzero(is_text).tolist(), frame.height):
-            text = pl.concat([frame.to_series(place) for place in batch], rechunk=True)
-            as_words = np.repeat(self.textual[batch], frame.height)
-            numbers, codes = self._read_text(text, as_words)
-            self._put(np.array(batch), span, numbers.reshape(len(batch), -1), codes.reshape(len(batch), -1))
+        self.put_text(span, {place: frame.to_series(place) for place in np.flatnonzero(is_text).tolist()})
+        return span
 
     def extend(self, lines: Sequence[int] | Ints) -> slice:
-        """Take the next rows, to be filled by `put_numbers` and `put_objects`."""
+        """Take the next rows, to be filled by the `put_` methods."""
         span = slice(self.rows, self.rows + len(lines))
         self._lines[span] = lines
         self.rows = span.stop
@@ -94,9 +91,16 @@ class Cells:
 
     def put_numbers(self, places: Ints, span: slice, numbers: Floats) -> None:
         """Fill columns from an array of columns by rows."""
-        if self._missing_numbers:
-            numbers = np.where(np.isin(numbers, list(map(float, self._missing_numbers))), np.nan, numbers)
+        if len(self.missing_numbers):
+            numbers = np.where(np.isin(numbers, self.missing_numbers), np.nan, numbers)
         self.numbers[places, span] = numbers
+
+    def put_text(self, span: slice, columns: dict[int, pl.Series]) -> None:
+        height = span.stop - span.start
+        for batch in batches(columns, height):
+            text = pl.concat([columns[place] for place in batch], rechunk=True)
+            numbers, codes = self._read_text(text, np.repeat(batch, height))
+            self._put(np.array(batch), span, numbers.reshape(len(batch), -1), codes.reshape(len(batch), -1))
 
     def put_objects(self, places: Ints, span: slice, objects: NDArray[np.object_]) -> None:
         """Fill columns from an array of rows by columns, which this overwrites."""
@@ -105,18 +109,39 @@ class Cells:
         types = set(map(type, objects[~is_text].tolist()))
         if not types <= _NUMBER_TYPES:
             is_text |= np.reshape([type(cell) not in _NUMBER_TYPES for cell in objects.flat], objects.shape)
+        owners = np.broadcast_to(places, objects.shape)
         text = objects[is_text].tolist()
-        if set(map(type, text)) != {str}:
-            self._refuse_nested(text, np.broadcast_to(places, objects.shape)[is_text])
-            text = list(map(cell_text, text))
         objects[is_text] = None
         try:
             numbers, codes = objects.astype(np.float64), np.zeros(objects.shape, np.uint32)
         except OverflowError as error:
             raise TableError("The table holds a whole number too large for a 64-bit float.") from error
-        as_words = np.broadcast_to(self.textual[places], objects.shape)[is_text]
-        numbers[is_text], codes[is_text] = self._read_text(pl.Series(text, dtype=pl.String), as_words)
+        if set(map(type, text)) != {str}:
+            text = [self._flat_text(cell, place) for cell, place in zip(text, owners[is_text].tolist(), strict=True)]
+        if text:
+            numbers[is_text], codes[is_text] = self._read_text(pl.Series(text, dtype=pl.String), owners[is_text])
+        if int in types and (long := (np.abs(numbers) >= FIRST_INEXACT) & ~is_text).any():
+            long[long] = [type(cell) is int for cell in objects[long]]
+            digits = pl.Series(list(map(str, objects[long])), dtype=pl.String)
+            numbers[long], codes[long] = self._read_text(digits, owners[long])
         self._put(places, span, numbers.T, codes.T)
+
+    def note_nested(self, place: int) -> None:
+        if place not in self.roles.ignored:
+            self.faults[place] = (
+                f"The column {self.names[place]!r} holds nested values, not numbers or text. Flatten or `ignore` it."
+            )
+        if place in self.roles.about_rows():
+            raise TableError(self.faults[place])
+
+    def filled(self, rows: Ints) -> Ints:
+        """How many cells each of these rows holds."""
+        filled = np.zeros(len(rows), np.int64)
+        if len(rows):
+            for place, column in enumerate(self.numbers):
+                present: Bools = ~np.isnan(column[rows])
+                filled += present | (self.words[place, rows] > 0) if self.has_words[place] else present
+        return filled
 
     def word_codes(self, place: int, rows: Ints) -> Codes:
         """A code for each of a column's cells in these rows: 0 for all but words, and equal for equal words."""
@@ -138,7 +163,8 @@ class Cells:
 
     def locate(self, row: int) -> str:
         """A row's place, for a message."""
-        unit = "sheet row" if self.upload.source.sheet else "line"
+        source = self.upload.source
+        unit = "column" if source.transposed else "sheet row" if source.sheet else "line"
         return f"row {row + 1} ({unit} {self._lines[row]})" if self._lines[row] else f"row {row + 1}"
 
     @cached_property
@@ -152,36 +178,48 @@ class Cells:
         self.words[places[wordy], span] = codes[wordy]
         self.has_words[places[wordy]] = True
 
-    def _read_text(self, text: pl.Series, as_words: NDArray[np.bool_]) -> tuple[Floats, Codes]:
+    def _read_text(self, text: pl.Series, owners: Ints) -> tuple[Floats, Codes]:
         """Each cell's number and word code. Only the distinct cells that are not bare numbers get a closer look."""
-        decimal = self.upload.source.decimal
+        decimal, as_words = self.upload.source.decimal, self.textual[owners]
         text = text.fill_null("").str.strip_chars()
         numbers, codes = np.full(len(text), np.nan), np.zeros(len(text), np.uint32)
         if not as_words.all():
-            numbers = np.where(as_words, np.nan, parse_plain(text, decimal).to_numpy())
+            numbers = parse_plain(text, decimal).to_numpy()
+            as_words |= _loses_digits(text, numbers)
+            numbers = np.where(as_words, np.nan, numbers)
         rest = np.flatnonzero(np.isnan(numbers))
         if not len(rest):
             return numbers, codes
         places, distinct = _factorize(text.gather(rest))
         present = ~distinct.is_in(["", *self.missing_marks]).to_numpy()
-        if not as_words.all():
+        if len(self.missing_numbers):
+            present &= ~np.isin(parse_plain(distinct, decimal).to_numpy(), self.missing_numbers)
+        if not as_words[rest].all():
             formatted = np.where(present, parse_formatted(distinct, decimal).to_numpy(), np.nan)
             numbers[rest] = np.where(as_words[rest], np.nan, formatted[places])
             if not self.formatted_example and len(found := rest[~np.isnan(numbers[rest])]):
                 self.formatted_example = text[int(found[0])], float(numbers[found[0]])
-        codes[rest] = np.where(present[places] & np.isnan(numbers[rest]), places + self._next_code, 0)
+        is_word = present[places] & np.isnan(numbers[rest])
+        if not self.upload.options.missing and (doubtful := distinct.index_of(DOUBTFUL_LABEL)) is not None:
+            is_word |= (places == doubtful) & (owners[rest] == self.roles.target)
+        codes[rest] = np.where(is_word, places + self._next_code, 0)
         self._vocabularies.append(distinct.str.normalize("NFC"))
         self._next_code += len(distinct)
         return numbers, codes
 
-    def _refuse_nested(self, cells: list[Any], places: Ints) -> None:
-        for cell, place in zip(cells, places.tolist(), strict=True):
-            if isinstance(cell, list | dict) and place not in self.roles.ignored:
-                raise nested_column(self.names[place])
+    def _flat_text(self, cell: object, place: int) -> str | None:
+        if not isinstance(cell, list | dict | np.ndarray):
+            return cell_text(cell)
+        self.note_nested(place)
+        return None
 
 
-def nested_column(name: str) -> TableError:
-    return TableError(f"The column {name!r} holds nested values, not numbers or text. Flatten it, or `ignore` it.")
+def _loses_digits(text: pl.Series, numbers: Floats) -> Bools:
+    """Which cells are digits that their number does not spell: with leading zeros, or too many of them."""
+    loses = text.str.contains(r"^0[0-9]+$").to_numpy()
+    if (long := np.abs(numbers) >= FIRST_INEXACT).any():
+        return np.asarray(loses | (long & text.str.contains(r"^-?[0-9]+$").to_numpy()))
+    return loses
 
 
 def _factorize(text: pl.Series) -> tuple[Codes, pl.Series]:

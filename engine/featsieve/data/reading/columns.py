@@ -1,4 +1,4 @@
-"""Whether a column with words in it is categorical, or numeric with something wrong."""
+"""Whether a column with words in it holds categories, dates, or numbers with something wrong."""
 
 import re
 from collections import Counter
@@ -9,8 +9,10 @@ import polars as pl
 
 from featsieve.data.levels import Levels, cell_text
 from featsieve.data.reading.cells import Cells, Codes
-from featsieve.data.reading.numerals import parse_formatted
+from featsieve.data.reading.dates import look_like_dates, parse_dates
+from featsieve.data.reading.numerals import parse_formatted, parse_plain
 from featsieve.data.reading.roles import loosely
+from featsieve.data.table import Kind
 from featsieve.errors import TableError
 from featsieve.types import Floats, Ints
 
@@ -22,7 +24,10 @@ _WHOLE_NUMBER = re.compile(r"(\+?)(-?\d+)(?:[.,]0{1,2}|\.0*)?")
 _SCIENTIFIC = re.compile(r"-?\d\.\d+[eE][-+]\d\d")
 _QUANTITY = re.compile(r"[-+]?\d[\d.,]*(\s?[^\d\s.,]{1,6})|([A-Z]{3}\s)[-+]?\d[\d.,]*")
 _NOT_FINITE = re.compile(r"[-+]?(inf|infinity|∞)|#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)", re.IGNORECASE)
-_NO_NUMBER = {"none", "nan", "-nan", "+nan", "na", "n/a", "null"}
+_NO_NUMBER = {"none", "nan", "-nan", "+nan", "na", "n/a", "null", "nat"}
+_DIGITS = re.compile(r"-?[0-9]{1,300}")
+_CODE = re.compile(r"[^a-z]*[A-Z][^a-z]*\d[^a-z]*|[A-Za-z]+[-_/]?\d[\w.-]*|\d+[-/]?[A-J]|\d+[a-f]\d\w*")
+_FEWEST_DATES_SHARE = 0.8
 
 
 def count_distinct(values: Floats | Codes) -> int:
@@ -60,40 +65,108 @@ def levels_of(cells: Cells, place: int, rows: Ints) -> Levels:
     return Levels.sorted(names, codes)
 
 
-def is_categorical(cells: Cells, place: int, rows: Ints) -> bool:
-    """For a column with words that was not declared categorical. Raises where it is numbers with something wrong."""
+def read_kind(cells: Cells, place: int, rows: Ints, measures: bool = False) -> Kind:
+    """Leaves the value of each number or date in `cells.numbers`. Raises where a column of them has something wrong.
+
+    Where the column is known to be one that `measures`, digits are numbers however they are padded.
+    """
+    if place in cells.dates:
+        return "date"
+    if cells.textual[place] and not measures:
+        return "categorical"
+    if not cells.has_words[place]:
+        return "numeric"
     codes = cells.word_codes(place, rows)
+    word_count = int(np.count_nonzero(codes))
+    if not cells.upload.options.missing:
+        codes = _without_gaps(cells, place, rows, codes)
     worded = np.flatnonzero(codes)
-    distinct = np.unique(codes[worded])
+    if not len(worded):
+        return "numeric"
+    distinct, inverse = np.unique(codes[worded], return_inverse=True)
     words = cells.spell(distinct[:_EXAMINED_WORDS])
     numbers = cells.numbers[place, rows]
     numbers = numbers[~np.isnan(numbers)]
-    stand_for_missing = not cells.upload.options.missing and all(word.casefold() in _NO_NUMBER for word in words)
-    if not words or (stand_for_missing and len(numbers)):
-        return False
+    if (
+        len(worded) > len(numbers)
+        and look_like_dates(words)
+        and _read_dates(cells, place, rows[worded], distinct, inverse)
+    ):
+        if len(numbers):
+            row = rows[np.flatnonzero(~np.isnan(cells.numbers[place, rows]) & (codes == 0))[0]]
+            refuse_stray(cells, place, row, str(cell_text(cells.numbers[place, row])), len(numbers), "date")
+        return "date"
 
+    if padded := [word for word in words if _DIGITS.fullmatch(word)]:
+        if not measures and _are_padded_codes(padded, len(worded), numbers):
+            return "categorical"
+        values = parse_plain(cells.words_of(distinct), cells.upload.source.decimal).to_numpy()[inverse]
+        cells.numbers[place, rows[worded]] = values
+        cells.words[place, rows[worded[~np.isnan(values)]]] = 0
+        return read_kind(cells, place, rows, measures)
     _refuse_other_numerals(cells, place, rows[worded], words, len(distinct))
-    if not len(numbers):
-        return True
-    word_share = len(worded) / (len(worded) + len(numbers))
-    if count_distinct(numbers) > _FEW_NUMBERS:
-        stray = word_share <= 0.5 or len(distinct) <= 3
-    else:
-        stray = word_share <= _STRAY_SHARE or (len(worded) <= 2 < len(numbers))
-    if stray or all(map(_NOT_FINITE.fullmatch, words)):
-        culprits = [
-            row for row in worded[:_EXAMINED_WORDS] if cells.spell(codes[[row]])[0].casefold() not in _NO_NUMBER
-        ]
-        row = (culprits or worded)[0]
-        refuse_stray(cells, place, rows[row], cells.spell(codes[[row]])[0], len(worded))
+    if len(numbers) and _are_strays(words, len(distinct), word_count, numbers):
+        refuse_stray(cells, place, rows[worded[0]], cells.spell(codes[worded[:1]])[0], len(worded))
+    return "categorical"
+
+
+def _without_gaps(cells: Cells, place: int, rows: Ints, codes: Codes) -> Codes:
+    """The codes, with 0 for `None` and its like if they stand among numbers or dates. Among words they are words."""
+    distinct = np.unique(codes)[: _EXAMINED_WORDS + 1]
+    words = dict(zip(distinct.tolist(), cells.spell(distinct), strict=True))
+    gaps = [code for code, word in words.items() if word.casefold() in _NO_NUMBER]
+    if gaps and (look_like_dates(list(words.values())) or not np.isnan(cells.numbers[place, rows]).all()):
+        return np.where(np.isin(codes, gaps), 0, codes)
+    return codes
+
+
+def _read_dates(cells: Cells, place: int, rows: Ints, distinct: Codes, inverse: Ints) -> bool:
+    """Whether the words in these rows are dates, which are then turned into seconds."""
+    words = cells.words_of(distinct)
+    dates = parse_dates(words, cells.upload.options.date_order)
+    if dates.share < _FEWEST_DATES_SHARE:
+        return False
+    if dates.doubtful is not None:
+        raise TableError(
+            f"The column {cells.names[place]!r} holds {words[dates.doubtful]!r} in "
+            f"{cells.locate(rows[(inverse == dates.doubtful).argmax()])}, and no date in it shows the order of day, "
+            f"month and year. Set `date_order` to {' or '.join(dates.orders)}."
+        )
+    seconds = dates.seconds[inverse]
+    if len(strays := np.flatnonzero(np.isnan(seconds))):
+        refuse_stray(cells, place, rows[strays[0]], words[int(inverse[strays[0]])], len(strays), "date")
+    cells.numbers[place, rows], cells.dates[place] = seconds, dates.duration
     return True
 
 
-def refuse_stray(cells: Cells, place: int, row: int, cell: str, count: int) -> NoReturn:
+def _are_padded_codes(padded: list[str], count: int, numbers: Floats) -> bool:
+    """Whether digits with leading zeros, or very many, are codes such as 02134 and not a stray 05 among numbers."""
+    if (numbers % 1 != 0).any():
+        return False
+    if count >= _STRAY_SHARE * (count + len(numbers)) or any(word[0] != "0" for word in padded):
+        return True
+    return bool(numbers.min() >= 10 ** (min(map(len, padded)) - 1))
+
+
+def _are_strays(words: list[str], distinct: int, count: int, numbers: Floats) -> bool:
+    """Whether the words in a column with numbers are mistakes, and not more of its codes or categories."""
+    codes = sum(_CODE.fullmatch(word) is not None for word in words)
+    if codes > 1 and 2 * codes > len(words):
+        return False
+    if all(map(_NOT_FINITE.fullmatch, words)):
+        return True
+    share = count / (count + len(numbers))
+    if count_distinct(numbers) > _FEW_NUMBERS:
+        return share <= 0.5 or distinct <= 3
+    return share <= _STRAY_SHARE or (count <= 2 < len(numbers))
+
+
+def refuse_stray(cells: Cells, place: int, row: int, cell: str, count: int, kind: Kind = "numeric") -> NoReturn:
     others = f", one of {count:,} such cells" if count > 1 else ""
+    expected = "a date like the others" if kind == "date" else "a finite number"
     raise TableError(
-        f"The numeric column {cells.names[place]!r} holds {cell[:80]!r} in {cells.locate(row)}{others}, which is not "
-        "a finite number. Mend the cell, list it in `missing`, or name the column in `categorical` or `ignore`."
+        f"The {kind} column {cells.names[place]!r} holds {cell[:80]!r} in {cells.locate(row)}{others}, which is not "
+        f"{expected}. Mend the cell, list it in `missing`, or name the column in `categorical` or `ignore`."
     )
 
 

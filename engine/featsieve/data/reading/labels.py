@@ -5,7 +5,8 @@ import numpy as np
 from featsieve.data.levels import Levels
 from featsieve.data.reading.cells import Cells
 from featsieve.data.reading.columns import count_distinct, levels_of, spelled_alike
-from featsieve.data.reading.numerals import parse_formatted, parse_plain
+from featsieve.data.reading.numerals import parse_numbers
+from featsieve.data.reading.roles import TRANSPOSE
 from featsieve.data.targets import Target, decide_target, is_thin
 from featsieve.data.wording import listing
 from featsieve.errors import TableError
@@ -14,13 +15,13 @@ from featsieve.types import Floats, Ints
 _MANY_NUMBERS = 20
 
 
-def read_target(cells: Cells, rows: Ints) -> Target:
-    place, task = cells.roles.target, cells.upload.options.task
-    name = cells.names[place]
+def read_target(cells: Cells, place: int, rows: Ints) -> Target:
+    name, task = cells.names[place], cells.upload.options.task
     if place in cells.roles.categorical:
         task = task or "classification"
-    numbers = None if task == "classification" else _numbers(cells, rows, required=task == "regression")
-    target = decide_target(name, numbers, lambda: _classes(cells, rows, sure=bool(task) or numbers is not None), task)
+    numbers = None if task == "classification" else _numbers(cells, place, rows, required=task == "regression")
+    sure = bool(task) or numbers is not None
+    target = decide_target(name, numbers, lambda: _classes(cells, place, rows, sure), task)
     if single := [each.label for each in target.classes if each.count == 1]:
         target.warnings.append(f"Classes with only one row: {listing(single)}.")
     if alike := spelled_alike([each.label for each in target.classes]):
@@ -28,14 +29,14 @@ def read_target(cells: Cells, rows: Ints) -> Target:
     return target
 
 
-def _numbers(cells: Cells, rows: Ints, required: bool) -> Floats | None:
+def _numbers(cells: Cells, place: int, rows: Ints, required: bool) -> Floats | None:
     """The target as numbers, or None if it is words. Raises where it is numbers with something wrong."""
-    place, decimal = cells.roles.target, cells.upload.source.decimal
     distinct, codes = np.unique(cells.word_codes(place, rows), return_inverse=True)
     words = cells.words_of(distinct)
-    parsed = parse_plain(words, decimal)
-    values: Floats = (parse_formatted(words, decimal) if parsed.has_nulls() else parsed).to_numpy()
+    values = parse_numbers(words, cells.upload.source.decimal)
     strays = np.isnan(values)
+    if not required and words.str.contains(r"^0[0-9]+$").any():
+        return None
     if not strays.any():
         # 1.1 and 1.10 are codes, not a constant.
         return values[codes] if required or len(values) == 1 or values.min() < values.max() else None
@@ -49,13 +50,16 @@ def _numbers(cells: Cells, rows: Ints, required: bool) -> Floats | None:
     return None
 
 
-def _classes(cells: Cells, rows: Ints, sure: bool) -> Levels:
-    place = cells.roles.target
+def _classes(cells: Cells, place: int, rows: Ints, sure: bool) -> Levels:
     name, count = cells.names[place], count_distinct(cells.word_codes(place, rows))
-    if not sure and is_thin(count, len(rows)):
+    # Read the wrong way round, the row of labels is the header, and the features' names are the labels.
+    leads = place == 0 and cells.upload.source.header and not cells.upload.source.transposed
+    sideways = leads and count == len(rows) and 2 * len(set(cells.names.written)) <= len(cells.names)
+    if not sure and (sideways or is_thin(count, len(rows))):
         raise TableError(
             f"The target {name!r} looks like an identifier: it has {count:,} distinct values in {len(rows):,} rows. "
             "Set `target` to another column; if each value is a class, set `task` to classification."
+            + (f" {TRANSPOSE}" if leads else "")
         )
     if count > (limit := cells.upload.limits.categories):
         raise TableError(

@@ -7,7 +7,10 @@ from itertools import islice
 import polars as pl
 
 from featsieve.data.reading.options import DecimalMark
+from featsieve.types import Floats
 
+FIRST_INEXACT = 2**53
+"""From here on, a float does not hold every whole number."""
 _HALF_WIDTH = list("0123456789.,+-%")
 _FULL_WIDTH = [chr(ord(character) + 0xFEE0) for character in _HALF_WIDTH]
 _EVIDENCE_CELLS = 5_000
@@ -41,6 +44,12 @@ def parse_formatted(cells: pl.Series, decimal: DecimalMark | None) -> pl.Series:
     )
     ungrouped = bare.str.replace_all(separator, "").zip_with(bare.str.contains(grouped), bare)
     return parse_plain(ungrouped.str.replace(r"\s?%$", "e-2"), decimal)
+
+
+def parse_numbers(cells: pl.Series, decimal: DecimalMark | None) -> Floats:
+    """NaN where a cell is no number in any format."""
+    plain = parse_plain(cells, decimal)
+    return (parse_formatted(cells, decimal) if plain.has_nulls() else plain).to_numpy()
 
 
 def find_decimal_mark(cells: Iterable[object]) -> DecimalMark | None:

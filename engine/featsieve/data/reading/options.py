@@ -22,6 +22,7 @@ _DELIMITER_NAMES = {
 
 Cell = float | str | bool | None
 DecimalMark = Literal[".", ","]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
 class ColumnOptions(Model):
@@ -36,25 +37,33 @@ class ColumnOptions(Model):
     ignore: list[str] = Field(default_factory=list)
     """Columns to leave out."""
     keep: list[str] = Field(default_factory=list)
-    """Columns to use as features although they look like row counters or identifiers."""
+    """Columns to use as features although they look like row counters, identifiers or the rows' order."""
     row_group: str | None = None
-    """The column that says which rows belong together, such as a patient. Folds never split a group."""
+    """The column that says which rows belong together, such as a patient. Folds never split a group. By default,
+    an identifier whose many values repeat."""
+    row_order: str | None = None
+    """The column of dates or numbers that puts the rows in time order. Folds then test on later rows only. By default,
+    a column of dates that is already sorted, if there is no `row_group`."""
+    row_weight: str | None = None
+    """The column that weighs each row in fitting and scoring."""
     categorical: list[str] = Field(default_factory=list)
     """Columns whose values are categories although they look like numbers."""
     missing: list[str] = Field(default_factory=list)
     """The cells that mean "missing", besides empty ones. They replace the usual `?`, `NA`, `N/A`, `null` and so on."""
+    date_order: DateOrder | None = None
+    """The order of day, month and year in dates such as 01/02/03. Needed only where the column does not show it."""
 
     @field_validator("ignore", "keep", "categorical", "missing", mode="before")
     @classmethod
     def _one_is_a_list(cls, value: object) -> object:
-        return [value] if isinstance(value, str | int) else value
+        return [value] if isinstance(value, str | int | float) else value
 
 
 class ReadOptions(ColumnOptions):
     """How to read a table. Whatever is left out is taken from the file."""
 
     format: Format | None = None
-    """The file's format. `csv` is any delimited text. A gzipped file is unpacked first."""
+    """The file's format. `csv` is any delimited text. A gzip or zip file is unpacked first."""
     delimiter: str | None = None
     """What separates the cells of delimited text: one character, `tab`, or `space` for runs of spaces and tabs."""
     decimal: DecimalMark | None = None
@@ -65,6 +74,8 @@ class ReadOptions(ColumnOptions):
     """Whether a row names the columns. Without one they are named 1, 2, ..."""
     sheet: str | None = None
     """The workbook's sheet, by name or by number from 1."""
+    transpose: bool = False
+    """Whether each row of the file is a feature and each column a sample. For delimited text and workbooks."""
 
     @field_validator("delimiter")
     @classmethod
@@ -83,7 +94,7 @@ class JsonTable(ColumnOptions):
     X: list[list[Cell]] | None = None
     """The rows. A cell is a number, text, or null where it is missing."""
     y: list[Cell] | None = None
-    """Each row's class label. Left out, `target` names the column of `X` that holds the labels."""
+    """Each row's class or number. Left out, `target` names the column of `X` that holds the labels."""
     records: list[dict[str, Cell]] | None = None
     """The rows as objects from column name to cell, in place of `X`. A key left out is a missing cell."""
 
@@ -100,7 +111,7 @@ class Limits(Model):
     columns: int = Field(default=100_000, gt=0)
     """Columns, ignored ones included."""
     cells: int = Field(default=64_000_000, gt=0)
-    """Rows times columns. A cell takes 8 bytes once read."""
+    """Rows times columns, or a sparse table's non-zeros. A cell takes 8 bytes once read."""
     categories: int = Field(default=1_000, gt=0)
     """Classes of the target."""
 

@@ -1,16 +1,25 @@
 """Naming the columns, and finding the ones that the options speak of."""
 
+import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
-from featsieve.data.reading.options import ColumnOptions
+from featsieve.data.reading.upload import Upload
 from featsieve.data.wording import listing
 from featsieve.errors import TableError
 
+KEEP = "Name it in `keep` to use it."
+TRANSPOSE = "If the features are in rows and the samples in columns, set `transpose`."
 _LISTED_COLUMNS = 60
+_ONE_COLUMN = ("target", "row_group", "row_order", "row_weight")
+_CLASHES = [
+    *(("target", other) for other in ("ignore", "row_group", "row_order", "row_weight")),
+    *(("row_weight", other) for other in ("row_group", "row_order")),
+    ("ignore", "keep"),
+]
 
 
 def loosely(name: str) -> str:
@@ -44,16 +53,14 @@ class Names:
             return listing(self.distinct, _LISTED_COLUMNS)
         return f"{listing(self.distinct[:-1], _LISTED_COLUMNS)}, then {listing(self.distinct[-1:])}"
 
-    def find(self, option: str, name: str) -> int:
+    def find(self, option: str, name: str) -> int | None:
         if name in self._places:
             return self._places[name]
         near = self._loose_places.get(loosely(name), [])
         if len(near) > 1:
             choices = listing([self[place] for place in near])
             raise TableError(f"`{option}` {name!r} could be any of the columns {choices}. Spell it exactly.")
-        if not near:
-            raise TableError(f"`{option}` names {name!r}, which is not a column. The columns are {self.listed()}.")
-        return near[0]
+        return near[0] if near else None
 
     @cached_property
     def _loose_places(self) -> dict[str, list[int]]:
@@ -64,34 +71,88 @@ class Names:
 
 
 @dataclass(frozen=True)
-class Roles:
-    """The places of the columns that the options name."""
+class Declared:
+    """What a format itself says of its columns, by their places. The options override it."""
 
-    target: int
+    target: int | None = None
+    row_weight: int | None = None
+    categorical: set[int] = field(default_factory=set)
+    ignored: set[int] = field(default_factory=set)
+    needs_target: bool = True
+    """False for a frame, whose target comes beside it."""
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The places of the columns that the options or the format name."""
+
+    target: int | None
     row_group: int | None
-    ignored: set[int]
+    row_order: int | None
+    row_weight: int | None
+    ignored: dict[int, str]
+    """Each with the reason."""
     kept: set[int]
+    """Features that no rule may set aside: those named in `keep` or `categorical`."""
     categorical: set[int]
 
     @classmethod
-    def of(cls, names: Names, options: ColumnOptions, own_target: int | None) -> "Roles":
-        target = names.find("target", options.target) if options.target else own_target
-        if target is None:
-            raise TableError(f"Set `target` to the column that holds the labels. The columns are {names.listed()}.")
-        if names.written.count(names[target]) > 1:
+    def of(cls, names: Names, upload: Upload, declared: Declared) -> "Roles":
+        named = _named_places(names, upload)
+        one = {option: min(named[option], default=None) for option in _ONE_COLUMN}
+        target = declared.target if one["target"] is None else one["target"]
+        if target is None and declared.needs_target:
+            raise TableError(f"Set `target` to the column to predict. The columns are {names.listed()}.")
+        if target is not None and names.written.count(names[target]) > 1:
             raise TableError(f"Several columns are named {names[target]!r}. Give the `target` a name of its own.")
-        row_group = names.find("row_group", options.row_group) if options.row_group else None
-        ignored, kept, categorical = (
-            {names.find(option, name) for name in getattr(options, option) if name}
-            for option in ("ignore", "keep", "categorical")
-        )
-        for other, places in (("ignore", ignored), ("row_group", {row_group})):
-            if target in places:
-                raise TableError(f"The column {names[target]!r} is named by both `target` and `{other}`.")
-        if both := ignored & kept:
-            raise TableError(f"The column {names[min(both)]!r} is named by both `ignore` and `keep`.")
-        return cls(target, row_group, ignored - {row_group}, kept, categorical)
+        named["target"] = set() if target is None else {target}
+        for option, other in _CLASHES:
+            if both := named[option] & named[other]:
+                raise TableError(f"The column {names[min(both)]!r} is named by both `{option}` and `{other}`.")
+        weight = one["row_weight"]
+        if weight is None and not any(declared.row_weight in places for places in named.values()):
+            weight = declared.row_weight
+        kept = named["keep"] | named["categorical"]
+        ignored = dict.fromkeys(declared.ignored - kept, f"The file marks it as no feature. {KEEP}")
+        ignored |= dict.fromkeys(named["ignore"], "Named in `ignore`.")
+        categorical = (named["categorical"] | declared.categorical) - {weight, one["row_order"]}
+        roles = cls(target, one["row_group"], one["row_order"], weight, ignored, kept, categorical)
+        for place in roles.about_rows():
+            ignored.pop(place, None)
+        return roles
+
+    def about_rows(self) -> set[int]:
+        """The target, and the columns that group, order and weigh the rows."""
+        return {place for place in (self.target, self.row_group, self.row_order, self.row_weight) if place is not None}
 
     def textual(self) -> set[int]:
-        """The columns whose cells are names, however much they look like numbers."""
-        return {self.target, *self.categorical, *([] if self.row_group is None else [self.row_group])}
+        """The columns whose cells are kept as they are spelled, however much they look like numbers."""
+        return {place for place in (self.target, self.row_group, *self.categorical) if place is not None}
+
+
+def _named_places(names: Names, upload: Upload) -> dict[str, set[int]]:
+    places: dict[str, set[int]] = {}
+    faults = []
+    for option in (*_ONE_COLUMN, "ignore", "keep", "categorical"):
+        given = getattr(upload.options, option)
+        found = {name: names.find(option, name) for name in (given if isinstance(given, list) else [given]) if name}
+        places[option] = {place for place in found.values() if place is not None}
+        if unknown := [name for name, place in found.items() if place is None]:
+            verb = "is not a column" if len(unknown) == 1 else "are not columns"
+            faults.append(f"`{option}` names {listing(unknown, _LISTED_COLUMNS)}, which {verb}.")
+    if faults:
+        raise TableError(" ".join([*faults, f"The columns are {names.listed()}.", *_likely_causes(names, upload)]))
+    return places
+
+
+def _likely_causes(names: Names, upload: Upload) -> Iterator[str]:
+    """Why a name that the caller sees in the file may not be among the columns."""
+    source, target = upload.source, upload.options.target
+    if upload.guessed_encoding and not "".join(names.written).isascii():
+        yield f"The file was read as {source.encoding}. If those names are garbled, set `encoding`."
+    if source.header is False:
+        yield "No header was found, so the columns are numbered. Set `header` to true or false to settle it."
+    if target and source.delimiter and not source.transposed and names.find("target", target) is None:
+        opening = f'\n"?{re.escape(target)}"?{re.escape(source.delimiter)}'
+        if re.search(opening.encode(errors="replace"), upload.content, re.IGNORECASE):
+            yield f"A row starts with {target!r}. {TRANSPOSE}"

@@ -1,32 +1,38 @@
-"""Which rows make the table, and their labels and groups."""
+"""Which rows make the table, and the columns that the options name to group, order and weigh them."""
 
 import re
 
 import numpy as np
 
-from featsieve.data.building import Named
+from featsieve.data.building import Named, checked_weights
 from featsieve.data.levels import as_numbers
-from featsieve.data.reading.cells import Cells, Codes
-from featsieve.data.reading.columns import levels_of
+from featsieve.data.reading.cells import DOUBTFUL_LABEL, Cells, Codes
+from featsieve.data.reading.columns import levels_of, read_kind
+from featsieve.data.reading.numerals import looks_numeric
+from featsieve.data.wording import listing
 from featsieve.errors import TableError
-from featsieve.types import Bools, Ints
+from featsieve.types import Floats, Ints
 
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|average|mean|median|count):?", re.IGNORECASE)
 _FOOTER_ROWS = 10
+_ABBREVIATION = re.compile(r"(?!(YES|NO|TRUE|FALSE)$)[A-Z]{2,5}")
+_MOST_UNLABELLED_SHARE = 0.05
 
 
-def choose_rows(cells: Cells) -> Ints:
-    """The rows that have a label and are not a note, a total or the header again. The others are counted."""
+def choose_rows(cells: Cells, place: int) -> Ints:
+    """The rows that have a label at `place` and are not a note, a total or the header again. The others are counted."""
     if not cells.rows:
         raise TableError("The table has no rows.")
-    target = cells.names[cells.roles.target]
-    codes = cells.word_codes(cells.roles.target, np.arange(cells.rows))
+    target = cells.names[place]
+    codes = cells.word_codes(place, np.arange(cells.rows))
+    if not cells.upload.options.missing:
+        _settle_doubtful_label(cells, place, codes)
     unlabelled = np.flatnonzero(codes == 0)
     if len(unlabelled) == cells.rows:
         raise TableError(f"The target {target!r} is empty in every row. Set `target` to the column with the labels.")
-    not_data = sorted({*_footer(cells, codes), *_repeated_headers(cells, codes)})
+    not_data = sorted({*_footer(cells, codes), *_repeated_headers(cells, place, codes)})
     dropped = {
-        "with no label": unlabelled[_filled_cells(cells, unlabelled) > 0].tolist(),
+        "with no label": unlabelled[cells.filled(unlabelled) > 0].tolist(),
         "as a note, a total or the header again": not_data,
     }
     for reason, rows in dropped.items():
@@ -40,24 +46,55 @@ def choose_rows(cells: Cells) -> Ints:
     return np.flatnonzero(codes)
 
 
-def read_groups(cells: Cells, rows: Ints) -> Named[Ints] | None:
-    place = cells.roles.row_group
-    if place is None:
-        return None
-    groups = levels_of(cells, place, rows)
-    if groups.codes.min() < 0:
-        where = cells.locate(rows[groups.codes.argmin()])
+def read_groups(cells: Cells, place: int, rows: Ints) -> Named[Ints]:
+    codes = levels_of(cells, place, rows).codes
+    if codes.min() < 0:
+        where = cells.locate(rows[codes.argmin()])
         raise TableError(f"The `row_group` column {cells.names[place]!r} is empty in {where}. Give every row a group.")
-    return Named(cells.names[place], groups.codes)
+    return Named(cells.names[place], codes)
 
 
-def _filled_cells(cells: Cells, rows: Ints) -> Ints:
-    filled = np.zeros(len(rows), np.int64)
-    if len(rows):
-        for place, column in enumerate(cells.numbers):
-            present: Bools = ~np.isnan(column[rows])
-            filled += present | (cells.words[place, rows] > 0) if cells.has_words[place] else present
-    return filled
+def read_order(cells: Cells, place: int, rows: Ints) -> Named[Floats]:
+    name, times = cells.names[place], _measurements(cells, place, rows, "row_order")
+    if not np.isfinite(times).all():
+        where = cells.locate(rows[np.isfinite(times).argmin()])
+        raise TableError(f"The `row_order` column {name!r} is empty in {where}. Give every row a time.")
+    return Named(name, times)
+
+
+def read_weights(cells: Cells, place: int, rows: Ints) -> Named[Floats]:
+    weights = _measurements(cells, place, rows, "row_weight")
+    return checked_weights(cells.names[place], weights, lambda row: cells.locate(rows[row]))
+
+
+def _measurements(cells: Cells, place: int, rows: Ints, option: str) -> Floats:
+    kind = read_kind(cells, place, rows, measures=True)
+    if kind == "categorical" or (kind == "date" and option == "row_weight" and not cells.dates[place]):
+        needed = "numbers or dates" if option == "row_order" else "numbers"
+        raise TableError(f"The `{option}` column {cells.names[place]!r} must hold {needed}, and it does not.")
+    return np.asarray(cells.numbers[place, rows])
+
+
+def _settle_doubtful_label(cells: Cells, place: int, codes: Codes) -> None:
+    """NA is a class beside EU and APAC, and no label beside numbers or where it is rare. Else it could be either."""
+    marked = codes == cells.code_of(DOUBTFUL_LABEL)
+    if not marked.any():
+        return
+    others = cells.spell(np.unique(codes[~marked & (codes > 0)])[:1_000])
+    words = [label for label in others if not looks_numeric(label)]
+    if others and all(map(_ABBREVIATION.fullmatch, others)):
+        cells.upload.warnings.append(
+            f"The label {DOUBTFUL_LABEL!r} is taken as a class, like {listing(others, 3)}. If it means that the label "
+            "is unknown, list it in `missing`."
+        )
+    elif 2 * len(words) > len(others) and marked.mean() > _MOST_UNLABELLED_SHARE:
+        raise TableError(
+            f"The target {cells.names[place]!r} is {DOUBTFUL_LABEL!r} in {marked.sum():,} rows, which could be a class "
+            f"or no label. To drop those rows, set `missing` to {DOUBTFUL_LABEL}. To keep the class, set it to another "
+            "mark, such as ?."
+        )
+    else:
+        codes[marked] = cells.words[place, : cells.rows][marked] = 0
 
 
 def _footer(cells: Cells, codes: Codes) -> list[int]:
@@ -67,21 +104,23 @@ def _footer(cells: Cells, codes: Codes) -> list[int]:
     for row, label in zip(last.tolist(), cells.spell(codes[last]), strict=True):
         if np.count_nonzero(codes == codes[row]) > 1:
             break
-        if not _SUMMARY.fullmatch(label) and _filled_cells(cells, np.array([row]))[0] > 1:
+        if not _SUMMARY.fullmatch(label) and cells.filled(np.array([row]))[0] > 1:
             break
         footer.append(row)
     # A total whose label column was summed like the others says what it is in its first cell.
-    first_cells = cells.spell(cells.word_codes(0, last))
-    if _SUMMARY.fullmatch(first_cells[0]) and np.count_nonzero(cells.words[0, : cells.rows]) == 1:
-        footer.append(int(last[0]))
+    if _SUMMARY.fullmatch(cells.spell(cells.word_codes(0, last))[0]):
+        first_column = cells.word_codes(0, np.arange(cells.rows))
+        alone = [np.count_nonzero(column == column[last[0]]) == 1 for column in (first_column, codes)]
+        if np.count_nonzero(first_column) == 1 or all(alone):
+            footer.append(int(last[0]))
     return footer
 
 
-def _repeated_headers(cells: Cells, codes: Codes) -> list[int]:
+def _repeated_headers(cells: Cells, target: int, codes: Codes) -> list[int]:
     """Rows that spell the header again, as where files were joined."""
     rows = np.flatnonzero(codes)
-    for place in (cells.roles.target, *range(len(cells.names))):
+    for place in (target, *range(len(cells.names))):
         name = cells.names.written[place]
-        if len(rows) and (place == cells.roles.target or (name and not as_numbers([name]))):
+        if len(rows) and (place == target or (name and not as_numbers([name]))):
             rows = rows[cells.word_codes(place, rows) == cells.code_of(name)]
     return rows.tolist() if cells.upload.source.header else []

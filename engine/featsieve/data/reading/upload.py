@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import re
+import zipfile
 import zlib
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -12,13 +13,24 @@ import numpy as np
 
 from featsieve.data.reading.options import Limits, ReadOptions
 from featsieve.data.table import Format, Source
+from featsieve.data.wording import listing
 from featsieve.errors import TableError
 
 _HEAD_BYTES = 2**16
 _COUNTED_BYTES = 2**18
-_BINARY_SIGNATURES: dict[bytes, Format] = {b"PK\x03\x04": "xlsx", b"PAR1\x15": "parquet"}
+_ZIP = b"PK\x03\x04"
+_BINARY_OPENINGS: dict[Format, re.Pattern[bytes]] = {
+    "ods": re.compile(_ZIP + rb".{26}mimetype.{0,99}application/vnd.oasis.opendocument.spreadsheet", re.DOTALL),
+    "xlsx": re.compile(_ZIP),
+    "xls": re.compile(rb"\xd0\xcf\x11\xe0"),
+    "parquet": re.compile(rb"PAR1\x15"),
+    "spss": re.compile(rb"\$FL[23]"),
+    "stata": re.compile(rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01\x00"),
+    "sas": re.compile(rb"\x00{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}LIB"),
+}
+WORKBOOKS = ("xlsx", "xls", "ods")
+_NO_TABLE = re.compile(r"(^|/)(__MACOSX/|\.|readme|licen[cs]e|index$)|(/|\.(md|pdf|docx?|html?|names))$", re.IGNORECASE)
 _UNSUPPORTED_SIGNATURES = {
-    b"\xd0\xcf\x11\xe0": "an xls workbook, or one with a password",
     b"%PDF-": "a PDF document",
     b"\xfd7zXZ": "packed with xz",
     b"BZh91AY": "packed with bzip2",
@@ -47,9 +59,16 @@ class Upload:
     source: Source
     warnings: list[str] = field(default_factory=list)
 
+    @property
+    def guessed_encoding(self) -> bool:
+        return self.source.encoding == _WESTERN_CODE_PAGE and not self.options.encoding
+
 
 def open_upload(content: bytes, filename: str | None, options: ReadOptions, limits: Limits) -> Upload:
     limits.check(bytes=len(content))
+    member = None
+    if content.startswith(_ZIP):
+        content, member = _unzip(content, limits)
     gzipped = content.startswith(b"\x1f\x8b")
     if gzipped:
         content = _gunzip(content, limits)
@@ -57,23 +76,17 @@ def open_upload(content: bytes, filename: str | None, options: ReadOptions, limi
         raise TableError("The file is empty.")
     for signature, description in _UNSUPPORTED_SIGNATURES.items():
         if content.startswith(signature):
-            raise TableError(f"The file is {description}. Send delimited text, xlsx, Parquet, ARFF, LIBSVM or JSON.")
-    known = options.format or next(
-        (name for mark, name in _BINARY_SIGNATURES.items() if content.startswith(mark)), None
-    )
-    if known in _BINARY_SIGNATURES.values():
-        return Upload(content, options, limits, Source(format=known, gzipped=gzipped))
-
-    content, encoding = _as_utf8(content, options.encoding)
-    if b"\r" in content:
-        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if not content or content.isspace():
-        raise TableError("The file is empty.")
-    if b"\0" in content:
-        raise TableError("The file holds NUL bytes: it is damaged or not text, or needs `encoding`, such as utf-16-le.")
-    source = Source(format=known or _text_format(content, filename), gzipped=gzipped, encoding=encoding)
+            raise TableError(f"The file is {description}. Send delimited text, a workbook, Parquet or JSON.")
+    known = options.format or next((name for name, opening in _BINARY_OPENINGS.items() if opening.match(content)), None)
+    encoding = None
+    if known not in _BINARY_OPENINGS:
+        content, encoding = _as_lines(content, options.encoding)
+    known = known or _text_format(content, member or filename)
+    if options.transpose and known not in ("csv", *WORKBOOKS):
+        raise TableError(f"`transpose` is for delimited text and workbooks, and this file is {known}.")
+    source = Source(format=known, gzipped=gzipped, zip_member=member, encoding=encoding, transposed=options.transpose)
     upload = Upload(content, options, limits, source)
-    if encoding == _WESTERN_CODE_PAGE and not options.encoding:
+    if upload.guessed_encoding:
         upload.warnings.append(
             f"The file is not UTF-8 and was read as {encoding}. If names look wrong, set `encoding`."
         )
@@ -95,6 +108,33 @@ def _gunzip(content: bytes, limits: Limits) -> bytes:
         raise TableError(f"The gzip file is damaged: {error}.") from error
     limits.check(bytes=len(unpacked))
     return unpacked
+
+
+def _unzip(content: bytes, limits: Limits) -> tuple[bytes, str | None]:
+    """An archive's one table and its name. A workbook is an archive too, and is left as it is."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            if {"xl/workbook.xml", "content.xml"} & set(archive.namelist()):
+                return content, None
+            tables = [name for name in archive.namelist() if not _NO_TABLE.search(name)]
+            if len(tables) != 1:
+                raise TableError(f"The zip archive holds {listing(tables) or 'no table'}. Send one table.")
+            limits.check(bytes=archive.getinfo(tables[0]).file_size)
+            with archive.open(tables[0]) as member:
+                return member.read(limits.bytes), tables[0]
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, UnicodeError) as error:
+        raise TableError(f"The file cannot be read as zip, xlsx or ods: {error}. Save it again.") from error
+
+
+def _as_lines(content: bytes, encoding: str | None) -> tuple[bytes, str]:
+    content, encoding = _as_utf8(content, encoding)
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if not content or content.isspace():
+        raise TableError("The file is empty.")
+    if b"\0" in content:
+        raise TableError("The file holds NUL bytes: it is damaged or not text, or needs `encoding`, such as utf-16-le.")
+    return content, encoding
 
 
 def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:

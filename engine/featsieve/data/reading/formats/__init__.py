@@ -1,1 +1,1 @@
-"""One module for each `Format`, named after it. Each has `read(upload) -> Cells`."""
+"""The readers, each with `read(upload) -> Cells`, and what several of them share."""

@@ -11,10 +11,10 @@ from msgspec import Raw
 from pydantic import ValidationError
 
 from featsieve.data.reading.cells import Cells, NumberedRow
-from featsieve.data.reading.layout import find_layout, is_blank, sample_size
+from featsieve.data.reading.formats.layout import find_layout, is_blank, sample_size
 from featsieve.data.reading.numerals import find_decimal_mark
 from featsieve.data.reading.options import JsonTable, ReadOptions
-from featsieve.data.reading.roles import loosely
+from featsieve.data.reading.roles import Declared, loosely
 from featsieve.data.reading.upload import Upload
 from featsieve.data.wording import listing
 from featsieve.errors import TableError
@@ -86,6 +86,8 @@ def _take_options(upload: Upload, given: Json) -> None:
     except ValidationError as error:
         first = error.errors()[0]
         raise TableError(f"`{first['loc'][0]}`: {first['msg']}.") from error
+    if upload.options.transpose:
+        raise TableError("`transpose` is for delimited text and workbooks, and this is JSON.")
 
 
 def _decoded_rows(upload: Upload, rows: list[Raw], shape: Any) -> Iterator[Any]:
@@ -126,7 +128,7 @@ def _read_matrix(upload: Upload, body: dict[str, Raw]) -> Cells:
     if target and loosely(target) in map(loosely, names):
         raise TableError(f"Both `y` and the column {target!r} that `target` names would be the labels. Give only one.")
     target = target or next((name for name in ("class", "y") if name not in names), "class (y)")
-    cells = Cells(upload, [*names, target], len(labels), own_target=len(names))
+    cells = Cells(upload, [*names, target], len(labels), Declared(len(names)))
     return _fill(cells, ([*row, label] for row, label in zip(rows, labels, strict=True)))
 
 
@@ -150,6 +152,6 @@ def _read_sheet(upload: Upload, raw_rows: list[Raw]) -> Cells:
     filled: Iterator[NumberedRow] = ((number, row) for number, row in rows if not is_blank(row))
     sample = list(islice(filled, sample_size(width)))
     layout = find_layout(upload, sample)
-    cells = Cells(upload, layout.names, len(raw_rows) - layout.first_line + 1)
+    cells = Cells(upload, layout.names, len(raw_rows) - layout.first_line + 1, layout.declared)
     cells.add_rows((0, row) for number, row in chain(sample, filled) if number >= layout.first_line)
     return cells

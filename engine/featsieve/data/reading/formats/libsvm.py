@@ -5,9 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 
 from featsieve.data.reading.cells import Cells
+from featsieve.data.reading.formats.sparse import SparseCells
+from featsieve.data.reading.roles import Declared
 from featsieve.data.reading.upload import Upload
 from featsieve.errors import TableError
 
@@ -19,28 +22,28 @@ Lines = list[tuple[int, bytes]]
 
 def read(upload: Upload) -> Cells:
     upload.limits.check(rows=upload.content.count(b"\n"))
-    parsed = []
-    rows, first, end = 0, 1, 0
+    matrices, lines, labels = [], [], []
+    first, end, nonzeros = 1, 1, 0
     for batch in _batches(upload):
         matrix = _parse(batch)
         if matrix.nnz:
-            first, end = min(first, matrix.indices.min()), max(end, matrix.shape[1])
-        rows += len(batch)
-        upload.limits.check_shape(rows, int(end - first + 1))
-        labels = np.array([[line.split(maxsplit=1)[0].decode()] for _, line in batch], object)
-        parsed.append((np.array([number for number, _ in batch]), labels, matrix))
+            first, end = min(first, int(matrix.indices.min())), max(end, matrix.shape[1])
+        matrix.eliminate_zeros()
+        matrices.append(matrix)
+        nonzeros += matrix.nnz
+        lines += [number for number, _ in batch]
+        labels += [line.split(maxsplit=1)[0].decode() for _, line in batch]
+        upload.limits.check(rows=len(lines), columns=end - first + 1, cells=nonzeros)
+    if not matrices:
+        raise TableError("The table has no rows.")
 
-    names = [str(index) for index in range(first, end)]
-    cells = Cells(upload, [*names, "class"], rows, own_target=len(names))
-    features = np.arange(len(names))
-    textual = cells.textual[:-1]
-    for numbers, labels, matrix in parsed:
-        span = cells.extend(numbers)
-        matrix.resize(len(numbers), max(end, 1))
-        dense = matrix.toarray()[:, first:end]
-        cells.put_numbers(features, span, dense.T)
-        cells.put_objects(np.r_[features[textual], len(names)], span, np.hstack([dense[:, textual], labels]))
-    return cells
+    for matrix in matrices:
+        matrix.resize(matrix.shape[0], end + 1)
+    matrix = sparse.vstack(matrices, "csr")
+    del matrices
+    matrix = matrix.tocsc()[:, first:]
+    names, target = [*map(str, range(first, end)), "class"], end - first
+    return SparseCells(upload, names, matrix, np.array(lines), Declared(target), {target: np.array(labels, object)}, {})
 
 
 def _batches(upload: Upload) -> Iterator[Lines]:

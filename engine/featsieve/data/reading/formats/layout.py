@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from statistics import median_low, mode
 
 from featsieve.data.levels import cell_text
 from featsieve.data.reading.cells import NumberedRow
 from featsieve.data.reading.numerals import find_decimal_mark, looks_numeric
 from featsieve.data.reading.options import MISSING_MARKS
-from featsieve.data.reading.roles import loosely
+from featsieve.data.reading.roles import Declared, loosely
 from featsieve.data.reading.upload import Upload
 from featsieve.data.wording import listing
 from featsieve.errors import TableError
@@ -19,6 +19,10 @@ Row = list[str]
 
 COMMENT_MARKS = ("#", "%", ";;", "//")
 _MOST_TITLE_ROWS = 100
+_MOST_EXTRA_HEADERS = 3
+_ORANGE_TYPES = {"", "c", "continuous", "d", "discrete", "s", "string", "text", "t", "time"}
+_ORANGE_FLAGS = {"", "c", "class", "m", "meta", "i", "ignore", "w", "weight"}
+_SURVEY_HEADINGS = ('{"ImportId"', "Open-Ended Response")
 _VOTING_ROWS = 200
 _VOTING_COLUMNS = 60
 
@@ -31,6 +35,7 @@ class Layout:
     """The number of the first row of data."""
     fewest_cells: int
     """How many cells a row must have. The columns past them have no name and are empty so far."""
+    declared: Declared
 
 
 def sample_size(width: int) -> int:
@@ -40,6 +45,11 @@ def sample_size(width: int) -> int:
 
 def is_blank(row: Sequence[object]) -> bool:
     return not any(cell.strip() if isinstance(cell, str) else cell is not None for cell in row)
+
+
+def without_titles(rows: Sequence[Sequence[object]]) -> list[Sequence[object]]:
+    """For a table that is to be transposed: the rows from the first that holds more than one cell."""
+    return list(dropwhile(lambda row: sum(not is_blank([cell]) for cell in row) < 2, rows))
 
 
 def find_layout(upload: Upload, sample: Sequence[NumberedRow]) -> Layout:
@@ -52,10 +62,12 @@ def find_layout(upload: Upload, sample: Sequence[NumberedRow]) -> Layout:
         del rows[0][0]  # NumPy writes its header as a comment
     start, header = _find_start(upload, rows, shape)
     first = start + header
-    if header and first < len(rows) and _holds_units(rows[first], rows[first + 1 :]):
-        upload.warnings.append(f"The row below the header was dropped as units: {listing(rows[first], 4)}.")
-        upload.source.dropped_rows += 1
-        first += 1
+    extra, declared = _extra_headers(upload, rows[first:]) if header else (0, Declared())
+    if extra:
+        count = "The row below the header was" if extra == 1 else f"The {extra} rows below the header were"
+        upload.warnings.append(f"{count} dropped as units or more headings: {listing(rows[first], 4)}.")
+        upload.source.dropped_rows += extra
+        first += extra
     body = rows[first:]
     if not body:
         raise TableError("The table has a header and no rows below it.")
@@ -69,7 +81,7 @@ def find_layout(upload: Upload, sample: Sequence[NumberedRow]) -> Layout:
     upload.source.decimal = upload.options.decimal or find_decimal_mark(
         chain.from_iterable(row for _, row in sample[first:])
     )
-    return Layout(names + [""] * (width - len(names)), sample[first][0], len(names) if header else used)
+    return Layout(names + [""] * (width - len(names)), sample[first][0], len(names) if header else used, declared)
 
 
 class _Shape:
@@ -137,6 +149,31 @@ def _is_header(row: Row, below: list[Row]) -> bool | None:
         return True
     numbered = len(row) > 3 and any(row == [str(place + first) for place in places] for first in (0, 1))
     return False if votes[False] and not votes[True] and not numbered else None
+
+
+def _extra_headers(upload: Upload, rows: list[Row]) -> tuple[int, Declared]:
+    """How many of the rows below the header are more of it, and what they say."""
+    if upload.source.delimiter == "\t" and len(rows) > 2 and _holds_orange_types(rows[0], rows[1:]):
+        flags = rows[1] if set(rows[1]) <= _ORANGE_FLAGS and "" in rows[1] else []
+        marked = {letter: {place for place, flag in enumerate(flags) if flag[:1] == letter} for letter in "cmiw"}
+        discrete = {place for place, kind in enumerate(rows[0]) if kind in ("d", "discrete") or " " in kind}
+        target, weight = (min(marked[letter], default=None) for letter in "cw")
+        return 1 + bool(flags), Declared(target, weight, discrete, marked["m"] | marked["i"])
+    top = rows[:_MOST_EXTRA_HEADERS]
+    count = max(
+        (n for n, row in enumerate(top, 1) if any(cell.startswith(_SURVEY_HEADINGS) for cell in row)), default=0
+    )
+    while count < len(top) and _holds_units(rows[count], rows[count + 1 :]):
+        count += 1
+    return count, Declared()
+
+
+def _holds_orange_types(row: Row, below: list[Row]) -> bool:
+    """Orange's second row has each column's type or a list of its values, which no cell further down repeats."""
+    typed = [place for place, cell in enumerate(row) if cell and cell in _ORANGE_TYPES]
+    if 2 * len(typed) < len(row) - row.count("") or not all(cell in _ORANGE_TYPES or " " in cell for cell in row):
+        return False
+    return bool(typed) and not any(other[place : place + 1] == [row[place]] for other in below[1:] for place in typed)
 
 
 def _holds_units(row: Row, below: list[Row]) -> bool:

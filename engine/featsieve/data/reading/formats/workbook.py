@@ -1,11 +1,11 @@
-"""Excel workbooks, read by calamine."""
+"""Excel and OpenDocument workbooks, read by calamine."""
 
 import io
 import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import IO, Any
 
 from python_calamine import (
@@ -19,7 +19,7 @@ from python_calamine import (
 
 from featsieve.data.levels import cell_text
 from featsieve.data.reading.cells import Cells, NumberedRow
-from featsieve.data.reading.layout import find_layout, is_blank, sample_size
+from featsieve.data.reading.formats.layout import find_layout, is_blank, sample_size, without_titles
 from featsieve.data.reading.options import Limits
 from featsieve.data.reading.roles import loosely
 from featsieve.data.reading.upload import Upload
@@ -33,24 +33,32 @@ _FORMULA_WITHOUT_VALUE = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
 
 def read(upload: Upload) -> Cells:
     try:
-        _inspect_archive(upload)
+        if upload.source.format != "xls":
+            _inspect_archive(upload)
         with CalamineWorkbook.from_filelike(io.BytesIO(upload.content)) as workbook:
             sheet = _choose_sheet(workbook, upload)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError) as error:
-        raise TableError(f"The file cannot be read as xlsx: {error}. Save it again, or set `format`.") from error
+        raise TableError(
+            f"The file cannot be read as {upload.source.format}: {error}. "
+            "Save it again with no password, or set `format`."
+        ) from error
     upload.source.sheet = sheet.name
-    layout = find_layout(upload, _top_rows(sheet))
+    rows = _rows(sheet, upload)
     last_row = sheet.end[0] + 1 if sheet.end else 0
-    cells = Cells(upload, layout.names, last_row - layout.first_line + 1)
-    cells.add_rows((line, row) for line, row in _rows(sheet) if line >= layout.first_line)
+    if upload.source.transposed and sheet.start:
+        columns = zip(*without_titles([row for _, row in rows]), strict=True)
+        rows = ((number, row) for number, row in enumerate(columns, sheet.start[1] + 1) if not is_blank(row))
+        last_row = sheet.start[1] + sheet.width
+    sample = list(islice(rows, sample_size(sheet.height if upload.source.transposed else sheet.width)))
+    layout = find_layout(upload, sample)
+    cells = Cells(upload, layout.names, last_row - layout.first_line + 1, layout.declared)
+    cells.add_rows((line, row) for line, row in chain(sample, rows) if line >= layout.first_line)
     return cells
 
 
 def _inspect_archive(upload: Upload) -> None:
     with zipfile.ZipFile(io.BytesIO(upload.content)) as archive:
         members = archive.infolist()
-        if "xl/workbook.xml" not in archive.namelist():
-            raise TableError("The file is a zip archive but not an xlsx workbook. Send the table itself, or gzip it.")
         upload.limits.check(bytes=sum(member.file_size for member in members))
         uncomputed = False
         for member in members:
@@ -88,21 +96,21 @@ def _column_number(letters: bytes) -> int:
 def _choose_sheet(workbook: CalamineWorkbook, upload: Upload) -> CalamineSheet:
     """The sheet that was asked for, else the only visible one that holds a table with the target."""
     sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    names = [sheet.name for sheet in sheets]
+    names, merges = [sheet.name for sheet in sheets], upload.source.format != "ods"
     if wanted := upload.options.sheet:
         known = {str(number): name for number, name in enumerate(names, 1)} | {loosely(name): name for name in names}
         name = wanted if wanted in names else known.get(loosely(wanted))
         if name is None:
             raise TableError(f"`sheet` names {wanted!r}, which is not a sheet. The sheets are {listing(names, 50)}.")
-        return workbook.get_sheet_by_name(name, load_merged_cells=True)
+        return workbook.get_sheet_by_name(name, load_merged_cells=merges)
 
     # Only the best sheet so far is held, since each takes memory for its whole rectangle.
     best: CalamineSheet | None = None
     ranks: dict[str, tuple[bool, bool]] = {}
     for name in [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]:
-        sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=merges)
         if sheet.height:
-            ranks[name] = sheet.width > 1 and sheet.height > 1, _has_target(sheet, upload.options.target)
+            ranks[name] = sheet.width > 1 and sheet.height > 1, _has_target(sheet, upload)
             best = sheet if best is None or ranks[name] > ranks[best.name] else best
     if best is None:
         raise TableError("Every visible sheet of the workbook is empty.")
@@ -112,23 +120,20 @@ def _choose_sheet(workbook: CalamineWorkbook, upload: Upload) -> CalamineSheet:
     return best
 
 
-def _has_target(sheet: CalamineSheet, target: str | None) -> bool:
+def _has_target(sheet: CalamineSheet, upload: Upload) -> bool:
+    target = upload.options.target
     if not target or target.isdecimal():
         return False
     wanted = loosely(target)
-    return any(loosely(cell_text(cell) or "") == wanted for _, row in _top_rows(sheet)[:30] for cell in row)
+    return any(loosely(cell_text(cell) or "") == wanted for _, row in islice(_rows(sheet, upload), 30) for cell in row)
 
 
-def _top_rows(sheet: CalamineSheet) -> list[NumberedRow]:
-    return list(islice(_rows(sheet), sample_size(sheet.width)))
-
-
-def _rows(sheet: CalamineSheet) -> Iterator[NumberedRow]:
+def _rows(sheet: CalamineSheet, upload: Upload) -> Iterator[NumberedRow]:
     """The rows that are not blank. A cell merged down over several rows has its value in each."""
     if not sheet.start:
         return
     merged_down: dict[int, list[tuple[int, int]]] = {}
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges:
+    for (top, left), (bottom, right) in [] if upload.source.format == "ods" else sheet.merged_cell_ranges:
         if left == right and 0 <= left - sheet.start[1] < sheet.width:
             merged_down.setdefault(top, []).append((left - sheet.start[1], bottom))
     carried: dict[int, tuple[int, Any]] = {}

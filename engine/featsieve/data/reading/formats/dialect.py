@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator
 from itertools import islice, tee
 from statistics import mode
 
-from featsieve.data.reading.layout import is_blank, sample_size
+from featsieve.data.reading.cells import batches
+from featsieve.data.reading.formats.layout import is_blank, sample_size, without_titles
 from featsieve.data.reading.numerals import looks_numeric
 from featsieve.data.reading.options import Limits
+from featsieve.data.reading.upload import count_lines
 from featsieve.errors import TableError
 
 SPACES = " "
@@ -20,6 +22,9 @@ _SCORED_ROWS = 50
 _TITLE_ROWS = 10
 
 TextRow = tuple[int, list[str]]
+
+# A file's size is limited already. The module's own limit on a cell can be set only for the whole process.
+csv.field_size_limit(2**31 - 1)
 
 
 def single_spaced(line: bytes) -> bytes:
@@ -76,6 +81,32 @@ def find_delimiter(text: bytes, limits: Limits) -> str:
     if best is None:
         raise TableError("The file has only one column, or its delimiter is not a usual one. Set `delimiter`.")
     return best
+
+
+def transposed(text: bytes, delimiter: str, limits: Limits) -> bytes:
+    """The text with its columns as lines, and tabs for spaces. It is turned a few rows at a time, to save memory."""
+    top = top_rows(text, delimiter, limits)
+    body = top[len(top) - len(without_titles([row for _, row in top])) :]
+    if not body:
+        raise TableError("The table has only one column. Set `delimiter`.")
+    width = mode(len(row) for _, row in body[len(body) // 2 :])
+    limits.check_shape(width - 1, count_lines(text) - body[0][0] + 1)
+    mark = "\t" if delimiter == SPACES else delimiter
+    pieces: list[list[bytes]] = [[] for _ in range(width)]
+    rows = (
+        (line, row) for line, row in split_rows(text, delimiter, limits) if line >= body[0][0] and not is_blank(row)
+    )
+    for batch in batches(rows, width):
+        for line, row in batch:
+            if line == body[0][0] and len(row) == width - 1:
+                row.insert(0, "")  # R leaves out the name of the first column
+            if len(row) != width:
+                raise TableError(f"Line {line} has {len(row)} cells where the others have {width}. Mend that line.")
+        for column, cells in zip(pieces, zip(*(row for _, row in batch), strict=True), strict=True):
+            out = io.StringIO()
+            csv.writer(out, delimiter=mark).writerow(cells)
+            column.append(out.getvalue().removesuffix("\r\n").encode())
+    return b"\n".join(map(mark.encode().join, pieces))
 
 
 def _score(rows: list[list[str]]) -> float:

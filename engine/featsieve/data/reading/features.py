@@ -1,0 +1,221 @@
+"""Sorting a table's columns into features, the rows' groups and order, and those that are set aside."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from featsieve.data.building import Named
+from featsieve.data.reading import identifiers
+from featsieve.data.reading.cells import Cells, Codes
+from featsieve.data.reading.columns import count_distinct, levels_of, read_kind, refuse_stray, spelled_alike
+from featsieve.data.reading.identifiers import FEWEST_TELLING_ROWS, named_as_id, names_people
+from featsieve.data.reading.roles import KEEP
+from featsieve.data.table import IgnoredColumn, Kind
+from featsieve.errors import TableError
+from featsieve.types import Floats, Ints
+
+_MIXED = "Columns of both numbers and words, read as categorical"
+_PADDED = "Columns of digits with leading zeros or too many for a number, read as categorical"
+_ALIKE = "Columns with categories that are spelled almost alike, and are kept apart"
+_ID_LIKE = "Columns that may be identifiers, to name in `ignore` or `row_group` if they are"
+_UNNAMED = "Columns with no name, named by their number"
+_RENAMED = "Columns whose name an earlier column has, renamed"
+# Enough for five folds within each of five. Fewer shops or regions than twice that are more use as categories.
+_FEWEST_GROUPS = 10
+_LEAST_REPEATED_SHARE = 0.02
+_FEWEST_TIMES = 10
+_FREE_TEXT_SPACES, _FREE_TEXT_BYTES = 3, 60
+_MOST_RARE_LEVELS = 100_000
+
+
+@dataclass
+class Features:
+    """Whatever is not a list is by a column's place among the cells."""
+
+    cells: Cells
+    rows: Ints
+    classes: int
+    places: list[int] = field(default_factory=list)
+    categories: dict[int, list[str]] = field(default_factory=dict)
+    ignored: dict[int, IgnoredColumn] = field(default_factory=dict)
+    identifiers: dict[int, NDArray[Any]] = field(default_factory=dict)
+    doubts: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    def __post_init__(self) -> None:
+        cells = self.cells
+        self._ordered = identifiers.steadily_ordered(cells.numbers[:, self.rows[:FEWEST_TELLING_ROWS]])
+        self._has_header = cells.upload.source.header is not False
+        self._last_filled = next((place for place in reversed(range(len(cells.names))) if self._filled_share(place)), 0)
+        self._repeated_ids: dict[int, int] = {}
+
+    def consider(self, place: int) -> None:
+        cells = self.cells
+        name, written = cells.names[place], cells.names.written[place]
+        filled = 1.0 if written else self._filled_share(place)
+        if place in cells.roles.ignored:
+            self._set_aside(place, cells.roles.ignored[place])
+        elif not filled and (self._has_header or place > self._last_filled):
+            return
+        elif filled < 0.5 and self._has_header and place not in cells.roles.kept:
+            self._set_aside(place, f"It has no name and is mostly empty, like notes beside a table. {KEEP}")
+        else:
+            kind = read_kind(cells, place, self.rows)
+            if kind != "date" and (reason := (self._take_numbers if kind == "numeric" else self._take_text)(place)):
+                self._set_aside(place, f"{reason} {KEEP}")
+                self.keep_cells(place, kind)
+                return
+            self.places.append(place)
+            if name != written and self._has_header:
+                self.doubts[_RENAMED if written else _UNNAMED].append(name)
+
+    def keep_cells(self, place: int, kind: Kind) -> None:
+        if (kept := identifiers.kept_cells(self.cells, place, self.rows, kind)) is not None:
+            self.identifiers[place] = kept
+
+    def infer_groups(self) -> Named[Ints] | None:
+        """From the repeated identifier of people, else the one with the largest groups. A row with none is alone."""
+        if not self._repeated_ids:
+            return None
+        cells = self.cells
+        place = min(
+            self._repeated_ids, key=lambda each: (not names_people(cells.names[each]), self._repeated_ids[each])
+        )
+        names, codes = levels_of(cells, place, self.rows)
+        codes[codes < 0] = len(names) + np.arange(np.count_nonzero(codes < 0))
+        del self.ignored[place]
+        cells.upload.warnings.append(
+            f"The identifier {cells.names[place]!r} repeats, so it was taken as `row_group`: it is no feature, and "
+            f"rows that share it stay in one fold. {KEEP}"
+        )
+        return Named(cells.names[place], codes)
+
+    def infer_order(self) -> Named[Floats] | None:
+        """From the first column of dates that is sorted either way. A row with none has the time of the one above."""
+        cells = self.cells
+        for place in sorted((cells.dates.keys() & set(self.places)) - cells.roles.kept):
+            if not cells.dates[place] and (times := sorted_times(cells.numbers[place, self.rows])) is not None:
+                self.places.remove(place)
+                self.keep_cells(place, "date")
+                cells.upload.warnings.append(
+                    f"The dates in {cells.names[place]!r} are sorted, so it was taken as `row_order`: it is no "
+                    f"feature, and folds test on later rows than they train on. {KEEP}"
+                )
+                return Named(cells.names[place], times)
+        return None
+
+    def values(self) -> Floats:
+        """The features' cells, moved to the front of the array that they were read into. Notes infinities as faults."""
+        numbers, rows = self.cells.numbers, self.rows
+        values = numbers.reshape(-1)[: len(self.places) * len(rows)].reshape(len(self.places), len(rows))
+        every_row = len(rows) == numbers.shape[1]
+        for index, place in enumerate(self.places):
+            if not every_row or index != place:
+                values[index] = numbers[place] if every_row else numbers[place, rows]
+        infinite = np.isinf(np.fmin.reduce(values, axis=1)) | np.isinf(np.fmax.reduce(values, axis=1))
+        for index in np.flatnonzero(infinite).tolist():
+            place, found = self.places[index], np.flatnonzero(np.isinf(values[index]))
+            try:
+                refuse_stray(self.cells, place, rows[found[0]], str(values[index, found[0]]), len(found))
+            except TableError as error:
+                self.cells.faults[place] = str(error)
+        return values
+
+    def _set_aside(self, place: int, reason: str) -> None:
+        self.ignored[place] = IgnoredColumn(name=self.cells.names[place], reason=reason)
+
+    def _take_text(self, place: int) -> str | None:
+        """Turn the column into codes, or give the reason to set it aside."""
+        cells, name = self.cells, self.cells.names[place]
+        codes, numbers = cells.word_codes(place, self.rows), cells.numbers[place, self.rows]
+        codes, numbers = codes[codes > 0], numbers[~np.isnan(numbers)]
+        present, distinct = len(codes) + len(numbers), count_distinct(codes) + count_distinct(numbers)
+        telling = len(self.rows) >= FEWEST_TELLING_ROWS or self._may_name_rows(place)
+        seldom_repeats = telling and 2 * distinct > present
+        if place not in cells.roles.kept:
+            if seldom_repeats and distinct >= FEWEST_TELLING_ROWS and self._is_prose(codes):
+                return "It is free text, which is different in most rows."
+            if telling and distinct == present and 2 * present > len(self.rows):
+                return "Its text is different in every row, like an identifier."
+            if named_as_id(name, or_counter=False) and (reason := self._as_repeated_id(place, distinct, present)):
+                return reason
+            if seldom_repeats and distinct > _MOST_RARE_LEVELS:
+                return f"Its text is different in most rows, with {distinct:,} values, like an identifier."
+            if named_as_id(name) or (telling and 2 * distinct > len(self.rows)):
+                self.doubts[_ID_LIKE].append(name)
+        levels = self._encode(place)
+        if spelled_alike(levels):
+            self.doubts[_ALIKE].append(name)
+        if not cells.textual[place] and all(level.lstrip("-").isdecimal() for level in levels):
+            self.doubts[_PADDED].append(name)
+        elif len(numbers):
+            self.doubts[_MIXED].append(name)
+        return None
+
+    def _take_numbers(self, place: int) -> str | None:
+        """The reason to set the column aside, if there is one. A mere likeness to an identifier is a warning."""
+        named = self._may_name_rows(place)
+        leads = place == 0 and not self._has_header
+        if place in self.cells.roles.kept or not (named or leads or self._ordered[place]):
+            return None
+        name, column = self.cells.names[place], self.cells.numbers[place, self.rows]
+        if self._ordered[place] and identifiers.counts_rows(column, self.rows):
+            return "It is a row counter."
+        present = column[~np.isnan(column)]
+        whole = bool(np.isfinite(present).all() and (present == np.round(present)).all())
+        distinct = count_distinct(present)
+        unique = whole and distinct == len(present) and 2 * distinct > len(column)
+        if unique and named:
+            return "It is an identifier, by its name or lack of one, and is different in every row."
+        if whole and distinct and named_as_id(name, or_counter=False):
+            if reason := self._as_repeated_id(place, distinct, len(present)):
+                return reason
+            self._encode(place)
+        if named_as_id(name) or (unique and len(column) >= 3 * FEWEST_TELLING_ROWS):
+            self.doubts[_ID_LIKE].append(name)
+        return None
+
+    def _as_repeated_id(self, place: int, distinct: int, present: int) -> str | None:
+        """The reason to set aside a column that is named as an identifier. With few values it is a category."""
+        fewest = _FEWEST_GROUPS if names_people(self.cells.names[place]) else 2 * _FEWEST_GROUPS
+        if distinct < max(fewest, self.classes + 1) or 2 * present <= len(self.rows):
+            return None
+        if present - distinct >= _LEAST_REPEATED_SHARE * len(self.rows):
+            self._repeated_ids[place] = distinct
+        return f"It is an identifier, by its name and its {distinct:,} values."
+
+    def _encode(self, place: int) -> list[str]:
+        levels = levels_of(self.cells, place, self.rows)
+        self.cells.numbers[place, self.rows] = levels.as_values()
+        self.categories[place] = levels.names
+        return levels.names
+
+    def _is_prose(self, codes: Codes) -> bool:
+        words = [word.encode() for word in self.cells.spell(codes[:: 1 + len(codes) // 200])]
+        spaces, size = sum(word.count(b" ") for word in words), sum(map(len, words))
+        return spaces > _FREE_TEXT_SPACES * len(words) or size > _FREE_TEXT_BYTES * len(words)
+
+    def _may_name_rows(self, place: int) -> bool:
+        """Named as an identifier, or unnamed where R and pandas write their row names."""
+        written = self.cells.names.written[place]
+        if written:
+            return named_as_id(written)
+        return self._has_header and (place == 0 or self.cells.upload.source.format == "parquet")
+
+    def _filled_share(self, place: int) -> float:
+        filled = np.count_nonzero(~np.isnan(self.cells.numbers[place, self.rows]))
+        if self.cells.has_words[place]:
+            filled += np.count_nonzero(self.cells.words[place, self.rows])
+        return float(filled / len(self.rows))
+
+
+def sorted_times(seconds: Floats) -> Floats | None:
+    """The times with their gaps filled, if they are sorted and there are enough of them for folds."""
+    present = ~np.isnan(seconds)
+    steps = np.diff(seconds[present])
+    one_way = (steps >= 0).all() or (steps <= 0).all()
+    if not one_way or 2 * present.sum() <= len(seconds) or np.count_nonzero(steps) + 1 < _FEWEST_TIMES:
+        return None
+    return np.asarray(seconds[present][np.maximum(present.cumsum() - 1, 0)])
