@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterable
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_HARMLESS = re.compile(r"[+-]|[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 
 
 def guard_cell(text: str) -> str:
-    """Puts an apostrophe before text that a spreadsheet would run as a formula. A label such as -1 is left alone."""
-    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+    """Puts an apostrophe before text that a spreadsheet would run as a formula. -1 and a bare + are no formulas."""
+    return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
 
 
 def csv_lines(rows: Iterable[Iterable[object]]) -> str:

@@ -13,7 +13,7 @@ from tests.running import eventually, kill
 
 
 def rows_of(content):
-    return list(csv.reader(io.StringIO(content.decode(), newline="")))
+    return list(csv.reader(io.StringIO(content.decode("utf-8-sig"), newline="")))
 
 
 def test_goes_from_a_file_to_its_chosen_columns(client, folder):
@@ -107,7 +107,7 @@ def test_a_program_that_runs_twice_with_its_own_keys_creates_once(client, folder
     created = program()
     assert program() == created
     assert [each.id for each in (*client.datasets(tags), *client.batches(tags), *client.jobs(tags=tags))] == created
-    assert [each.id for each in client.datasets()][-3:] == ["iris", "wine", "wdbc"]
+    assert [each.id for each in client.datasets()][-4:] == ["iris", "wine", "wdbc", "diabetes"]
 
 
 def test_a_refusal_carries_the_status_and_the_cause(keyed_service):
