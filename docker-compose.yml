@@ -22,6 +22,19 @@ services:
   redis:
     image: redis:8-alpine
     restart: unless-stopped
+    # Redis does not read sizes such as 2GiB or 1.5GB, so it is given the number of bytes.
+    entrypoint:
+      - sh
+      - -c
+      - |
+        bytes=$$(echo "$$MEMORY" | awk '{
+          size = tolower($$0); gsub(/ /, "", size); if (size !~ /^[0-9.]+([kmgt]i?)?b?$$/) exit 1
+          unit = size; sub(/^[0-9.]+/, "", unit); bytes = substr(size, 1, length(size) - length(unit))
+          for (i = index("kmgt", substr(unit "b", 1, 1)); i > 0; i--) bytes *= unit ~ /i/ ? 1024 : 1000
+          printf "%.0f", bytes
+        }') || { echo "FEATSIEVE_REDIS_MEMORY must be a size such as 500MB or 2GiB." >&2; exit 1; }
+        exec docker-entrypoint.sh "$$@" --maxmemory "$$bytes"
+      - sh
     command:
       - redis-server
       - --requirepass
@@ -34,11 +47,10 @@ services:
       - ""
       - --rdbcompression
       - "no"
-      - --maxmemory
-      - ${FEATSIEVE_REDIS_MEMORY:-4gb}
       - --maxmemory-policy
       - noeviction
     environment:
+      MEMORY: ${FEATSIEVE_REDIS_MEMORY:-4GiB}
       REDISCLI_AUTH: ${REDIS_PASSWORD:?set it in .env, see docs/deploying.md}
     volumes:
       - redis:/data

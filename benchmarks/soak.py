@@ -35,7 +35,7 @@ def mixed_specs(count: int, chance: random.Random) -> list[dict]:
             10: long | {"search": chance.choice(["genetic", "simulated_annealing", "ant_colony", "particle_swarm"])},
             4: {"dataset": "wdbc", "criterion": "knn", "search": "exhaustive", "size": 3, "top": 5},
             3: {"dataset": "wdbc", "criterion": "bhattacharyya", "search": "branch_and_bound", "size": 14, "top": 3},
-            1: {"dataset": "wine"},
+            1: {"dataset": "wine", "criterion": "knn", "search": "auto"},
         }
         return chance.choices(list(kinds.values()), weights=list(kinds))[0] | {"seed": seed}
 

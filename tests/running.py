@@ -54,10 +54,10 @@ def environment_with(settings):
 
 
 @contextmanager
-def command(*arguments, log, **settings):
+def command(*arguments, log, program=("-m", "featsieve_service"), **settings):
     """Runs `featsieve ARGUMENTS` with its output in `log`, and at the end stops it and all that it started."""
     with open(log, "ab") as output:
-        words = [sys.executable, "-m", "featsieve_service", *map(str, arguments)]
+        words = [sys.executable, *program, *map(str, arguments)]
         process = psutil.Popen(words, env=environment_with(settings), stdout=output, stderr=output)
     try:
         yield process

@@ -13,7 +13,7 @@ SOURCES = {
 }
 PACKAGES = ["featsieve", "featsieve_store", "featsieve_worker", "featsieve_service"]
 ENGINE_LAYERS = [
-    "migrations stamp types errors arrays steps constraints result",
+    "machine migrations stamp types errors arrays steps constraints result",
     "compiled",
     "data",
     "subsets trees",
@@ -67,8 +67,8 @@ def test_no_folder_has_much_over_a_dozen_modules():
 
 def test_the_services_programs_import_only_those_below_them():
     layers = [
-        "settings listening spreadsheets frames",
-        "client report",
+        "settings listening spreadsheets frames cache_folder",
+        "client report redis_check",
         "api",
         "pages",
         "app",

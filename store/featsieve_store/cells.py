@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from featsieve.data.bundled import BUNDLED, load_bundled
 from featsieve.data.codec import decode, digest, encode
-from featsieve.data.table import Table
+from featsieve.data.table import Table, TableInfo
 from featsieve_store.connection import Connection, key, refusing_when_full
+from featsieve_store.records import read_field
 
-STAGED_SECONDS = 120
+STAGED_SECONDS = 150
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def stage_table(connection: Connection, dataset_id: str, table: Table) -> Staged
     parts, cells = encode(table), key("cells", dataset_id)
     with refusing_when_full():
         for part in parts:
-            together = connection.redis.pipeline()
+            together = connection.client_for(len(part)).pipeline()
             together.rpush(cells, memoryview(part))
             together.expire(cells, STAGED_SECONDS)
             together.execute()
@@ -47,6 +48,12 @@ def load_table(connection: Connection, dataset_id: str) -> Table:
     if dataset_id in BUNDLED:
         return load_bundled(dataset_id)
     return decode(_stored_parts(connection, dataset_id))
+
+
+def load_info(connection: Connection, tenant: str, dataset_id: str) -> TableInfo:
+    if dataset_id in BUNDLED:
+        return load_bundled(dataset_id).info
+    return read_field(TableInfo, connection.call("get_dataset", tenant=tenant, id=dataset_id, with_info=True), "info")
 
 
 def _stored_parts(connection: Connection, dataset_id: str) -> Iterator[bytes]:

@@ -1,13 +1,17 @@
 """Waiting for a job or a batch to change. One subscription to Redis wakes every waiting request of a process."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
+import redis
+
 from featsieve_store.connection import AsyncConnection, key
 from featsieve_store.errors import UNAVAILABLE
 
+logger = logging.getLogger("featsieve.store")
 Reading = TypeVar("Reading")
 
 _PING_SECONDS = 5
@@ -55,9 +59,15 @@ class Changes:
         self._wake_all()
 
     async def listen(self) -> None:
+        last_refusal = ""
         while True:
-            with suppress(*UNAVAILABLE):
-                await self._relay()
+            try:
+                with suppress(*UNAVAILABLE):
+                    await self._relay()
+            except redis.RedisError as refusal:
+                if str(refusal) != last_refusal:
+                    logger.warning("Redis refuses to announce changes: %s", refusal)
+                last_refusal = str(refusal)
             await asyncio.sleep(_RECONNECT_SECONDS)
 
     async def _relay(self) -> None:

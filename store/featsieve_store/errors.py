@@ -32,3 +32,7 @@ class KeyReusedError(RefusedError):
 
 class InterruptedUploadError(RefusedError):
     """Redis lost a part of an upload before it was complete."""
+
+
+class MissingRightsError(RefusedError):
+    """The Redis user's ACL lacks something that featsieve needs."""

@@ -1,7 +1,6 @@
 """Jobs, from the API's side."""
 
 import asyncio
-import json
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,7 +18,7 @@ from featsieve.wire.models import Job, JobRequest, JobState, Page
 from featsieve_store.connection import AsyncConnection
 from featsieve_store.datasets import Datasets
 from featsieve_store.errors import UnknownIdError
-from featsieve_store.records import Creation, ending, job_of, page_of, tag_fields
+from featsieve_store.records import Creation, ending, from_reports, job_of, page_of, tag_fields
 
 Value = TypeVar("Value")
 
@@ -61,7 +60,7 @@ class Jobs:
     def __init__(self, connection: AsyncConnection, datasets: Datasets) -> None:
         self._call = connection.call
         self._datasets = datasets
-        self._merged: LRUCache[tuple[str, int], Progress] = LRUCache(1000)
+        self._merged: LRUCache[tuple[str, int], Progress | None] = LRUCache(1000)
 
     async def create(self, creation: Creation, job: NewJob) -> Job:
         arguments = creation.arguments()
@@ -114,7 +113,7 @@ class Jobs:
         revision = record["id"], int(record["revision"])
         if revision not in self._merged and (info := await self._info(record)):
             size = sum(map(len, record["reports"]))
-            self._merged[revision] = await _computed(lambda: merge(_reports(record), info), size)
+            self._merged[revision] = await _computed(lambda: from_reports(merge, record, info), size)
         return self._merged.get(revision)
 
     async def _info(self, record: Json) -> TableInfo | None:
@@ -130,10 +129,5 @@ async def _computed(compute: Callable[[], Value], input_bytes: int) -> Value:
     return compute() if input_bytes <= _SMALL_BYTES else await asyncio.to_thread(compute)
 
 
-def _reports(record: Json) -> list[Json]:
-    return [json.loads(report) for report in record["reports"]]
-
-
 def _cancellation(record: Json, info: TableInfo) -> Json:
-    reports = _reports(record)
-    return ending("cancelled", merge(reports, info), result_so_far(reports, info))
+    return ending("cancelled", from_reports(merge, record, info), from_reports(result_so_far, record, info))

@@ -3,7 +3,9 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
+from featsieve.stamp import ENGINE
 from featsieve.types import Json
 from featsieve_store.connection import Connection
 
@@ -17,6 +19,8 @@ class Lease:
     outcomes: list[Json] | None
     unproven: bool
     """Whether the task has yet to save a slice, since its start or since it last lost a worker."""
+    given_up: str | None
+    """Why the task is not to be run again, once it has lost too many workers."""
 
     @property
     def is_root(self) -> bool:
@@ -32,6 +36,10 @@ class Lease:
         }
         return {"token": self.token, "slice": saved}
 
+    def failed(self, cause: str) -> Json:
+        """What `exchange` saves where a task other than the root has failed. Its parent decides what that means."""
+        return {"token": self.token, "slice": {"outcome": json.dumps({"error": cause})}}
+
     def ended(self, ending: Json) -> Json:
         """What `exchange` saves where the job is over."""
         return {"token": self.token, "ending": ending}
@@ -39,6 +47,8 @@ class Lease:
 
 @dataclass(frozen=True)
 class Heartbeat:
+    ready: bool
+    """Whether the worker counts as able to take a job."""
     leased: bool
     """Whether the worker may still save its slice."""
     deliveries: bool
@@ -48,23 +58,38 @@ class Heartbeat:
 class Leases:
     """The leases of one worker process, which holds at most one at a time."""
 
-    def __init__(self, connection: Connection, worker: str) -> None:
-        self._call = connection.call
-        self._worker = worker
+    def __init__(self, connection: Connection, pool: str, pid: int = 0, engine: str = ENGINE) -> None:
+        self._call = partial(connection.call, pool=pool, worker=f"{pool}:{pid}", engine=engine)
 
-    def exchange(self, done: Json | None, token: int | None) -> tuple[bool, Lease | None]:
-        """Saves `done`, and leases the next task under `token`. It is safe to repeat where the reply was lost."""
-        reply = self._call("exchange", worker=self._worker, done=done, token=token)
+    def exchange(
+        self,
+        done: Json | None,
+        token: int | None,
+        work: str | None = None,
+        ticket: str | None = None,
+        out_of_turn: bool = False,
+    ) -> tuple[bool, Lease | None]:
+        """Saves `done`, and leases the next task under `token`. It is safe to repeat where the reply was lost.
+
+        With `work`, the id of a lone job or a batch, it leases only a task of that, and unless `out_of_turn` only if
+        that is next in the fair queue. `ticket` is the one that the Celery task was sent for.
+        """
+        reply = self._call("exchange", done=done, token=token, work=work, ticket=ticket, out_of_turn=out_of_turn)
         saved, claim = bool(reply.get("saved")), reply.get("claim")
         if token is None or claim is None:
             return saved, None
         checkpoint = json.loads(claim.get("checkpoint", "null"))
         outcomes = [json.loads(outcome) for outcome in claim["outcomes"]] or None
-        return saved, Lease(token, claim["job"], claim["task"], checkpoint, outcomes, claim["unproven"])
+        job, task = claim["job"], claim["task"]
+        return saved, Lease(token, job, task, checkpoint, outcomes, claim["unproven"], claim.get("given_up"))
 
     def beat(self, token: int | None) -> Heartbeat:
-        return Heartbeat(**self._call("beat", worker=self._worker, token=token))
+        return Heartbeat(**self._call("beat", token=token))
 
     def retire(self, crash: str | None = None) -> None:
         """Hands back the worker's task, if it has one. A `crash` counts against that task."""
-        self._call("retire", worker=self._worker, cause=crash)
+        self._call("retire", cause=crash)
+
+    def announce_pool(self) -> None:
+        """Says that the pool is taking tasks from Celery. For a few seconds, its processes then count as workers."""
+        self._call("announce_pool")

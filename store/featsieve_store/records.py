@@ -3,15 +3,17 @@
 import json
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import TypeVar, get_args
 
 from pydantic import ValidationError
 
+from featsieve.data.table import TableInfo
 from featsieve.migrations import FormatError, Kind, current_format, migrated
 from featsieve.result import Progress, Result
+from featsieve.stamp import ENGINE
 from featsieve.types import Json, Model
 from featsieve.wire.models import (
     Batch,
@@ -27,6 +29,7 @@ from featsieve.wire.models import (
 )
 
 _INDEX_ENTRY_BYTES = 150
+Value = TypeVar("Value")
 Stored = TypeVar("Stored", bound=Model)
 Listed = TypeVar("Listed", DatasetSummary, Job, BatchSummary)
 
@@ -79,6 +82,16 @@ def read_field(model: type[Stored], record: Json, field: str) -> Stored:
         return model.from_stored(record[field])
     except ValidationError as error:
         raise FormatError(record["id"]) from error
+
+
+def from_reports(read: Callable[[list[Json], TableInfo], Value], record: Json, info: TableInfo) -> Value | None:
+    """What `read` makes of a running job's reports. None where another engine wrote them in a form unknown here."""
+    try:
+        return read([json.loads(report) for report in record["reports"]], info)
+    except Exception:
+        if record.get("engine") == ENGINE:
+            raise
+        return None
 
 
 def tag_fields(tags: dict[str, str], other_bytes: int) -> Json:

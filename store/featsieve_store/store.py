@@ -39,7 +39,7 @@ class Store:
             for chore in chores:
                 chore.cancel()
             await asyncio.wait(chores, timeout=1)
-            await self._connection.redis.aclose()
+            await self._connection.close()
 
     async def created_before(self, creation: Creation) -> str | None:
         """The id of what an earlier request with this idempotency key created."""
@@ -56,6 +56,11 @@ class Store:
     async def statistics(self) -> dict[str, float]:
         return {name: float(value) for name, value in (await self._connection.call("statistics")).items()}
 
+    async def ready_workers(self) -> int:
+        """How many workers can take a job. Raises where Redis cannot be used in full."""
+        await self._connection.check_rights()
+        return int((await self.statistics())["workers"])
+
     async def _check_durability(self) -> None:
         with suppress(redis.RedisError):
             server = await self._connection.redis.info()
@@ -65,7 +70,7 @@ class Store:
                 logger.warning("This Redis drops datasets and jobs when it is full. Set maxmemory-policy noeviction.")
 
     async def _keep_sweeping(self) -> None:
-        """Workers sweep too. This makes things expire while there is none."""
+        """Workers sweep too. This one deletes what has expired while no worker is running."""
         last_trouble = ""
         while True:
             try:

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 import redis
 
-from featsieve_service.supervisor.redis_server import find_server
+from featsieve_service.redis_check import why_unreachable
+from featsieve_service.supervisor.redis_program import find_server
 from tests.running import Client, command, eventually, free_port
 from tests.service.specs import cancel_everything
 
@@ -32,12 +33,14 @@ class Bare:
 
 
 @contextmanager
-def plain_redis(folder):
+def plain_redis(folder, *more_options, program=None):
     port = free_port()
     options = ["--bind", "127.0.0.1", "--port", str(port), "--requirepass", "secret", "--dir", folder, "--save", ""]
-    with subprocess.Popen([find_server(), *options], stdout=subprocess.DEVNULL) as server:
+    with subprocess.Popen([program or find_server(), *options, *more_options], stdout=subprocess.DEVNULL) as server:
         try:
-            yield f"redis://:secret@127.0.0.1:{port}/3"
+            url = f"redis://:secret@127.0.0.1:{port}/3"
+            eventually(lambda: not why_unreachable(url))
+            yield url
         finally:
             server.kill()
 
@@ -54,6 +57,17 @@ def bare_session(tmp_path_factory):
     ):
         eventually(lambda: ann.get("/v1/jobs").is_success)
         yield Bare(url, redis_url, redis.Redis.from_url(redis_url), folder, ann, bob)
+
+
+@contextmanager
+def keyless_api(redis_url, folder):
+    port = free_port()
+    with (
+        command("api", "--port", port, log=folder / "api.log", redis=redis_url),
+        Client(f"http://127.0.0.1:{port}") as api,
+    ):
+        eventually(lambda: api.get("/healthz").is_success)
+        yield api
 
 
 @pytest.fixture

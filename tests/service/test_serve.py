@@ -86,6 +86,8 @@ def test_two_services_cannot_share_a_folder_or_a_port(service, tmp_path):
         (["serve"], {"webhook_allow": "10.0.0.0/99"}, "FEATSIEVE_WEBHOOK_ALLOW"),
         (["serve", "--redis", "unix:///nowhere"], {}, "--redis"),
         (["worker", "--redis", "localhost"], {}, "redis://"),
+        (["worker"], {"redis": "redis://:hunter2/@localhost"}, "Percent-encode"),
+        (["api"], {"redis": "unix:///nowhere?colour=red"}, "options"),
     ],
 )
 def test_a_bad_start_says_why(tmp_path, arguments, settings, named):

@@ -6,7 +6,9 @@ import time
 import pytest
 import redis
 
-from featsieve_store import broker
+from featsieve.stamp import ENGINE
+from featsieve_store.access.rights import CELERY_PREFIX
+from featsieve_store.broker.app import TaskSender, queue_of
 from featsieve_store.connection import key
 from tests.running import START_SECONDS, command, eventually, is_alive, kill, running_service
 from tests.service.specs import (
@@ -88,10 +90,10 @@ def test_all_that_was_accepted_survives_the_death_of_everything(tmp_path, undist
 def test_a_second_delivery_does_nothing(victim, undisturbed):
     ended = victim.client.metric('featsieve_jobs_ended_total{state="succeeded"}')
     job = under_way(victim.client, LONG)
+    TaskSender(victim.redis_url).send({"id": f"again-{n}", "work": job["id"], "engine": ENGINE} for n in range(20))
+    assert answer(victim.client.ended(job)) == undisturbed[0]
     with redis.Redis.from_url(victim.redis_url) as store:
-        store.lpush(broker.QUEUE, *[broker.turn_message()] * 20)
-        assert answer(victim.client.ended(job)) == undisturbed[0]
-        eventually(lambda: store.llen(broker.QUEUE) == 0)
+        eventually(lambda: store.llen(CELERY_PREFIX + queue_of(ENGINE).name) == 0)
     assert victim.client.metric('featsieve_jobs_ended_total{state="succeeded"}') == ended + 1
 
 

@@ -3,6 +3,7 @@
 import itertools
 import logging
 import os
+import signal
 import threading
 import time
 from collections.abc import Callable
@@ -11,11 +12,12 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import redis
+from billiard.pool import EX_RECYCLE
 
 from featsieve.types import Json
 from featsieve_store.connection import Connection
-from featsieve_store.errors import UNAVAILABLE, StorageFullError
-from featsieve_store.leases import Lease, Leases
+from featsieve_store.errors import UNAVAILABLE, MissingRightsError, RefusedError, StorageFullError
+from featsieve_store.leases import Heartbeat, Lease, Leases
 from featsieve_worker.allow_list import AllowList
 from featsieve_worker.slices import SliceRunner
 from featsieve_worker.webhooks import WebhookSender
@@ -23,12 +25,15 @@ from featsieve_worker.webhooks import WebhookSender
 logger = logging.getLogger("featsieve.worker")
 Reply = TypeVar("Reply")
 
+# A Celery task keeps its worker for the shorter time even out of turn, since starting one costs as much as a tiny job.
+SHORTEST_TASK_SECONDS = 0.1
+LONGEST_TASK_SECONDS = 10
 BEAT_SECONDS = 0.5
+_UNREADY_BEAT_SECONDS = 0.1
+STOP_SIGNAL = signal.SIGUSR2
 # How long an evaluation may hold up a cancel, or a shutdown, before its process is ended. A lease outlasts both.
 CANCEL_GRACE_SECONDS = 1
 SHUTDOWN_GRACE_SECONDS = 5
-# Celery's pool replaces a process that exits with this status, and logs no error.
-RECYCLE_STATUS = 155
 
 
 @dataclass
@@ -38,66 +43,89 @@ class _RunningSlice:
 
 
 class WorkerProcess:
-    def __init__(self, redis_url: str, name: str, allowed: AllowList, stopping: Callable[[], bool]) -> None:
+    def __init__(self, redis_url: str, pool: str, allowed: AllowList) -> None:
         connection = Connection(redis_url)
-        self._leases = Leases(connection, name)
+        self._leases = Leases(connection, pool, os.getpid())
         self._runner = SliceRunner(connection)
         self._webhooks = WebhookSender(connection, allowed)
-        self._stopping = stopping
+        self._stopping = threading.Event()
         self._tokens = itertools.count(1)
         self._running: _RunningSlice | None = None
+        # A handler would wait for compiled code to return, but the signal's number reaches this pipe at once.
+        signals, wakeup = os.pipe()
+        os.set_blocking(wakeup, False)
+        signal.set_wakeup_fd(wakeup)
+        signal.signal(STOP_SIGNAL, lambda *_: None)
+        threading.Thread(target=self._stop_on_signal, args=[signals], name="shutdown", daemon=True).start()
         threading.Thread(target=self._keep_beating, name="heartbeat", daemon=True).start()
 
-    def take_turn(self) -> None:
-        """Runs slices, of whichever jobs are next, until none is waiting."""
-        _, lease = self._exchange(None)
+    def run_slices(self, work: str, ticket: str) -> int:
+        """Runs slices of one job or batch, until it has none waiting, another's turn comes or time is up."""
+        started, count = time.monotonic(), 0
+        _, lease = self._exchange(None, work, 0, ticket)
         while lease:
-            done = self._run(lease)
-            saved, following = self._exchange(done)
+            done, count = self._run(lease), count + 1
+            saved, following = self._exchange(done, work, time.monotonic() - started)
             if saved and "ending" in done:
                 ids = {"job_id": lease.job["id"], "request_id": lease.job["request"], "tenant": lease.job["tenant"]}
                 logger.info("job %s", done["ending"]["state"], extra=ids)
             lease = following
+        return count
 
     def retire(self) -> None:
-        with suppress(redis.RedisError, StorageFullError):
+        with suppress(redis.RedisError, RefusedError):
             self._leases.retire()
 
-    def _exchange(self, done: Json | None) -> tuple[bool, Lease | None]:
-        token = None if self._stopping() else next(self._tokens)
-        return _retrying(lambda: self._leases.exchange(done, token))
+    def _exchange(
+        self, done: Json | None, work: str, seconds: float, ticket: str | None = None
+    ) -> tuple[bool, Lease | None]:
+        token = None if self._stopping.is_set() or seconds > LONGEST_TASK_SECONDS else next(self._tokens)
+        return _retrying(lambda: self._leases.exchange(done, token, work, ticket, seconds < SHORTEST_TASK_SECONDS))
 
     def _run(self, lease: Lease) -> Json:
         running = self._running = _RunningSlice(lease)
+
+        def interrupted() -> bool:
+            return bool(running.revoked_at) or self._stopping.is_set()
+
         try:
-            return _retrying(lambda: self._runner.run(lease, lambda: bool(running.revoked_at) or self._stopping()))
+            return _retrying(lambda: self._runner.run(lease, interrupted))
         finally:
             self._running = None
 
-    def _keep_beating(self) -> None:
-        while not self._stopping():
-            self._beat()
-            time.sleep(BEAT_SECONDS)
+    def _stop_on_signal(self, signals: int) -> None:
+        while os.read(signals, 1)[0] != STOP_SIGNAL:
+            pass
+        self._stopping.set()
         time.sleep(SHUTDOWN_GRACE_SECONDS)
         self._abandon("the worker is shutting down")
 
-    def _beat(self) -> None:
+    def _keep_beating(self) -> None:
+        while not self._stopping.is_set():
+            pause = BEAT_SECONDS
+            with suppress(redis.RedisError, RefusedError):
+                if not self._beat().ready:
+                    pause = _UNREADY_BEAT_SECONDS
+            time.sleep(pause)
+
+    def _beat(self) -> Heartbeat:
         running = self._running
-        with suppress(redis.RedisError, StorageFullError):
-            heartbeat = self._leases.beat(running.lease.token if running else None)
-            if heartbeat.deliveries:
-                self._webhooks.wake()
-            if running and not heartbeat.leased:
-                running.revoked_at = running.revoked_at or time.monotonic()
-                if running is self._running and time.monotonic() - running.revoked_at >= CANCEL_GRACE_SECONDS:
-                    self._abandon("its job was cancelled or given to another worker")
+        heartbeat = self._leases.beat(running.lease.token if running else None)
+        if heartbeat.deliveries:
+            self._webhooks.wake()
+        if running and not heartbeat.leased:
+            running.revoked_at = running.revoked_at or time.monotonic()
+            if running is self._running and time.monotonic() - running.revoked_at >= CANCEL_GRACE_SECONDS:
+                self._abandon("its job was cancelled or given to another worker")
+        return heartbeat
 
     def _abandon(self, reason: str) -> None:
         """Compiled code cannot be interrupted, other than by ending its process."""
         if running := self._running:
             logger.info("ending a process in mid-evaluation: %s", reason, extra={"job_id": running.lease.job["id"]})
         self.retire()
-        os._exit(RECYCLE_STATUS)
+        # Celery's pool replaces a process that exits with this status, and logs no error.
+        os._exit(EX_RECYCLE)
 
 
 def _retrying(action: Callable[[], Reply]) -> Reply:
@@ -106,7 +134,7 @@ def _retrying(action: Callable[[], Reply]) -> Reply:
     while True:
         try:
             return action()
-        except (*UNAVAILABLE, StorageFullError) as error:
+        except (*UNAVAILABLE, redis.exceptions.NoPermissionError, MissingRightsError, StorageFullError) as error:
             if not warned:
                 logger.warning("waiting for Redis: %s", error)
             warned = True

@@ -11,15 +11,16 @@ from pydantic import ValidationError
 
 from featsieve.data.table import Table
 from featsieve.errors import SearchError, SpecError, TableError
+from featsieve.execution.progress import merge
 from featsieve.execution.tasks import Workspace
 from featsieve.migrations import FormatError
 from featsieve.result import Progress, Result
 from featsieve.types import Json
 from featsieve.wire.models import JobRequest
-from featsieve_store.cells import load_table
+from featsieve_store.cells import load_info, load_table
 from featsieve_store.connection import Connection
 from featsieve_store.leases import Lease
-from featsieve_store.records import ending, upgraded
+from featsieve_store.records import ending, from_reports, upgraded
 
 logger = logging.getLogger("featsieve.worker")
 
@@ -27,6 +28,7 @@ SLICE_SECONDS = 0.5
 # The first slice is short, so that a job that is cancelled early has a best subset. So is the first after a crash:
 # saving it resets the count of crashes, so that only a task that keeps crashing at one point reaches the limit.
 UNPROVEN_SLICE_SECONDS = 0.1
+MOST_SAVED_BYTES = 16 * 2**20
 _LONGEST_SLICE_SECONDS = 5
 _KEPT_TABLE_BYTES = 2**29
 _KEPT_WORKSPACES = 16
@@ -66,16 +68,34 @@ class SliceRunner:
         self._workspaces: LRUCache[str, Workspace] = LRUCache(_KEPT_WORKSPACES)
 
     def run(self, lease: Lease, interrupted: Callable[[], bool]) -> Json:
-        """What to save. Trouble with Redis is raised; any other error fails the job."""
+        """What to save. Trouble with Redis is raised; any other error fails the task."""
+        cause = lease.given_up
+        if cause is None:
+            try:
+                done = self._advance(lease, interrupted)
+            except redis.RedisError:
+                raise
+            except Exception as error:
+                cause = _explain(error, lease)
+        if cause is not None or "ending" in done:
+            self._workspaces.pop(lease.job["id"], None)
+        if cause is None:
+            return done
+        if lease.is_root:
+            return lease.ended(ending("failed", self._last_progress(lease), error=cause))
+        return lease.failed(cause)
+
+    def _last_progress(self, lease: Lease) -> Progress | None:
+        tenant = lease.job["tenant"]
         try:
-            done = self._advance(lease, interrupted)
+            record = self._connection.call("get_job", tenant=tenant, id=lease.job["id"])
+            if record.get("reports"):
+                return from_reports(merge, record, load_info(self._connection, tenant, record["dataset"]))
         except redis.RedisError:
             raise
-        except Exception as error:
-            done = lease.ended(ending("failed", error=_explain(error, lease)))
-        if "ending" in done:
-            self._workspaces.pop(lease.job["id"], None)
-        return done
+        except Exception:
+            logger.exception("a failed job's progress cannot be read", extra={"job_id": lease.job["id"]})
+        return None
 
     def _advance(self, lease: Lease, interrupted: Callable[[], bool]) -> Json:
         if lease.unproven:
@@ -85,7 +105,7 @@ class SliceRunner:
         workspace = self._workspace(lease.job)
         piece = workspace.advance(lease.checkpoint, lease.outcomes, lambda: clock.is_up() or interrupted())
         if piece.outcome is None or not lease.is_root:
-            return lease.continued(piece.task, piece.children, piece.outcome, piece.progress)
+            return _within_limit(lease.continued(piece.task, piece.children, piece.outcome, piece.progress))
         result = Result.model_validate(piece.outcome)
         return lease.ended(ending("succeeded", Progress.of_finished(result), result))
 
@@ -104,6 +124,18 @@ class SliceRunner:
         if dataset_id not in self._tables:
             self._tables[dataset_id] = load_table(self._connection, dataset_id)
         return self._tables[dataset_id]
+
+
+def _within_limit(done: Json) -> Json:
+    """Redis writes each slice to disk, twice a second, and serves nobody meanwhile. An outcome is written only once."""
+    saved = done["slice"]
+    size = sum(map(len, [saved["checkpoint"], saved["report"], *saved["children"]]))
+    if size > MOST_SAVED_BYTES:
+        raise SearchError(
+            f"The search's checkpoint has grown to {size / 2**20:,.0f} MiB, and the limit is "
+            f"{MOST_SAVED_BYTES // 2**20} MiB. Use a smaller population or `top`, or fewer features."
+        )
+    return done
 
 
 def _spec_of(job: Json) -> JobRequest:

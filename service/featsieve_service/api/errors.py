@@ -73,6 +73,7 @@ _STATUSES: dict[type[Exception], int] = {
     errors.KeyReusedError: 422,
     errors.TooManyJobsError: 429,
     errors.InterruptedUploadError: 503,
+    errors.MissingRightsError: 503,
     FormatError: 503,
     errors.StorageFullError: 507,
 }

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from featsieve_service.cache_folder import make_kernels_writable
 from featsieve_service.cli.submit import add_submit
 
 if TYPE_CHECKING:
@@ -22,15 +23,21 @@ app = typer.Typer(
 add_submit(app)
 
 
+@app.callback()
+def _before_any_command(context: typer.Context) -> None:
+    if context.invoked_subcommand in ("worker", "submit"):
+        make_kernels_writable()
+
+
 def _redis_url(url: str | None) -> str | None:
     if url is None:
         return None
-    from redis import ConnectionPool
+    from featsieve_store.access.address import connection_options
 
     try:
-        ConnectionPool.from_url(url)
+        connection_options(url)
     except ValueError as error:
-        raise typer.BadParameter(f"{error}. An example is redis://localhost:6379/0.") from None
+        raise typer.BadParameter(str(error)) from None
     return url
 
 
@@ -71,7 +78,7 @@ def serve(
 @app.command()
 def api(redis: Annotated[str, _REDIS], host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Run the API alone."""
-    with _starting() as settings:
+    with _starting(redis) as settings:
         from featsieve_service.server import run_api
 
         run_api(settings, host, port, redis)
@@ -80,23 +87,27 @@ def api(redis: Annotated[str, _REDIS], host: Host = "127.0.0.1", port: Port = 80
 @app.command()
 def worker(redis: Annotated[str, _REDIS], workers: Workers = None) -> None:
     """Run workers alone, on any machine that reaches Redis."""
-    with _starting() as settings:
+    with _starting(redis) as settings:
         from featsieve_worker.app import run_workers
 
-        raise typer.Exit(run_workers(redis, workers or _cores(), settings.webhook_allow))
+        raise typer.Exit(run_workers(redis, workers or _cores(), settings.webhook_allow, settings.log_level))
 
 
 @contextmanager
-def _starting() -> Iterator["Settings"]:
+def _starting(redis_url: str | None = None) -> Iterator["Settings"]:
     # Each process has one core. The libraries read these as they load.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ[variable] = "1"
+    from featsieve_service.redis_check import why_unreachable
     from featsieve_service.settings import StartError, load_settings
     from featsieve_store.logs import configure_logging
 
     try:
         settings = load_settings()
         configure_logging(settings.log_level)
+        # A Redis that is merely away may come back, so that is no reason not to start.
+        if redis_url:
+            why_unreachable(redis_url)
         yield settings
     except StartError as error:
         typer.echo(error, err=True)

@@ -1,11 +1,7 @@
 """A durable Redis of the service's own, on a Unix socket that only this user can open."""
 
-import asyncio
 import fcntl
-import os
 import re
-import shutil
-import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
@@ -13,11 +9,10 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import platformdirs
-
+from featsieve.machine import usable_memory
 from featsieve_service.settings import StartError
+from featsieve_service.supervisor.redis_program import find_server
 
-_OLDEST_VERSION = 7
 # A socket's path may have about 100 bytes, and goes into URLs unquoted.
 _USABLE_SOCKET_PATH = re.compile(r"[\w/.-]{1,100}", re.ASCII)
 _LOCK_PATIENCE_SECONDS = 5
@@ -58,11 +53,11 @@ def own_redis(folder: Path, memory_bytes: int | None) -> Iterator[OwnRedis]:
             "appendfsync": "always",
             # Cells hardly compress, and trying would slow each rewrite of the log.
             "rdbcompression": "no",
-            "maxmemory": memory_bytes or os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2,
+            "maxmemory": memory_bytes or usable_memory() // 2,
             "maxmemory-policy": "noeviction",
         }
         arguments = [text for name, value in options.items() for text in (f"--{name}", str(value))]
-        yield OwnRedis([find_server(), *arguments], f"unix://{socket}", lock)
+        yield OwnRedis([find_server(data), *arguments], f"unix://{socket}", lock)
 
 
 def _acquire(lock: int, folder: Path) -> None:
@@ -74,42 +69,3 @@ def _acquire(lock: int, folder: Path) -> None:
         except BlockingIOError:
             time.sleep(0.1)
     raise StartError(f"Another featsieve serve is using {folder}. Stop it, or name another folder with --data-dir.")
-
-
-def find_server() -> str:
-    """Redis or Valkey from PATH, else conda-forge's Redis, installed once into the user's cache."""
-    for name in ("redis-server", "valkey-server"):
-        if (program := shutil.which(name)) and _major_version(program) >= _OLDEST_VERSION:
-            return program
-    cache = Path(os.environ.get("FEATSIEVE_CACHE_DIR") or platformdirs.user_cache_dir("featsieve"))
-    prefix = cache / "redis"
-    prefix.mkdir(parents=True, exist_ok=True)
-    with (cache / "redis.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (prefix / "installed").exists():
-            _install(prefix)
-            (prefix / "installed").touch()
-    return str(prefix / "bin" / "redis-server")
-
-
-def _major_version(program: str) -> int:
-    version = re.search(r"v=(\d+)", subprocess.run([program, "--version"], capture_output=True, text=True).stdout)
-    return int(version[1]) if version else 0
-
-
-def _install(prefix: Path) -> None:
-    import rattler
-
-    async def solve_and_install() -> None:
-        platform = rattler.VirtualPackage.detect()
-        packages = await rattler.solve(["conda-forge"], [f"redis-server>={_OLDEST_VERSION}"], virtual_packages=platform)
-        await rattler.install(packages, prefix, show_progress=False)
-
-    print(f"Installing Redis from conda-forge into {prefix}, once.", flush=True)
-    try:
-        asyncio.run(solve_and_install())
-    except Exception as error:
-        raise StartError(
-            f"Redis could not be installed from conda-forge: {error}\n"
-            f"Put redis-server {_OLDEST_VERSION} or later on PATH, or name a running one with --redis."
-        ) from None

@@ -9,9 +9,9 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 import platformdirs
-import redis
 
 from featsieve_service.listening import listen
+from featsieve_service.redis_check import why_unreachable
 from featsieve_service.settings import Settings, StartError
 from featsieve_service.supervisor.child_process import ChildProcess
 from featsieve_service.supervisor.redis_server import own_redis
@@ -62,8 +62,8 @@ def serve_all(
             own = cleanup.enter_context(own_redis(folder, settings.redis_memory))
             redis_url, storage = own.url, str(folder)
             supervisor.add(ChildProcess("Redis server", own.command, inherited=[own.lock]))
-            supervisor.start_up(lambda: not _redis_trouble(own.url), f"{folder}/redis/redis.log says why.")
-        elif trouble := _redis_trouble(redis_url):
+            supervisor.start_up(lambda: not why_unreachable(own.url), f"{folder}/redis/redis.log says why.")
+        elif trouble := why_unreachable(redis_url):
             raise StartError(f"The Redis of --redis cannot be used: {trouble}")
         else:
             storage = "the Redis of --redis"
@@ -84,17 +84,6 @@ def serve_all(
             print(_welcome(address, port, storage, bool(settings.api_keys)), flush=True)
         while not supervisor.stopping:
             supervisor.tick()
-
-
-def _redis_trouble(url: str) -> str | None:
-    try:
-        with redis.Redis.from_url(url) as client:
-            client.eval("#!lua flags=no-writes\nreturn 1", 0)
-    except redis.ResponseError as error:
-        return f"{error}. featsieve needs Redis 7 or later, with scripts allowed."
-    except redis.RedisError as error:
-        return str(error)
-    return None
 
 
 def _is_ready(address: str, port: int) -> bool:

@@ -33,7 +33,6 @@ function api.create_batch(args)
     call('RPUSH', key('waiting', batch.id), job.id)
   end
   admit_waiting(batch)
-  wake_workers()
   return with_members(batch)
 end
 

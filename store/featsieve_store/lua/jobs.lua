@@ -2,7 +2,7 @@
 
 local ROOT_TASK = '0'
 -- The hashes that hold one entry for each of a job's tasks.
-local TASK_PARTS = {'checkpoints', 'reports', 'outcomes', 'children', 'awaited', 'crashes'}
+local TASK_PARTS = {'checkpoints', 'reports', 'outcomes', 'children', 'awaited', 'crashes', 'causes'}
 
 local function is_active(job)
   return job.state == 'queued' or job.state == 'running'
@@ -101,10 +101,16 @@ local function leave_batch(job)
   announce(batch.id, 'ended')
 end
 
+local function forget_tasks(job)
+  withdraw(job)
+  local names = {}
+  for i, part in ipairs(TASK_PARTS) do names[i] = key(part, job.id) end
+  call('UNLINK', unpack(names))
+end
+
 -- `ending` holds the last state, and whichever of progress, result, error and evaluations there are.
 local function end_job(job, ending)
-  withdraw(job)
-  for _, part in ipairs(TASK_PARTS) do call('UNLINK', key(part, job.id)) end
+  forget_tasks(job)
   for _, dataset in ipairs({job.dataset, job.test_dataset}) do call('SREM', key('users', dataset), job.id) end
   local bytes = #(ending.result or '')
   move(job, ending.state, {
@@ -143,7 +149,6 @@ function api.create_job(args)
   check_quota(args.tenant, args.quota, args.job.bytes, 1)
   add_job(args.job, args, args.attempt)
   admit(args.job)
-  wake_workers()
   return args.job
 end
 
@@ -174,12 +179,10 @@ end
 function api.cancel_job(args)
   local job = owned('job', args.id, args.tenant)
   if is_active(job) then end_job(job, args.ending) end
-  wake_workers()
   return job
 end
 
 function api.delete_job(args)
   delete_job(owned('job', args.id, args.tenant))
-  wake_workers()
   return {}
 end

@@ -1,6 +1,7 @@
--- Whose turn it is. Worker time is shared evenly between tenants, then between a tenant's batches and lone jobs, then
--- between a batch's jobs. Each level is a sorted set, scored by the milliseconds that each member has had. A member
--- joins at its level's clock, which trails the scores: so a newcomer goes first, and yet cannot starve the others.
+-- The fair queue. Worker time is shared evenly between tenants, then between a tenant's batches and lone jobs, then
+-- between a batch's jobs. Each level of that tree is a sorted set, scored by the milliseconds that each member has
+-- had, and the lowest score goes next. A new member starts at its level's clock, which stays a little behind the
+-- scores. So it goes first, but a stream of new members cannot starve the others.
 
 local ROOT = key('turns')
 
@@ -43,20 +44,54 @@ local function withdraw(job)
   leave_queue(job)
 end
 
-local function dequeue()
-  local node, member = ROOT, nil
-  while true do
-    local first = call('ZRANGE', node, 0, 0, 'WITHSCORES')
-    if #first == 0 then break end
-    if tonumber(first[2]) > clock_of(node) then call('HSET', key('clocks'), node, first[2]) end
-    member = first[1]
-    node = node .. ':' .. member
+-- A job's checkpoints belong to the engine that wrote them. Another engine may take it only once that one has gone.
+local function may_run(engine, job_id)
+  local owner = call('HGET', key('job', job_id), 'engine')
+  return not owner or owner == engine or tonumber(call('ZSCORE', key('engines'), owner) or 0) <= now
+end
+
+-- Calls `visit(job_id, work)` for the jobs under `node` that `engine` may run, in order of turn, until it returns
+-- something. `work` is the id of the job's batch, or else its own.
+local function walk(engine, visit, node, work)
+  for place = 0, math.huge do
+    local member = call('ZRANGE', node, place, place)[1]
+    if not member then return nil end
+    local found
+    if node == ROOT then
+      found = walk(engine, visit, node .. ':' .. member)
+    elseif member:match('^batch_') then
+      found = walk(engine, visit, node .. ':' .. member, member)
+    elseif may_run(engine, member) then
+      found = visit(member, work or member)
+    end
+    if found then return found end
   end
-  if not member then return nil end
-  local job, task = load('job', member), call('LPOP', key('ready', member))
+end
+
+-- The id of the job whose turn it is, provided that it belongs to `work`.
+local function next_in_turn(engine, work)
+  local first = walk(engine, function(job_id, its_work) return {job = job_id, work = its_work} end, ROOT)
+  return first and (not work or first.work == work) and first.job or nil
+end
+
+-- The id of the next job of `work`, whoever's turn it is.
+local function next_within(engine, work)
+  if not work:match('^batch_') then
+    return call('EXISTS', key('ready', work)) == 1 and may_run(engine, work) and work or nil
+  end
+  local tenant = call('HGET', key('batch', work), 'tenant')
+  return tenant and walk(engine, function(job_id) return job_id end, key('turns', tenant, work), work) or nil
+end
+
+local function dequeue(job)
+  for _, level in ipairs(levels_of(job)) do
+    local least = call('ZRANGE', level.node, 0, 0, 'WITHSCORES')[2]
+    if tonumber(least) > clock_of(level.node) then call('HSET', key('clocks'), level.node, least) end
+  end
+  local task = call('LPOP', key('ready', job.id))
   call('DECR', key('ready_count'))
-  if call('EXISTS', key('ready', member)) == 0 then leave_queue(job) end
-  return job, task
+  if call('EXISTS', key('ready', job.id)) == 0 then leave_queue(job) end
+  return task
 end
 
 local function charge(job, milliseconds)
@@ -66,21 +101,5 @@ local function charge(job, milliseconds)
       call('ZADD', level.node, 'XX', 'INCR', milliseconds, level.member)
       call('HSET', key('clocks'), level.node, clock_of(level.node) + milliseconds / (members + 1))
     end
-  end
-end
-
-local function worker_count()
-  return call('ZCOUNT', key('workers'), now, '+inf')
-end
-
--- Sends Celery a message for each idle worker that has a task to take. The messages name no task, so one that is
--- repeated does nothing, and one that is lost is sent again by the next call.
-local function wake_workers()
-  local ready = tonumber(call('GET', key('ready_count')) or 0)
-  if ready == 0 then return end
-  local idle = math.max(1, worker_count() - call('ZCARD', key('leases')))
-  for _ = call('LLEN', CELERY_QUEUE) + 1, math.min(ready, idle) do
-    local id = 'turn-' .. call('INCR', key('turn_count'))
-    call('LPUSH', CELERY_QUEUE, (CELERY_MESSAGE:gsub('TURN_ID', id)))
   end
 end

@@ -11,7 +11,7 @@ end
 
 local function running_job(lease)
   local job = lease and load('job', lease.job)
-  return job and job.state == 'running' and job or nil
+  return job and job.state == 'running' and tonumber(job.restarts) == lease.restarts and job or nil
 end
 
 local function renew_lease(worker)
@@ -32,6 +32,7 @@ end
 local function forget_children(job, task)
   local children = children_of(job, task)
   for _, child in ipairs(children) do
+    forget_children(job, child)
     for _, part in ipairs(TASK_PARTS) do call('HDEL', key(part, job.id), child) end
   end
   if #children > 0 then call('HDEL', key('children', job.id), task) end
@@ -53,10 +54,13 @@ local function join(job, task, outcome)
   if call('HINCRBY', key('awaited', job.id), parent, -1) == 0 then enqueue(job, parent) end
 end
 
+-- A task that failed has an outcome but no report. Its last report stays, and so do its children's.
 local function save_slice(job, task, slice)
-  forget_children(job, task)
   call('HDEL', key('crashes', job.id), task)
-  call('HSET', key('reports', job.id), task, slice.report)
+  if slice.report then
+    forget_children(job, task)
+    call('HSET', key('reports', job.id), task, slice.report)
+  end
   if slice.outcome then
     join(job, task, slice.outcome)
   else
@@ -77,34 +81,57 @@ local function settle(worker, done)
   return true
 end
 
-local function claim(worker, token)
-  -- A worker that never heard the answer to its last claim is given the same task again.
-  local lease = lease_of(worker)
-  local job, task = running_job(lease), lease and lease.task
-  if not job then job, task = dequeue() end
-  if not job then return nil end
-  if job.state == 'queued' then
-    move(job, 'running', {started = now})
-    observe('wait', now - job.created)
-  end
-  call('HSET', key('held'), worker, cjson.encode({job = job.id, task = task, token = token, since = now}))
-  renew_lease(worker)
-  local outcomes = {}
-  for i, child in ipairs(children_of(job, task)) do outcomes[i] = call('HGET', key('outcomes', job.id), child) end
-  return {
-    job = job,
-    task = task,
-    checkpoint = call('HGET', key('checkpoints', job.id), task) or nil,
-    outcomes = outcomes,
-    unproven = call('HEXISTS', key('reports', job.id), task) == 0 or call('HEXISTS', key('crashes', job.id), task) == 1,
-  }
+-- Checkpoints, reports and outcomes mean nothing to another engine, so it starts again from the job's spec.
+local function restart(job, engine)
+  forget_tasks(job)
+  touch(job, {engine = engine, restarts = (job.restarts or 0) + 1})
+  enqueue(job, ROOT_TASK)
 end
 
--- Saves the slice that is `done`, if any, and claims the next where a `token` for it is given.
+local function take_task(args)
+  local id = (args.out_of_turn and next_within or next_in_turn)(args.engine, args.work)
+  if not id then return nil end
+  local job = load('job', id)
+  if job.state == 'queued' then
+    move(job, 'running', {started = now, engine = args.engine})
+    observe('wait', now - job.created)
+  elseif job.engine ~= args.engine then
+    restart(job, args.engine)
+  end
+  return job, dequeue(job)
+end
+
+local function claim(args)
+  -- A worker that never heard the answer to its last claim is given the same task again.
+  local lease = lease_of(args.worker)
+  local job, task = running_job(lease), lease and lease.task
+  if not job then job, task = take_task(args) end
+  if not job then
+    if lease then drop_lease(args.worker) end
+    return nil
+  end
+  lease = {job = job.id, task = task, token = args.token, since = now, restarts = tonumber(job.restarts)}
+  call('HSET', key('held'), args.worker, cjson.encode(lease))
+  renew_lease(args.worker)
+  local crashes = tonumber(call('HGET', key('crashes', job.id), task) or 0)
+  local claimed = {job = job, task = task, outcomes = {}}
+  claimed.unproven = crashes > 0 or call('HEXISTS', key('reports', job.id), task) == 0
+  if crashes >= MOST_CRASHES then
+    claimed.given_up = string.format('The job lost its worker %d times at the same point. The last time, %s. If memory '
+      .. 'ran out, give the workers more, or use fewer rows or features.', crashes, call('HGET', key('causes', job.id), task))
+    return claimed
+  end
+  claimed.checkpoint = call('HGET', key('checkpoints', job.id), task) or nil
+  for i, child in ipairs(children_of(job, task)) do claimed.outcomes[i] = call('HGET', key('outcomes', job.id), child) end
+  return claimed
+end
+
+-- Saves the slice that is `done`, if any, and claims the next of `work` where a `token` for it is given.
 function api.exchange(args)
+  if args.ticket then use_ticket(args.engine, args.ticket) end
   local saved = args.done and settle(args.worker, args.done)
-  local claimed = args.token and claim(args.worker, args.token)
-  wake_workers()
+  local claimed = args.token and claim(args)
+  set_idle(args.worker, args.engine, not claimed)
   return {saved = saved, claim = claimed}
 end
 
@@ -114,18 +141,17 @@ local function release(worker, cause)
   local job = running_job(lease)
   drop_lease(worker)
   if not job then return end
-  if cause then call('HINCRBY', key('metrics'), 'crashes', 1) end
-  if cause and call('HINCRBY', key('crashes', job.id), lease.task, 1) >= MOST_CRASHES then
-    end_job(job, {state = 'failed', error = string.format('The job lost its worker %d times at the same point. The '
-      .. 'last time, %s. If memory ran out, give the workers more, or use fewer rows or features.', MOST_CRASHES, cause)})
-  else
-    enqueue(job, lease.task)
+  if cause then
+    call('HINCRBY', key('metrics'), 'crashes', 1)
+    call('HINCRBY', key('crashes', job.id), lease.task, 1)
+    call('HSET', key('causes', job.id), lease.task, cause)
   end
+  enqueue(job, lease.task)
 end
 
 function api.retire(args)
   release(args.worker, args.cause)
   call('ZREM', key('workers'), args.worker)
-  wake_workers()
+  set_idle(args.worker, args.engine, false)
   return {}
 end

@@ -1,22 +1,14 @@
 -- Heartbeats, and the sweep that takes back lapsed leases and deletes what has expired.
 
-local PRESENCE_MILLISECONDS = 5000
 local OUTAGE_MILLISECONDS = 3000
 local POSTPONE_MILLISECONDS = 2000
 local MOST_EXPIRED = 200
-
--- Signs of life mean nothing after a restart, and logging them would keep an idle service's disk busy.
-local function unlogged(write)
-  redis.set_repl(redis.REPL_NONE)
-  write()
-  redis.set_repl(redis.REPL_ALL)
-end
 
 local function reclaim_leases()
   local last_sweep = tonumber(call('GET', key('swept')) or 0)
   unlogged(function()
     call('SET', key('swept'), now)
-    call('ZREMRANGEBYSCORE', key('workers'), '-inf', now)
+    forget_absent()
     if now - last_sweep <= OUTAGE_MILLISECONDS then return end
     -- Nobody could renew a lease while Redis was away.
     for _, worker in ipairs(call('ZRANGE', key('leases'), 0, -1)) do
@@ -55,19 +47,16 @@ end
 function api.sweep()
   reclaim_leases()
   delete_expired()
-  wake_workers()
   return {}
 end
 
 function api.beat(args)
   local lease = lease_of(args.worker)
   local leased = lease ~= nil and lease.token == args.token and running_job(lease) ~= nil
-  unlogged(function()
-    call('ZADD', key('workers'), now + PRESENCE_MILLISECONDS, args.worker)
-    if leased then renew_lease(args.worker) end
-  end)
+  if leased then unlogged(function() renew_lease(args.worker) end) end
+  local ready = mark_present(args, lease ~= nil)
   api.sweep()
-  return {leased = leased, deliveries = first_due() ~= nil}
+  return {ready = ready, leased = leased, deliveries = first_due() ~= nil}
 end
 
 function api.statistics()

@@ -31,7 +31,7 @@ class Readiness(Health):
     """Jobs can run."""
 
     workers: int
-    """How many warmed one-core workers there are, on all machines."""
+    """How many one-core workers can take a job, on all machines."""
 
 
 class WebhookSecret(Model):
@@ -56,8 +56,8 @@ async def check_health() -> Health:
 
 @router.get("/readyz", responses=documented_errors(503))
 async def check_readiness(request: Request) -> Readiness:
-    """Whether Redis answers and a warmed worker is there."""
-    workers = int((await request.app.state.store.statistics())["workers"])
+    """Whether Redis can be used and some worker can take a job."""
+    workers = await request.app.state.store.ready_workers()
     if not workers:
         raise HttpError(503, "No worker is ready. Wait for one to warm up, or start one with featsieve worker.")
     return Readiness(workers=workers)
@@ -78,7 +78,7 @@ class _StoreMetrics(Collector):
 
     def collect(self) -> Iterator[Metric]:
         figures, states = self._figures, get_args(JobState)
-        yield GaugeMetricFamily("featsieve_workers", "Warmed one-core workers.", figures["workers"])
+        yield GaugeMetricFamily("featsieve_workers", "One-core workers that can take a job.", figures["workers"])
         yield GaugeMetricFamily("featsieve_workers_busy", "Workers that are running a slice.", figures["busy"])
         yield GaugeMetricFamily("featsieve_queue_depth", "Jobs that have not started.", figures["jobs queued"])
         yield GaugeMetricFamily("featsieve_slices_ready", "Slices that wait for a worker.", figures["ready"])

@@ -1,0 +1,31 @@
+"""The commands that featsieve needs of Redis, each with arguments that Redis can check against a user's ACL."""
+
+CELERY_PREFIX = "featsieve:celery:"
+
+_KEY, _CHANNEL = "featsieve:any", "featsieve:changes"
+_BY_EXTRA_ARGUMENTS = {
+    0: "DECR DEL EXISTS GET HGETALL HVALS INCR LLEN LPOP PERSIST SCARD SRANDMEMBER UNLINK ZCARD",
+    1: "DECRBY HDEL HEXISTS HGET HMGET RPUSH SADD SET SREM ZREM ZSCORE",
+    2: "HINCRBY HINCRBYFLOAT HSET HSETNX ZADD ZCOUNT ZRANGE ZREMRANGEBYSCORE",
+}
+SCRIPT_COMMANDS = [
+    ["TIME"],
+    ["PUBLISH", _CHANNEL, "0"],
+    *([name, _KEY, *"0" * count] for count, names in _BY_EXTRA_ARGUMENTS.items() for name in names.split()),
+]
+
+
+def all_commands(database: int) -> list[list[str]]:
+    """The scripts' commands, the store's own and Celery's."""
+    broadcasts = f"{CELERY_PREFIX}/{database}.celery.pidbox"
+    return [
+        *SCRIPT_COMMANDS,
+        *([name] for name in ("PING", "MULTI", "EXEC")),
+        *([name, _KEY, "0"] for name in ("LINDEX", "EXPIRE", "PEXPIRE", "LPUSH", "BRPOP")),
+        ["SMEMBERS", _KEY],
+        ["ZRANGEBYSCORE", _KEY, "0", "0"],
+        ["EVAL", "", "0"],
+        ["SUBSCRIBE", _CHANNEL],
+        ["PSUBSCRIBE", broadcasts],
+        ["PUBLISH", broadcasts, "0"],
+    ]
