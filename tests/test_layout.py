@@ -23,6 +23,7 @@ ENGINE_LAYERS = [
     "spec",
     "planning",
     "wire",
+    "validation",
     "execution",
     "warmup",
     "selector",

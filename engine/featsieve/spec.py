@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import BeforeValidator, Field, StrictBool, ValidationInfo
 
 from featsieve.constraints import Budget, FeatureCosts, FeatureReference, Size, SizeRange
-from featsieve.criteria import AnyClassifier, AnyCriterion
+from featsieve.criteria import AnyCriterion, AnyModel
 from featsieve.criteria.models.knn import Knn
-from featsieve.data.folds import FoldCount
+from featsieve.data.rows.folds import FoldCount
 from featsieve.searches import AnySearch
 from featsieve.searches.auto import Auto
 from featsieve.types import Model, Seed, must_be
@@ -37,7 +37,7 @@ def _object_as(kind: type[Model]) -> BeforeValidator:
 
 
 CriterionChoice = Annotated[AnyCriterion, Field(discriminator="name"), _by_name(AnyCriterion, "knn")]
-ClassifierChoice = Annotated[AnyClassifier, Field(discriminator="name"), _by_name(AnyClassifier, "lda")]
+ClassifierChoice = Annotated[AnyModel, Field(discriminator="name"), _by_name(AnyModel, "lda")]
 SearchChoice = Annotated[AnySearch, Field(discriminator="name"), _by_name(AnySearch, "auto")]
 
 
@@ -74,8 +74,10 @@ class Spec(Model):
     """Named sets of features that are chosen or left out together, each counting as one towards `size`."""
     feature_costs: FeatureCosts | None = None
     """A limit on what the chosen features may cost together."""
-    choose: Literal["best", "one_standard_error"] = "best"
-    """`one_standard_error` returns the smallest subset within one standard error of the best, over its folds."""
+    choose: Literal["best", "one_standard_error", "bic", "aic", "search"] | None = None
+    """Which of the subsets that were found is the answer. `best` is the highest J, and the default.
+    `one_standard_error` is the smallest within one standard error of that, over its folds. `bic` and `aic` are for
+    `least_squares`. `search` is the search's own choice, and the default for `robust` and `boruta`."""
     top: int = Field(1, ge=1, le=MAX_TOP)
     """How many of the best subsets to list."""
     seed: Seed = 0

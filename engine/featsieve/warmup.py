@@ -1,6 +1,5 @@
 """Compiles every kernel, or loads it from the cache, so that no job waits for that."""
 
-import importlib
 from functools import cache
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from featsieve.criteria import CRITERIA
 from featsieve.criteria.gaussian.scatter import Scatter
 from featsieve.data.building import table_from_arrays
-from featsieve.data.design import Design
+from featsieve.data.columns.design import Design
 from featsieve.execution.in_process import select
 from featsieve.spec import Spec
 from featsieve.subsets.nodes import FREE, Goal
@@ -16,13 +15,20 @@ from featsieve.subsets.nodes import FREE, Goal
 
 @cache
 def warm() -> None:
-    importlib.import_module("sklearn.model_selection")  # For the kinds of folds that no job below has.
-    labels = np.arange(24) % 2
-    table = table_from_arrays(np.random.default_rng(0).normal(size=(24, 4)) + labels[:, None], labels)
-    small = {name: {"n_estimators": 1} for name, kind in CRITERIA.items() if "n_estimators" in kind.model_fields}
-    jobs = [({"name": name, **small.get(name, {})}, {"name": "given", "subsets": [[0, 1]]}) for name in CRITERIA]
+    random, labels = np.random.default_rng(0), np.arange(24) % 2
+    values = random.normal(size=(24, 4)) + labels[:, None]
+    table = table_from_arrays(values, labels)
+    tables = {"classification": table, "regression": table_from_arrays(values, values[:, 0] + random.random(24))}
+    for name, kind in CRITERIA.items():
+        settings = {"name": name, **({"n_estimators": 1} if "n_estimators" in kind.model_fields else {})}
+        spec = Spec.model_validate({"criterion": settings, "search": {"name": "given", "subsets": [[0, 1]]}})
+        select(spec, tables[kind.tasks[0]])
+    select(
+        Spec.model_validate({"criterion": "lda", "search": "sfs"}),
+        table_from_arrays(values, labels, groups=np.arange(24)),
+    )
     for criterion, search in [
-        *jobs,
+        ("lda", "mutual_information"),
         ({"name": "sample_distance", "metric": "cosine"}, "sfs"),
         ({"name": "lda", "scoring": "roc_auc"}, "exhaustive"),
         ("scatter", "exhaustive"),

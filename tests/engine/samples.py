@@ -11,9 +11,21 @@ from featsieve.execution.in_process import select
 from featsieve.spec import Spec
 from tests.public_data import shared_file
 
+MADELON_RELEVANT = {
+    f"V{number}"
+    for number in (29, 49, 65, 106, 129, 154, 242, 282, 319, 337, 339, 379, 434, 443, 452, 454, 456, 473, 476, 494)
+}
+
 
 def generated(rows=120, features=8, classes=2, seed=0):
-    """Correlated columns of unequal spread, in classes of equal size that differ in mean and in covariance."""
+    """Correlated columns of unequal spread, in classes of equal size that differ in mean and in covariance.
+
+    With `classes` 0 the target is a number.
+    """
+    if not classes:
+        X, _ = generated(rows, features, 2, seed)
+        random, scaled = np.random.default_rng(seed), (X - X.mean(axis=0)) / X.std(axis=0)
+        return X, 50 + scaled @ random.normal(size=features) / features**0.5 + random.normal(size=rows) / 2
     random = np.random.default_rng(seed)
     y = random.permutation(np.arange(rows) % classes)
     X = random.normal(size=(rows, features)) * random.uniform(0.6, 1.6, (classes, features))[y]
@@ -22,15 +34,15 @@ def generated(rows=120, features=8, classes=2, seed=0):
     return X * random.uniform(0.5, 4, features) + random.normal(size=features), y
 
 
-def table_of(X, y, groups=None):
+def table_of(X, y, groups=None, weights=None):
     names = None if hasattr(X, "columns") else [f"f{index}" for index in range(X.shape[1])]
-    return table_from_arrays(X, y, names, groups)
+    return table_from_arrays(X, y, names, groups, weights=weights)
 
 
 @cache
-def public(name):
-    content = shared_file(f"data/clean/{name}.csv").read_bytes()
-    return read_table(content, f"{name}.csv", ReadOptions(target="class"))
+def public(name, folder="clean"):
+    [path] = shared_file(f"data/{folder}").glob(f"{name}.csv*")
+    return read_table(path.read_bytes(), path.name, ReadOptions(target="class" if folder == "clean" else "target"))
 
 
 def reference_cases(name):

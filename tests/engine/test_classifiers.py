@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
-from featsieve.criteria.cross_validated import scorer as scorer_module
-from featsieve.data.folds import CrossValidation
+from featsieve.data.rows.folds import CrossValidation
+from featsieve.data.rows.samples import Samples
 from featsieve.errors import SearchError, SpecError
 from tests.engine.samples import generated, public, run, score, scores, table_of
 from tests.engine.twins import knn_with_earlier_row_nearer, twin_score
@@ -16,7 +16,19 @@ FAST = ["knn", "lda", "qda", "naive_bayes", "logistic"]
 @pytest.mark.parametrize("name", [*FAST, "tree"])
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize(
-    "scoring", ["balanced_accuracy", "f1_macro", "matthews_corrcoef", "roc_auc", "average_precision", "neg_cost"]
+    "scoring",
+    [
+        "balanced_accuracy",
+        "f1_macro",
+        "matthews_corrcoef",
+        "roc_auc",
+        "average_precision",
+        "neg_cost",
+        "f1",
+        "precision",
+        "recall",
+        "neg_brier_score",
+    ],
 )
 def test_scorings_equal_scikit_learns(name, classes, scoring):
     X, y = generated(150, 4, classes)
@@ -24,9 +36,11 @@ def test_scorings_equal_scikit_learns(name, classes, scoring):
     criterion = {"name": name, "scoring": scoring}
     if scoring == "neg_cost":
         criterion["cost_matrix"] = np.arange(classes**2).reshape(classes, classes).tolist()
-    if scoring == "average_precision":
+    if scoring in ("average_precision", "f1", "precision", "recall"):
         criterion["positive_class"] = "0"
-    assert score(table_of(X, y), criterion, range(4)) == pytest.approx(twin_score(criterion, X, y), rel=1e-9)
+    assert score(table_of(X, y), criterion, range(4)) == pytest.approx(
+        twin_score(criterion, X, y), rel=1e-8 if scoring == "neg_brier_score" else 1e-9
+    )
 
 
 @pytest.mark.parametrize("scoring", ["roc_auc", "average_precision"])
@@ -42,6 +56,7 @@ def test_svm_ranks_two_classes_by_its_margin(scoring):
     [
         {},
         {"kind": "stratified", "folds": 3, "seed": 7},
+        {"kind": "shuffled", "seed": 2},
         {"kind": "time"},
         {"kind": "predefined"},
         {"kind": "leave_one_out"},
@@ -60,7 +75,9 @@ def test_kinds_of_folds_equal_scikit_learns(name, cv):
 def test_stratified_folds_are_scikit_learns_row_for_row(seed):
     random = np.random.default_rng(seed)
     labels, folds = random.geometric(0.4, random.integers(40, 200)), int(random.integers(2, 11))
-    ours = CrossValidation(kind="stratified", folds=folds, seed=seed).splits(labels, None)
+    ours = CrossValidation(kind="stratified", folds=folds, seed=seed).splits(
+        Samples.of(table_of(labels[:, None], labels.astype(str)))
+    )
     theirs = StratifiedKFold(folds, shuffle=True, random_state=seed).split(labels, labels)
     assert [[rows.tolist() for rows in split] for split in ours] == [
         [rows.tolist() for rows in split] for split in theirs
@@ -71,7 +88,7 @@ def test_stratified_folds_are_scikit_learns_row_for_row(seed):
 def test_folds_too_large_to_keep_give_the_same_scores(name, monkeypatch):
     X, y = generated(classes=3)
     kept = run(table_of(X, y), criterion=name, search="sffs", size=3)
-    monkeypatch.setattr(scorer_module, "FOLD_BYTES", 0)
+    monkeypatch.setattr("featsieve.criteria.base.PREPARED_BYTES", 0)
     assert run(table_of(X, y), criterion=name, search="sffs", size=3).by_size == kept.by_size
 
 
@@ -156,7 +173,8 @@ def test_a_class_smaller_than_the_folds_runs_with_a_warning(name):
     X, y = generated(features=3)
     y[0] = 2
     result = run(table_of(X, y), criterion=name, search="exhaustive", size=3)
-    assert result.score == pytest.approx(twin_score({"name": name, "scoring": "balanced_accuracy"}, X, y))
+    twin = {"name": name, "scoring": "balanced_accuracy", "class_weight": "balanced"}
+    assert result.score == pytest.approx(twin_score(twin, X, y))
     assert any("'2' (1)" in warning for warning in result.warnings)
 
 
@@ -191,3 +209,44 @@ def test_weighted_logistic_finds_cheap_lending_decisions():
         "cost_matrix": {"bad": {"good": 5}, "good": {"bad": 1}},
     }
     assert run(public("german_credit"), criterion=criterion, search="sfs", size=6).score > -0.6
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class")
+@pytest.mark.parametrize("seed", range(30))
+def test_group_folds_are_scikit_learns_row_for_row(seed):
+    random = np.random.default_rng(seed)
+    labels, groups = random.integers(2 + seed % 20, size=400), random.integers(random.integers(12, 200), size=400)
+    folds, samples = int(random.integers(2, 11)), Samples.of(table_of(groups[:, None], labels.astype(str), groups))
+    ours = CrossValidation(kind="group", folds=folds, seed=seed).splits(samples)
+    theirs = StratifiedGroupKFold(folds, shuffle=True, random_state=seed).split(labels, samples.labels, groups)
+    assert [test.tolist() for _, test in ours] == [test.tolist() for _, test in theirs]
+
+
+@pytest.mark.parametrize(
+    "scoring", ["roc_auc", "average_precision", "neg_log_loss", "balanced_accuracy", "matthews_corrcoef"]
+)
+def test_scorings_weigh_rows_as_scikit_learns_do(scoring):
+    X, y = generated(150, 4)
+    criterion, weights = {"name": "logistic", "scoring": scoring}, np.random.default_rng(0).random(150) / 50
+    assert score(table_of(X, y, weights=weights), criterion, range(4)) == pytest.approx(
+        twin_score(criterion, X, y, weights=weights)
+    )
+
+
+@pytest.mark.parametrize(
+    ("module", "limit", "name"), [("svm", "_TERMS_A_CALL", "svm"), ("knn", "_TERMS_A_STEP", "knn")]
+)
+def test_a_fit_that_stops_again_and_again_gives_the_same_score(module, limit, name, monkeypatch):
+    table, criterion = table_of(*generated(200, 4, 3)), {"name": name, "scoring": "matthews_corrcoef"}
+    whole = scores(table, criterion, [[0, 1], [1, 2, 3]])
+    monkeypatch.setattr(f"featsieve.criteria.fitting.{module}.{limit}", 3000)
+    assert scores(table, criterion, [[0, 1], [1, 2, 3]]) == whole
+
+
+@pytest.mark.parametrize("name", [*FAST, "svm", "tree", "random_forest", "gradient_boosting"])
+def test_by_default_j_tells_subsets_apart_where_one_class_is_rare(name):
+    random = np.random.default_rng(0)
+    y = (np.arange(1500) % 25 == 0).astype(int)
+    X = random.normal(size=(1500, 4)) + np.outer(y, [0, 0, 1.1, 1.1])
+    useless, useful = scores(table_of(X, y), name, [[0, 1], [2, 3]])
+    assert useful > useless + 0.04

@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 
 from featsieve.criteria import CRITERIA
-from featsieve.data.design import Design
+from featsieve.data.columns.design import Design
+from featsieve.errors import SpecError
 from featsieve.spec import Spec
 from featsieve.subsets.moves import NONE, Moves
 from tests.engine.samples import generated, run, score, scores, table_of
@@ -28,6 +30,8 @@ VARIANTS = [
     {"name": "svm", "kernel": "linear", "C": 0.5, "class_weight": "balanced"},
     {"name": "svm", "gamma": 0.7, "C": 5, "class_weight": {"0": 0.3}},
     {"name": "random_forest", "n_estimators": 4, "class_weight": "balanced", "seed": 9, "scoring": "neg_log_loss"},
+    {"name": "linear", "alpha": 30, "scoring": "neg_mean_absolute_error"},
+    {"name": "gradient_boosting", "n_estimators": 2, "min_samples_leaf": 9},
     {"name": "tree", "max_depth": 3, "class_weight": {"0": 2}, "seed": 4},
 ]
 
@@ -36,8 +40,22 @@ def label(criterion):
     return "-".join(str(value) for value in criterion.values())
 
 
-every_default = pytest.mark.parametrize("criterion", DEFAULTS, ids=label)
-every_variant = pytest.mark.parametrize("criterion", DEFAULTS + VARIANTS, ids=label)
+def with_tasks(criteria):
+    """Each criterion with each task that it serves."""
+    cases = [
+        pytest.param(criterion, task, id=f"{label(criterion)}-{task}")
+        for criterion in criteria
+        for task in CRITERIA[criterion["name"]].tasks
+        if task == "classification" or "class_weight" not in criterion
+    ]
+    return pytest.mark.parametrize(("criterion", "task"), cases)
+
+
+every_default, every_variant = with_tasks(DEFAULTS), with_tasks(DEFAULTS + VARIANTS)
+
+
+def sample(task, rows=120, features=8, classes=2, seed=0):
+    return generated(rows, features, classes * (task == "classification"), seed)
 
 
 def close_to(expected, criterion, rows=120, rel=1e-6):
@@ -51,25 +69,27 @@ def prepared(criterion, table):
 
 @every_variant
 @pytest.mark.parametrize(("classes", "scale"), [(2, "standard"), (4, "standard"), (3, "none")])
-def test_equals_its_plain_twin(criterion, classes, scale):
-    X, y = generated(classes=classes, seed=classes)
+def test_equals_its_plain_twin(criterion, task, classes, scale):
+    X, y = sample(task, classes=classes, seed=classes)
     criterion, subsets = {**criterion, "scale": scale}, [[3], [0, 2, 5], list(range(8))]
     expected = [twin_score(criterion, X[:, subset], y) for subset in subsets]
     assert scores(table_of(X, y), criterion, subsets) == close_to(expected, criterion)
 
 
 @every_default
-def test_imputes_medians_from_training_rows_only(criterion):
-    X, y = generated(classes=3)
+def test_imputes_medians_from_training_rows_only(criterion, task):
+    X, y = sample(task, classes=3)
     X[np.random.default_rng(1).random(X.shape) < 0.1] = np.nan
     assert score(table_of(X, y), criterion, range(6)) == close_to(twin_score(criterion, X[:, :6], y), criterion)
 
 
 @every_default
-def test_a_text_column_is_its_one_hot_columns_with_rare_levels_pooled(criterion):
-    X, y = generated(rows=300, features=3)
+def test_a_text_column_is_its_one_hot_columns_with_rare_levels_pooled(criterion, task):
+    X, y = sample(task, rows=300, features=3)
     random = np.random.default_rng(2)
-    colour = np.array(["blue", "green", "red", None], object)[(y + random.integers(4, size=300) * (X[:, 0] > -1)) % 4]
+    colour = np.array(["blue", "green", "red", None], object)[
+        ((y > np.mean(y)) + random.integers(4, size=300) * (X[:, 0] > -1)) % 4
+    ]
     colour[:8] = [f"rare{row // 2}" for row in range(8)]
     frame = pd.DataFrame({"a": X[:, 0], "colour": colour, "b": X[:, 1]})
     pooled = pd.Series(colour).fillna("x-missing").str.replace(r"rare\d", "z-rare", regex=True)
@@ -82,8 +102,8 @@ def test_a_text_column_is_its_one_hot_columns_with_rare_levels_pooled(criterion)
 
 @every_variant
 @pytest.mark.parametrize("scale", ["standard", "none"])
-def test_every_path_gives_the_same_score(criterion, scale):
-    X, y = generated(classes=3, features=12)
+def test_every_path_gives_the_same_score(criterion, task, scale):
+    X, y = sample(task, classes=3, features=12)
     scorer = prepared({**criterion, "scale": scale}, table_of(X * np.geomspace(0.05, 3, 12), y))
     base, outside = np.array([11, 1, 4, 7]), np.array([0, 2, 9, 10])
     several = Moves(base, np.array([[1, 11, 0, 3], [NONE, 4, NONE, 5], [7, NONE, 2, NONE], [NONE] * 4]), 2)
@@ -102,26 +122,26 @@ def test_every_path_gives_the_same_score(criterion, scale):
 
 
 @every_variant
-def test_offset_and_scale_do_not_matter_under_standard_scaling(criterion):
-    X, y = generated(classes=3)
+def test_offset_and_scale_do_not_matter_under_standard_scaling(criterion, task):
+    X, y = sample(task, classes=3)
     X = np.round(X * 2**10) / 2**10
     distorted = X * [1, 1e-12, 1, 1e9, 1e-150, 1, 1e150, 1] + [1e9, 0, -1e6, 0, 0, 0, 0, 0]
     expected = score(table_of(X, y), criterion, range(8))
     assert score(table_of(distorted, y), criterion, range(8)) == close_to(expected, criterion, rel=1e-5)
 
 
-def singular(rows, features):
+def singular(task, rows, features):
     """A copy, a sum of two others, a column constant in one class, and a constant column."""
-    X, y = generated(rows, features, classes=3)
+    X, y = sample(task, rows, features, classes=3)
     X[:, 1], X[:, 2], X[:, 5] = X[:, 0], X[:, 3] + X[:, 4], 7
-    X[y == 1, 6] = 0.1
+    X[y == y[0], 6] = 0.1
     return table_of(X, y)
 
 
 @every_variant
 @pytest.mark.parametrize("shape", [(90, 9), (18, 30)], ids=["collinear", "wider-than-tall"])
-def test_is_finite_on_singular_data_and_monotone_where_it_claims(criterion, shape):
-    table = singular(*shape)
+def test_is_finite_on_singular_data_and_monotone_where_it_claims(criterion, task, shape):
+    table = singular(task, *shape)
     found = scores(table, criterion, [range(size) for size in (1, 2, 3, 5, 6, 7, 9, shape[1])])
     assert np.isfinite(np.array(found, float)).all()
     if Spec.model_validate({"criterion": criterion}).criterion.monotone:
@@ -129,8 +149,8 @@ def test_is_finite_on_singular_data_and_monotone_where_it_claims(criterion, shap
 
 
 @every_default
-def test_a_search_returns_the_fresh_score_of_its_subset(criterion):
-    table = singular(90, 8)
+def test_a_search_returns_the_fresh_score_of_its_subset(criterion, task):
+    table = singular(task, 90, 8)
     for search in ("sffs", "sbs"):
         result = run(table, criterion=criterion, search=search, size=3)
         assert result.score == score(table, criterion, result.indices)
@@ -138,9 +158,41 @@ def test_a_search_returns_the_fresh_score_of_its_subset(criterion):
 
 
 @every_default
-def test_a_perfect_separator_wins(criterion):
-    X, y = generated()
+def test_a_perfect_separator_wins(criterion, task):
+    X, y = sample(task)
     X[:, 4] = y
     if criterion["name"] == "qda":
         X[:, 4] += np.random.default_rng(0).normal(size=len(y)) / 100
     assert run(table_of(X, y), criterion=criterion, search="sfs", size=1).indices == [4]
+
+
+@every_default
+def test_weighs_rows_as_scikit_learn_does_or_refuses_them(criterion, task):
+    X, y = sample(task, classes=3, features=4)
+    weights = np.random.default_rng(0).gamma(1, size=len(y)) * (np.arange(len(y)) % 9 > 0)
+    table = table_of(X, y, weights=weights)
+    if not CRITERIA[criterion["name"]].weighs_rows:
+        with pytest.raises(SpecError, match=r"cannot weigh rows.*random_forest"):
+            score(table, criterion, range(4))
+        return
+    if "class_weight" in CRITERIA[criterion["name"]].model_fields and task == "classification":
+        criterion = {**criterion, "class_weight": "balanced"}
+    assert score(table, criterion, range(4)) == close_to(twin_score(criterion, X, y, weights=weights), criterion, 40)
+
+
+@every_default
+def test_a_sparse_table_and_a_window_on_it_give_the_dense_tables_answer(criterion, task, monkeypatch):
+    X, y = sample(task, rows=40, features=50)
+    X[np.random.default_rng(0).random(X.shape) < 0.6] = 0
+    spec = {"criterion": criterion, "search": "sfs", "size": 2}
+    dense = run(table_of(X, y), **spec)
+    monkeypatch.setattr("featsieve.criteria.base.PREPARED_BYTES", 0)
+    sparse = run(table_of(csr_array(X), y), **spec)
+    assert (sparse.indices, sparse.score) == (dense.indices, pytest.approx(dense.score, rel=1e-9))
+
+
+@pytest.mark.parametrize("name", [name for name, kind in CRITERIA.items() if len(kind.tasks) == 1])
+def test_the_other_task_is_refused_with_the_criteria_that_serve_it(name):
+    other = "regression" if CRITERIA[name].tasks == ("classification",) else "classification"
+    with pytest.raises(SpecError, match=r"cannot predict .*use one of knn, .*random_forest"):
+        score(table_of(*sample(other)), name, [0])

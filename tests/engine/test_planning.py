@@ -100,7 +100,7 @@ def test_a_planned_spec_plans_to_itself(search, criterion):
 def test_defaults_follow_the_table():
     X, y = generated()
     assert planned(table_of(X, y)).spec.criterion.scoring == "accuracy"
-    assert planned(table_of(X, y * (np.arange(120) < 60))).spec.criterion.scoring == "balanced_accuracy"
+    assert planned(table_of(X, y * (np.arange(120) < 60))).spec.criterion.scoring == "roc_auc"
     assert planned(table_of(X, y, np.arange(120) // 10)).spec.criterion.cv.kind == "group"
     assert planned().spec.validation.folds == 5
     assert planned(search="sfs").spec.validation is False

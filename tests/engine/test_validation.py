@@ -8,7 +8,7 @@ from sklearn.metrics import confusion_matrix
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, TimeSeriesSplit
 
 from featsieve.errors import SpecError
-from tests.engine.samples import generated, public, run, score, table_of
+from tests.engine.samples import MADELON_RELEVANT, generated, public, run, score, table_of
 
 
 @pytest.mark.parametrize("kind", ["stratified", "group", "time", None])
@@ -94,5 +94,4 @@ def test_a_warning_says_when_a_smaller_subset_scores_as_well():
 
 
 def test_the_default_search_picks_only_relevant_features_of_madelon():
-    relevant = [29, 49, 65, 106, 129, 154, 242, 282, 319, 337, 339, 379, 434, 443, 452, 454, 456, 473, 476, 494]
-    assert set(run(public("madelon"), size=8).features) <= {f"V{number}" for number in relevant}
+    assert set(run(public("madelon"), size=8).features) <= MADELON_RELEVANT

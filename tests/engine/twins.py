@@ -7,26 +7,41 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn import metrics, model_selection
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
-from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import (
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from tests.engine.tree_twins import TreesClassifier, TreesRegressor
 
 SEPARATIONS = ("scatter", "divergence", "bhattacharyya", "jeffries_matusita", "mahalanobis", "sample_distance")
 
 
-def twin_score(criterion, X, y, groups=None):
-    """J of all the columns of X. Labels are 0, 1, ..."""
+TREES = ("tree", "random_forest", "gradient_boosting")
+
+
+def twin_score(criterion, X, y, groups=None, weights=None):
+    """J of all the columns of X. Labels are 0, 1, ..., or floats for regression."""
+    gaps = np.isnan(X)
+    X = np.hstack([X, gaps[:, gaps.sum(axis=0) > 5]])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         if criterion["name"] in SEPARATIONS:
             return separation(criterion, preprocessing(criterion).fit_transform(X), y)
-        return cross_validated(criterion, X, y, groups)
+        if criterion["name"] == "least_squares":
+            X = preprocessing(criterion).fit_transform(X)
+            return LinearRegression().fit(X, y, weights).score(X, y, weights)
+        return cross_validated(criterion, X, y, groups, weights)
 
 
 def preprocessing(criterion):
@@ -69,6 +84,24 @@ def separation(criterion, X, y):
     return over_pairs(distance)
 
 
+def twin_estimator(criterion, numeric):
+    if criterion["name"] in TREES:
+        return (TreesRegressor if numeric else TreesClassifier)(criterion)
+    return regressor(criterion) if numeric else estimator(criterion)
+
+
+def regressor(criterion):
+    get = criterion.get
+    trees = {"random_state": get("seed", 0), "min_samples_leaf": get("min_samples_leaf", 1)}
+    return {
+        "knn": lambda: KNeighborsRegressor(get("neighbors", 5), metric=get("metric", "euclidean")),
+        "linear": lambda: Ridge(get("alpha")) if get("alpha") else LinearRegression(),
+        "tree": lambda: DecisionTreeRegressor(max_depth=get("max_depth"), **trees),
+        "random_forest": lambda: RandomForestRegressor(get("n_estimators", 100), **trees),
+        "gradient_boosting": lambda: GradientBoostingRegressor(n_estimators=get("n_estimators", 100), **trees),
+    }[criterion["name"]]()
+
+
 def estimator(criterion):
     get, weight = criterion.get, criterion.get("class_weight")
     weight = {int(label): value for label, value in weight.items()} if isinstance(weight, dict) else weight
@@ -93,31 +126,43 @@ def scorer(criterion, classes):
     if scoring == "neg_cost":
         costs = np.array(criterion["cost_matrix"])
         return metrics.make_scorer(lambda true, predicted: -costs[true, predicted].mean())
+    if scoring in ("f1", "precision", "recall"):
+        return metrics.make_scorer(
+            getattr(metrics, f"{scoring}_score"), labels=[int(criterion["positive_class"])], average="macro"
+        )
     if scoring == "average_precision" and "positive_class" in criterion:
         positive = int(criterion["positive_class"])
         return lambda model, X, y: metrics.average_precision_score(y == positive, model.predict_proba(X)[:, positive])
     return "roc_auc_ovr" if scoring == "roc_auc" and classes > 2 else scoring
 
 
-def cross_validated(criterion, X, y, groups):
-    cv = criterion.get("cv", {})
-    kind, folds, seed = (
-        cv.get("kind", "stratified" if groups is None else "group"),
-        cv.get("folds", 5),
-        cv.get("seed", 0),
-    )
+def cross_validated(criterion, X, y, groups, weights):
+    cv, numeric = criterion.get("cv", {}), y.dtype.kind == "f"
+    kind, model = cv.get("kind", "plain" if groups is None else "group"), twin_estimator(criterion, numeric)
+    criterion = {"scoring": "r2" if numeric else "accuracy", **criterion}
     if kind == "leave_one_out":
         scaled = preprocessing(criterion).fit_transform(X)
-        predicted = model_selection.cross_val_predict(estimator(criterion), scaled, y, cv=model_selection.LeaveOneOut())
-        return getattr(metrics, criterion.get("scoring", "accuracy") + "_score")(y, predicted)
+        predicted = model_selection.cross_val_predict(model, scaled, y, cv=model_selection.LeaveOneOut())
+        return getattr(metrics, criterion["scoring"] + "_score")(y, predicted)
+    shuffled = {"n_splits": cv.get("folds", 5), "shuffle": True, "random_state": cv.get("seed", 0)}
     splitter = {
-        "stratified": model_selection.StratifiedKFold(folds, shuffle=True, random_state=seed),
-        "group": model_selection.StratifiedGroupKFold(folds, shuffle=True, random_state=seed),
-        "time": model_selection.TimeSeriesSplit(folds),
+        "plain": (model_selection.KFold if numeric else model_selection.StratifiedKFold)(**shuffled),
+        "stratified": model_selection.StratifiedKFold(**shuffled),
+        "shuffled": model_selection.KFold(**shuffled),
+        "group": (model_selection.GroupKFold if numeric else model_selection.StratifiedGroupKFold)(**shuffled),
+        "time": model_selection.TimeSeriesSplit(cv.get("folds", 5)),
         "predefined": model_selection.LeaveOneGroupOut(),
     }[kind]
-    model, scoring = make_pipeline(preprocessing(criterion), estimator(criterion)), scorer(criterion, len(set(y)))
-    return model_selection.cross_val_score(model, X, y, groups=groups, cv=splitter, scoring=scoring).mean()
+    model, scoring = make_pipeline(preprocessing(criterion), model), scorer(criterion, len(set(y)))
+    if weights is None:
+        return model_selection.cross_val_score(
+            model, X, y, groups=groups, cv=splitter, scoring=scoring, error_score="raise"
+        ).mean()
+    scores = []
+    for train, test in splitter.split(X, y, groups):
+        model.fit(X[train], y[train], **{f"{model.steps[-1][0]}__sample_weight": weights[train]})
+        scores.append(metrics.get_scorer(scoring)(model, X[test], y[test], sample_weight=weights[test]))
+    return np.mean(scores)
 
 
 def knn_with_earlier_row_nearer(X, y, neighbors, metric):

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from featsieve.data.table import Table
 from featsieve.errors import SearchError, SpecError, TableError
 from featsieve.execution.progress import merge
+from featsieve.execution.scorer_cache import ScorerCache
 from featsieve.execution.tasks import Workspace
 from featsieve.migrations import FormatError
 from featsieve.result import Progress, Result
@@ -64,6 +65,7 @@ class SliceRunner:
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
+        self._scorers = ScorerCache()
         self._tables: LRUCache[str, Table] = LRUCache(_KEPT_TABLE_BYTES, _weight)
         self._workspaces: LRUCache[str, Workspace] = LRUCache(_KEPT_WORKSPACES)
 
@@ -117,7 +119,7 @@ class SliceRunner:
             spec = _spec_of(job)
             table = self._table(spec.dataset)
             test_table = self._table(spec.test_dataset) if spec.test_dataset else None
-            self._workspaces[job["id"]] = Workspace(spec, table, test_table)
+            self._workspaces[job["id"]] = Workspace(spec, table, test_table, self._scorers)
         return self._workspaces[job["id"]]
 
     def _table(self, dataset_id: str) -> Table:

@@ -36,6 +36,8 @@ class Rows(NamedTuple):
     numbers: Ints
     """Each training row's place in the table's own order, which is what `labels` is indexed by."""
     labels: Ints
+    votes: Floats
+    """What each training row adds to its class's decision. Regression has one class, and this is the target."""
     reaches: Floats
     """For each column, a power of two above any term that it can add to a distance."""
     boxed: Ints

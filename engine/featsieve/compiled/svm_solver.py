@@ -15,7 +15,6 @@ from featsieve.types import Floats, Ints
 BLOCK = 4 * WIDTH
 _TOLERANCE = 1e-3
 _LEAST_CURVATURE = 1e-12
-_MOST_ROUNDS = 10_000_000
 _BARRED = 1e300
 
 
@@ -83,16 +82,15 @@ def _best_of(values: Lanes, places: Lanes) -> tuple[float, int]:
 
 
 @subroutine
-def solve(dual: Dual, rows: int, point: Floats, gamma: float) -> float:
-    """Optimise the coefficients from zero. Returns the decision function's constant, or NaN if it did not converge."""
+def solve(dual: Dual, rows: int, point: Floats, gamma: float, rounds: int) -> float:
+    """Go on optimising the coefficients. Returns the decision function's constant, or NaN if `rounds` were too few."""
     coefficients, lower, upper, slack = dual.coefficients, dual.lower, dual.upper, dual.slack
-    fill(coefficients, 0.0, rows)
-    for slot in range(rows + 1):
-        dual.cached[slot] = -1
-    first_row = second_row = dual.cache
+    spare = min(len(dual.cache) // rows - 1, rows)
+    first_row = second_row = dual.cache[spare * rows :]
+    dual.cached[spare] = -1
     fill(first_row, 0.0, rows)
     step, highest, lowest = 0.0, 0.0, 0.0
-    for _ in range(_MOST_ROUNDS):
+    for turn in range(rounds + 1):
         best, places, place = spread(-_BARRED), spread(0.0), spread(0.0)
         for at in range(0, rows, WIDTH):
             slacks = fma(load(second_row, at) - load(first_row, at), step, load(slack, at))
@@ -100,6 +98,8 @@ def solve(dual: Dual, rows: int, point: Floats, gamma: float) -> float:
             rising = where_less(load(coefficients, at), load(upper, at), slacks, -_BARRED)
             places, best = where_less(rising, best, places, place), maximum(best, rising)
             place += WIDTH
+        if turn == rounds:
+            return math.nan
         highest, first = _best_of(best, places)
         first_row = dual.cache[_cached_at(dual, rows, first, rows, point, gamma) :]
 
@@ -122,8 +122,6 @@ def solve(dual: Dual, rows: int, point: Floats, gamma: float) -> float:
         step = min((highest - slack[second]) / bend, room_up, room_down)
         coefficients[first] = upper[first] if step == room_up else coefficients[first] + step
         coefficients[second] = lower[second] if step == room_down else coefficients[second] - step
-    else:
-        return math.nan
     on_margin, slacks_there = 0, 0.0
     for row in range(rows):
         if lower[row] < coefficients[row] < upper[row]:

@@ -6,13 +6,17 @@ from typing import ClassVar, Literal, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from featsieve.data.design import RARE_SHARE, Design
-from featsieve.data.table import TableInfo
+from featsieve.data.columns.design import Design
+from featsieve.data.columns.encoding import widths_of
+from featsieve.data.rows.samples import Samples
+from featsieve.data.table import TableInfo, Task
+from featsieve.steps import Steps, at_once
 from featsieve.subsets.moves import Moves
 from featsieve.subsets.nodes import Goal, OpenNodes
 from featsieve.types import Floats, Ints, Model
 
 NANOSECOND = 1e-9
+PREPARED_BYTES = 768 << 20
 
 
 @dataclass(frozen=True)
@@ -22,21 +26,16 @@ class Shape:
     rows: int
     columns: int
     classes: int
+    """1 for regression."""
     groups: int | None
 
     @staticmethod
     def of(info: TableInfo) -> "Shape":
-        return Shape(info.rows, int(widths_of(info).sum()), len(info.classes), info.row_groups)
+        return Shape(info.rows, int(widths_of(info).sum()), len(info.classes) or 1, info.row_groups)
 
     @property
     def table_bytes(self) -> int:
         return 8 * self.rows * self.columns
-
-
-def widths_of(info: TableInfo) -> Ints:
-    """The most columns that each feature can become."""
-    most = round(1 / RARE_SHARE) + 1
-    return np.array([min(f.categories + bool(f.missing), most) if f.categories else 1 for f in info.features])
 
 
 class Cost(NamedTuple):
@@ -77,16 +76,11 @@ class Scorer:
     """Whether editing a base gives the very score that starting afresh does."""
     margin = 0.0
     """How far, relatively, rounding can move an edited score from the fresh one."""
-    skips_reference_levels = False
-    """Whether to leave out one level of each text feature, as a criterion that inverts covariances must."""
     failure = "the score was not a finite number"
 
     @property
     def regularisation(self) -> dict[str, float]:
         return {}
-
-    def every_column(self, design: Design) -> Ints:
-        return np.flatnonzero(~(design.reference & self.skips_reference_levels))
 
     def score(self, columns: Ints) -> float:
         raise NotImplementedError
@@ -95,8 +89,20 @@ class Scorer:
         """Each subset's J, or NaN. A subset that fails as an edit is tried again afresh by the evaluator."""
         return np.array([self.score(row[row >= 0]) for row in moves.afresh().edits])
 
-    def fold_scores(self, columns: Ints) -> Floats:
+    def score_in_steps(self, moves: Moves) -> Steps[Floats]:
+        """As `score_moves`, for a scorer that can stop part of the way. Others may use it while it is stopped."""
+        return at_once(self.score_moves(moves))
+
+    def fold_scores(self, columns: Ints) -> Steps[Floats]:
         raise NotImplementedError
+
+    def importances(self, columns: Ints) -> Steps[Floats | None]:
+        """How much the model leans on each of these columns when it is fitted to all the rows, if it can say."""
+        return at_once(None)
+
+    def empty_score(self) -> float:
+        """J with no feature at all."""
+        return 0.0
 
     def complete_search(self, starts: Ints, columns: Ints) -> CompleteSearch | None:
         """Compiled complete searches over the units whose columns these are, if the criterion has them."""
@@ -109,6 +115,10 @@ class Criterion(Model, ABC):
     scale: Literal["standard", "none"] = "standard"
     """`standard` gives every column mean 0 and variance 1 first, as scikit-learn's `StandardScaler` does."""
 
+    tasks: ClassVar[tuple[Task, ...]] = ("classification",)
+    compiled: ClassVar[bool] = True
+    weighs_rows: ClassVar[bool] = False
+    """Whether it can honour a table's row weights."""
     iterative: ClassVar[bool] = False
     """Whether an edited score comes from a solver's warm start, which no margin bounds."""
 
@@ -116,6 +126,30 @@ class Criterion(Model, ABC):
     def monotone(self) -> bool:
         """Whether adding a feature can never lower J."""
         return False
+
+    @property
+    def has_importances(self) -> bool:
+        """Whether its scorer is expected to give `importances`."""
+        return False
+
+    @property
+    def skips_reference_levels(self) -> bool:
+        """Whether to leave out one level of each text feature, as a criterion that inverts covariances must."""
+        return False
+
+    def usable_columns(self, design: Design) -> Ints:
+        return np.flatnonzero(~(design.reference & self.skips_reference_levels))
+
+    def column_bytes(self, shape: Shape) -> float:
+        """What preparing it takes for each column: by default a scaled copy, the same sorted by class, and a spare."""
+        return 24 * shape.rows
+
+    def holds_every_column(self, shape: Shape) -> bool:
+        """Whether it is prepared on the whole of such a table, and not just on the columns that each batch names."""
+        return self.column_bytes(shape) * shape.columns <= PREPARED_BYTES
+
+    def preparing_seconds(self, shape: Shape, columns: float) -> float:
+        return self.column_bytes(shape) * columns * 1.0 * NANOSECOND
 
     @property
     def ceiling(self) -> float | None:
@@ -126,12 +160,22 @@ class Criterion(Model, ABC):
         """A copy with the defaults that depend on the table filled in. Raises SpecError if it cannot run there."""
         return self
 
-    def warnings(self, info: TableInfo) -> list[str]:
+    def warnings(self, info: TableInfo, samples: Samples) -> list[str]:
         return []
 
-    @abstractmethod
     def cost(self, shape: Shape, size: float) -> Cost:
         """The cost of subsets of `size` columns."""
+        own, each = self.prepared_cost(shape, size), self.column_bytes(shape)
+        if self.holds_every_column(shape):
+            return own._replace(memory=own.memory + each * shape.columns)
+        seconds, window = self.preparing_seconds(shape, 1), each * 2 * size + (64 << 20)
+        return Cost(
+            own.edit + seconds, own.fresh + size * seconds, own.batch + size * seconds + 1e-3, own.memory + window
+        )
+
+    @abstractmethod
+    def prepared_cost(self, shape: Shape, size: float) -> Cost:
+        """As `cost`, once the columns have been prepared, and without the memory that they take."""
 
     @abstractmethod
     def prepare(self, design: Design) -> Scorer: ...

@@ -1,7 +1,8 @@
 """The one gate for scores. It owns the budget, failed scores, the tie rule and the archive."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from featsieve.evaluation.journal import ScoreJournal
 from featsieve.evaluation.problem import SearchProblem
 from featsieve.evaluation.shortlist import rounded_scores, shortlist
 from featsieve.evaluation.ties import FAILED
+from featsieve.steps import Steps, Value
 from featsieve.subsets.moves import Moves, Subset
 from featsieve.subsets.nodes import Goal, OpenNodes
 from featsieve.types import Bools, Floats, Ints
@@ -33,6 +35,10 @@ class Evaluator:
         self._ones = np.append(np.ones(self.space.count, np.int64), 0)
         self.limit: float = math.inf
         self.stage = 0
+        self.prepared: dict[str, Any] = {}
+        """What a search has derived from the table for all its steps. It must be able to make that again."""
+        self.deadline = math.inf
+        """The time on `clock` at which the search, or this shard of it, must stop."""
         self.clock: Callable[[], float] = float
         self.restore(Tally())
 
@@ -63,6 +69,10 @@ class Evaluator:
         if self.evaluations >= self.limit:
             raise QuotaSpent
         return int(min(wanted, self.limit - self.evaluations))
+
+    def work(self, name: Hashable, steps: Steps[Value]) -> Value:
+        """Do a search's own long work, which `name` tells from its other work. The step must score nothing after it."""
+        return self.journal.work.run((self.stage, name), steps)
 
     def give_up(self) -> None:
         """End the current stage as if its quota were spent."""

@@ -11,8 +11,10 @@ import numpy as np
 
 from featsieve.arrays import bounds_of, ranges
 from featsieve.criteria.base import CompleteSearch, Scorer
-from featsieve.data.design import Design
+from featsieve.data.columns.design import Design
+from featsieve.evaluation.long_work import LongWork, Paused
 from featsieve.evaluation.problem import SearchProblem
+from featsieve.steps import Steps
 from featsieve.subsets.moves import NONE, Moves, Subset, packed
 from featsieve.types import Floats, Ints
 
@@ -23,19 +25,15 @@ _WORTH_CACHING_SECONDS = 3e-6
 _EMPTY: Floats = np.empty(0)
 
 
-class Paused(Exception):
-    pass
-
-
 class ScoreJournal:
     def __init__(self, problem: SearchProblem, design: Design, scorer: Scorer) -> None:
-        self.scorer, self._problem = scorer, problem
+        self.design, self.scorer, self._problem = design, scorer, problem
         space = problem.space
         features = np.array([feature for members in space.members for feature in members])
         widths = np.diff(design.starts)[features]
         columns = ranges(design.starts[features], widths)
         units = np.repeat(np.repeat(np.arange(len(space.members)), [len(each) for each in space.members]), widths)
-        used = ~design.reference[columns] if scorer.skips_reference_levels else slice(None)
+        used = ~design.reference[columns] if problem.criterion.skips_reference_levels else slice(None)
         self._columns = np.append(columns[used], NONE)
         self._widths = np.append(np.bincount(units[used]), 0)
         self._starts = bounds_of(self._widths[:-1])
@@ -45,11 +43,12 @@ class ScoreJournal:
         self._cache: dict[int, float] = {}
         self._recorded: list[Floats] = []
         self._replay = _EMPTY
-        self._interrupt: Callable[[], bool] = lambda: False
+        self.work = LongWork()
         self._may_pause = False
 
-    def resume(self, journal: Floats, interrupt: Callable[[], bool]) -> None:
-        self._recorded, self._replay, self._interrupt, self._may_pause = [], journal, interrupt, False
+    def resume(self, recorded: Floats, starts: int, interrupt: Callable[[], bool]) -> None:
+        self._recorded, self._replay, self._may_pause = [], recorded, False
+        self.work.starts, self.work.interrupt = starts, interrupt
 
     def end_step(self) -> None:
         self._recorded, self._replay, self._may_pause = [], _EMPTY, True
@@ -70,8 +69,8 @@ class ScoreJournal:
     def columns(self, subset: Subset) -> Ints:
         return np.sort(np.append(self._included, self._expand(np.array([subset], np.int64))))
 
-    def pieces(self, moves: Moves) -> Iterator[tuple[Moves, Floats]]:
-        """The moves in order, a piece at a time, each with its scores: NaN where one failed. May raise Paused."""
+    def _cut(self, moves: Moves) -> Iterator[tuple[Moves, Steps[Floats]]]:
+        """The moves in order, a piece at a time, each with the work of scoring it."""
         size = len(moves.base) + moves.edits.shape[1] - moves.drops
         cost = self._problem.cost(min(size, self._problem.space.count))
         each = cost.fresh if moves.is_fresh else cost.edit
@@ -79,12 +78,17 @@ class ScoreJournal:
         cached = each > _WORTH_CACHING_SECONDS and (self.scorer.exact or moves.is_fresh)
         for start in range(0, moves.total, length):
             piece = moves if length >= moves.total else moves.take(slice(start, start + length))
+            yield piece, self._recall(piece) if cached else self._score(piece)
+
+    def pieces(self, moves: Moves) -> Iterator[tuple[Moves, Floats]]:
+        """The moves in order, a piece at a time, each with its scores: NaN where one failed. May raise Paused."""
+        for piece, steps in self._cut(moves):
             if len(self._replay):
                 scores, self._replay = self._replay[: piece.total], self._replay[piece.total :]
-            elif self._may_pause and self._interrupt():
+            elif self._may_pause and self.work.interrupt():
                 raise Paused
             else:
-                scores = self.recall(piece) if cached else self._score(piece)
+                scores = self.work.run((piece.base.tobytes(), piece.edits.tobytes(), piece.drops), steps)
                 self._may_pause = True
             self._recorded.append(scores)
             yield piece, scores
@@ -92,19 +96,27 @@ class ScoreJournal:
     def measure(self, moves: Moves) -> Floats:
         return np.concatenate([_EMPTY, *(scores for _, scores in self.pieces(moves))])
 
-    def recall(self, moves: Moves) -> Floats:
-        """Scores that depend on their subset alone, through the cache and outside the journal."""
+    def unrecorded(self, moves: Moves) -> Steps[Floats]:
+        """As `measure`, for work that is no step of a search."""
+        parts = [_EMPTY]
+        for _, steps in self._cut(moves):
+            parts.append((yield from steps))
+            yield
+        return np.concatenate(parts)
+
+    def _recall(self, moves: Moves) -> Steps[Floats]:
+        """Scores that depend on their subset alone, through the cache."""
         keys, cache = moves.sums(self._hashes), self._cache
         scores = np.array([cache.get(key, np.inf) for key in keys.tolist()])
         unknown = (scores == np.inf).nonzero()[0]
         if len(unknown):
-            scores[unknown] = new = self._score(moves.take(unknown))
+            scores[unknown] = new = yield from self._score(moves.take(unknown))
             if len(cache) > _CACHE_ENTRIES:
                 cache.clear()
             cache.update(zip(keys[unknown].tolist(), new.tolist(), strict=True))
         return scores
 
-    def _score(self, moves: Moves) -> Floats:
+    def _score(self, moves: Moves) -> Steps[Floats]:
         if self._single:
             base, edits, drops = self._columns[moves.base], self._columns[moves.edits], moves.drops
         else:
@@ -113,12 +125,12 @@ class ScoreJournal:
         if len(self._included):
             base = np.append(self._included, base)
         in_columns = Moves(base, np.ascontiguousarray(edits), drops)
-        scores = self.scorer.score_moves(in_columns.afresh() if moves.is_fresh else in_columns)
+        scores = yield from self.scorer.score_in_steps(in_columns.afresh() if moves.is_fresh else in_columns)
         if not np.isfinite(scores).all():
             if not moves.is_fresh:
                 failed = np.flatnonzero(~np.isfinite(scores))
                 for rows in np.array_split(failed, min(len(failed) * len(base) // _PIECE_CELLS + 1, len(failed))):
-                    scores[rows] = self.scorer.score_moves(in_columns.take(rows).afresh())
+                    scores[rows] = yield from self.scorer.score_in_steps(in_columns.take(rows).afresh())
             scores[~np.isfinite(scores)] = np.nan
         return scores
 

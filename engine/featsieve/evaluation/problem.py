@@ -7,14 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from featsieve.constraints import Budget
-from featsieve.criteria.base import Cost, Criterion, Shape, widths_of
+from featsieve.criteria.base import Cost, Criterion, Shape
+from featsieve.data.columns.encoding import widths_of
 from featsieve.data.table import TableInfo
 from featsieve.subsets.space import HUGE, Space
 
 _BATCH_SECONDS = 35e-6
 _MOVE_SECONDS = 60e-9
 _SAMPLED_SIZES = 8
-ROOMY_BYTES = 1 << 30
+ROOMY_BYTES = 1100 << 20
 """Work that is optional is left out if it needs more. This is fixed, so that the answer is the same everywhere."""
 
 
@@ -46,6 +47,8 @@ class SearchProblem:
     budget: Budget
     effort_share: float = 1.0
     """How much of its default effort `auto` spends."""
+    wants_scores: bool = True
+    """False in a validation fold of a search that makes its own choice, where nobody will read J."""
 
     @cached_property
     def _widths(self) -> tuple[float, float]:
@@ -62,11 +65,14 @@ class SearchProblem:
     def single_columns(self) -> bool:
         return self._widths[1] <= 1
 
+    def columns_of(self, size: float) -> float:
+        """How many columns a subset of so many free units has, on average."""
+        return max(self._widths[0] + size * self._widths[1], 1)
+
     def cost(self, size: int) -> Cost:
         """For subsets of `size` free units, the evaluator's own work included."""
         if size not in self._costs:
-            included, width = self._widths
-            own = self.criterion.cost(self.shape, max(included + size * width, 1))
+            own, width = self.criterion.cost(self.shape, self.columns_of(size)), self._widths[1]
             edit = min(own.edit * max(width, 1) ** 0.7, max(own.fresh, own.edit)) + _MOVE_SECONDS
             fresh = own.fresh + _MOVE_SECONDS * (1 + size / 3)
             self._costs[size] = own._replace(edit=edit, fresh=fresh, batch=own.batch + _BATCH_SECONDS)
@@ -100,6 +106,6 @@ class SearchProblem:
         return max(size * (space.count - size) + (space.count if space.low < space.high else 0), 1)
 
 
-def worth_scoring(cost: Cost, search_seconds: float, share: float = 1.0) -> bool:
-    """Whether one more subset, or this share of its folds, is a fair price beside the search."""
-    return cost.fresh * share <= max(search_seconds, 0.25) and cost.memory <= ROOMY_BYTES
+def is_fair_price(seconds: float, memory: float, search_seconds: float) -> bool:
+    """Whether optional work, such as the score of all the features, is worth doing beside the search."""
+    return seconds <= max(search_seconds, 0.25) and memory <= ROOMY_BYTES

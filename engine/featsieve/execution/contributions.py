@@ -2,62 +2,73 @@
 
 import numpy as np
 
-from featsieve.data.design import Design
+from featsieve.arrays import bounds_of, ranges
 from featsieve.evaluation.archive import Entry
-from featsieve.evaluation.evaluator import Evaluator
+from featsieve.evaluation.journal import ScoreJournal
+from featsieve.evaluation.problem import SearchProblem
 from featsieve.evaluation.shortlist import rounded_scores
+from featsieve.planning.estimates import explaining_rounds
 from featsieve.result import Contribution, StandIn
+from featsieve.steps import Steps
 from featsieve.subsets.moves import Moves
+from featsieve.subsets.space import Space
 from featsieve.types import Floats, Ints
 
 _LISTED_STAND_INS = 3
-_MOST_TRIED = 50
-_FREE_SECONDS = 0.002
-_FAIR_SECONDS = 1.0
+_LIKENESS_ROWS = 2000
+_LIKENESS_CELLS = 1 << 22
 
 
-def explain(chosen: Entry, evaluator: Evaluator, design: Design, search_seconds: float) -> list[Contribution]:
-    """`evaluator` must treat the included units as free, so that they can be left out too."""
-    space, journal, cost = evaluator.space, evaluator.journal, evaluator.problem.cost(chosen.size)
-    members = np.array(chosen.units, np.int64)
-    each_round = len(members) * cost.edit
-    if each_round > max(search_seconds / 2, _FAIR_SECONDS):
+def explain(
+    chosen: Entry, problem: SearchProblem, journal: ScoreJournal, search_seconds: float
+) -> Steps[list[Contribution]]:
+    """`problem` must treat the included units as free, so that they can be left out too."""
+    space, members = problem.space, np.array(chosen.units, np.int64)
+    rounds = explaining_rounds(problem, chosen.size, search_seconds)
+    if not rounds:
         return []
-    outside = space.outside(members)
-    cheap = (_FREE_SECONDS + search_seconds / 20) / each_round
-    tried = int(min(max(cheap, min(_LISTED_STAND_INS, _FAIR_SECONDS / 4 / each_round)), _MOST_TRIED, len(outside)))
-    without = journal.measure(Moves.removing(members, members)) if len(members) > 1 else np.full(1, np.nan)
+    without = np.full(1, np.nan)
+    if len(members) > 1:
+        without = yield from journal.unrecorded(Moves.removing(members, members))
     losses = np.where(rounded_scores(without)[0] == chosen.rounded, 0.0, chosen.score - without)
 
-    candidates = outside[
-        np.argsort(-_likeness(members, evaluator, design)[:, outside], axis=1, kind="stable")[:, :tried]
-    ]
-    swapped = journal.measure(Moves.swapping(members, members.repeat(tried), candidates.ravel())).reshape(
-        -1, tried or 1
-    )
+    candidates = _most_alike(members, space, journal, rounds - 1)
+    spare = space.allowance - space.costs[members].sum() + space.costs[members]
+    affordable, swapped = space.costs[candidates] <= spare[:, None], np.full(candidates.shape, np.nan)
+    swaps = Moves.swapping(members, members.repeat(affordable.sum(axis=1)), candidates[affordable])
+    swapped[affordable] = yield from journal.unrecorded(swaps)
     contributions = [
         Contribution(
             feature=space.names[unit],
             loss=None if np.isnan(loss) else loss,
-            stand_ins=_stand_ins(candidates[place], swapped[place], chosen.score, loss, space.names) if tried else [],
+            stand_ins=_stand_ins(candidates[place], swapped[place], chosen.score, loss, space.names),
         )
         for place, (unit, loss) in enumerate(zip(chosen.units, losses.tolist(), strict=True))
     ]
     return [each for _, each in sorted(zip((space.members[unit] for unit in members), contributions, strict=True))]
 
 
-def _likeness(members: Ints, evaluator: Evaluator, design: Design) -> Floats:
-    """Chosen units x all units: the highest correlation between their columns, of either sign."""
-    columns, starts = evaluator.journal.unit_columns
-    values = design.standardised
-    likeness = np.empty((len(members), len(starts) - 1))
-    own = [columns[starts[unit] : starts[unit + 1]] for unit in members]
-    correlations = np.abs(values[np.concatenate(own)] @ values.T) / values.shape[1]
-    for row, part in zip(
-        likeness, np.split(correlations, np.cumsum([len(each) for each in own[:-1]], dtype=int)), strict=True
-    ):
-        row[:] = np.maximum.reduceat(part.max(axis=0)[columns], starts[:-1])
-    return likeness.round(10)
+def _most_alike(members: Ints, space: Space, journal: ScoreJournal, count: int) -> Ints:
+    """For each chosen unit, the left-out ones whose columns correlate most with its own, of either sign.
+
+    On a large table that is judged on a sample of the rows, and among the most relevant units.
+    """
+    design, (columns, starts) = journal.design, journal.unit_columns
+    design = design.on_rows(design.samples.drawn(np.arange(len(design.samples)), _LIKENESS_ROWS))
+    outside = space.outside(members)
+    outside = np.sort(
+        outside[np.argsort(-space.relevance[outside], kind="stable")[: _LIKENESS_CELLS // len(design.samples)]]
+    )
+    if not count or not len(outside):
+        return np.empty((len(members), 0), np.int64)
+    units = np.append(members, outside)
+    widths = np.diff(starts)[units]
+    wanted, bounds = columns[ranges(starts[units], widths)], bounds_of(widths)
+    values = design.on_columns(np.sort(wanted)).scaled()[0]
+    order = wanted.argsort().argsort()
+    correlations = np.abs(values[order[: bounds[len(members)]]] @ values.T)[:, order] / values.shape[1]
+    likeness = np.maximum.reduceat(np.maximum.reduceat(correlations, bounds[: len(members)]), bounds[:-1], axis=1)
+    return outside[np.argsort(-likeness[:, len(members) :].round(10), axis=1, kind="stable")[:, :count]]
 
 
 def _stand_ins(units: Ints, scores: Floats, full: float, loss: float, names: list[str]) -> list[StandIn]:

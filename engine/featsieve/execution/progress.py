@@ -10,6 +10,11 @@ from featsieve.evaluation.archive import Archive, Entry
 from featsieve.result import Improvement, Progress, Result, ScoredSubset
 from featsieve.types import Json
 
+FILLED_UP = (
+    "The search had not reached the size that was asked for, so this subset was filled up with the features of highest "
+    "F statistic."
+)
+
 
 @dataclass(frozen=True)
 class Report:
@@ -29,6 +34,8 @@ class Report:
     top: int = 1
     archive: Archive | None = None
     """Only for the search on all rows."""
+    chosen: Entry | None = None
+    """That search's answer, once it has ended. Until then, a subset filled up from a ranking, if it has no other."""
 
 
 REPORTS = TypeAdapter(list[Report])
@@ -47,11 +54,9 @@ def merge(reports: list[Json], info: TableInfo) -> Progress:
     for parts in selections.values():
         stages, evaluations = sum(part.stages_done for part in parts), sum(part.evaluations_done for part in parts)
         ended = any(part.ended for part in parts)
-        done = 1.0 if ended else min(max(stages, evaluations, *(part.seconds_done for part in parts)), 0.99)
+        done = 1.0 if ended else min(max(stages, evaluations, sum(part.seconds_done for part in parts)), 0.99)
         fraction += done * max(part.weight for part in parts)
-    best = min(
-        (report.archive.top[0] for report in selections[None] if report.archive and report.archive.top), default=None
-    )
+    best = _best(selections[None])
     return Progress(
         fraction=min(fraction, 1.0),
         evaluations=sum(report.evaluations for report in selections[None]),
@@ -59,22 +64,33 @@ def merge(reports: list[Json], info: TableInfo) -> Progress:
     )
 
 
+def _best(reports: list[Report]) -> Entry | None:
+    scored = (report.archive.top[0] for report in reports if report.archive and report.archive.top)
+    made = [report for report in reports if report.chosen]
+    return made[0].chosen if made and made[0].ended else min(scored, default=made[0].chosen if made else None)
+
+
 def result_so_far(reports: list[Json], info: TableInfo) -> Result | None:
     searches = [report for report in REPORTS.validate_python(reports) if report.archive]
-    archives = [report.archive for report in searches if report.archive]
-    top, by_size = [entry for each in archives for entry in each.top], (e for each in archives for e in each.by_size)
-    if not top:
+    archives, best = [report.archive for report in searches if report.archive], _best(searches)
+    if best is None:
         return None
-    archive = (
-        Archive().joined(top, by_size, searches[0].top).with_milestones(r for each in archives for r in each.history)
-    )
+    top, by_size = [entry for each in archives for entry in each.top], [e for each in archives for e in each.by_size]
+    milestones = (milestone for each in archives for milestone in each.history)
+    archive = Archive().joined(top or [best], by_size, searches[0].top).with_milestones(milestones)
+    if any(report.ended for report in searches):
+        note = "The job was cancelled after its search had ended, so this is its subset, without the validation."
+    elif top:
+        note = "The job was cancelled, so this is the best subset that it had found."
+    else:
+        note = f"The job was cancelled. {FILLED_UP}"
     return Result(
-        **dict(scored_subset(archive.top[0], info)),
+        **dict(scored_subset(best, info)),
         guarantee="truncated",
         evaluations=sum(report.evaluations for report in searches),
-        seconds=max(report.seconds for report in searches),
+        seconds=sum(report.seconds for report in searches),
         by_size=[scored_subset(entry, info) for entry in archive.by_size],
         top=[scored_subset(entry, info) for entry in archive.top],
         history=[Improvement(**milestone._asdict()) for milestone in archive.history],
-        warnings=[*info.warnings, "The job was cancelled, so this is the best subset that it had found."],
+        warnings=[*info.warnings, note],
     )

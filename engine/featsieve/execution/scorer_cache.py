@@ -1,43 +1,53 @@
-"""Keeps a table's encoded columns and prepared criteria for later jobs, but no longer than the table itself is kept."""
+"""Keeps a table's design and prepared criteria for later jobs, while the table is in use and they are small."""
 
 from dataclasses import dataclass, field
 from threading import local
-from weakref import WeakKeyDictionary
 
 from featsieve.criteria.base import Criterion, Scorer, Shape
-from featsieve.data.design import Design
+from featsieve.data.columns.design import Design
+from featsieve.data.rows.copies import copies_in
+from featsieve.data.rows.samples import Samples
 from featsieve.data.table import Table
+from featsieve.evaluation.window import scorer_of
 
-_KEPT_BYTES = 256 << 20
+_KEPT_BYTES = 128 << 20
 _LEAST_BYTES = _KEPT_BYTES // 64
 
 
 @dataclass
-class _Prepared:
-    design: Design
-    scorers: dict[str, Scorer] = field(default_factory=dict)
+class _Shelf:
+    designs: dict[Table, Design] = field(default_factory=dict)
+    scorers: dict[tuple[Table, str], Scorer] = field(default_factory=dict)
     bytes: float = 0
 
+    def has_room_for(self, needed: float) -> bool:
+        self.bytes += max(needed, _LEAST_BYTES)
+        if self.bytes > _KEPT_BYTES:
+            self.designs, self.scorers, self.bytes = {}, {}, 0
+        return self.bytes > 0
 
-class _Shelf(local):
-    """One for each thread, since a scorer has working arrays of its own."""
+
+class ScorerCache(local):
+    """Each thread has a shelf of its own, since a scorer has working arrays."""
 
     def __init__(self) -> None:
-        self.tables: WeakKeyDictionary[Table, _Prepared] = WeakKeyDictionary()
+        self._shelf = _Shelf()
 
+    def design(self, table: Table) -> Design:
+        if design := self._shelf.designs.get(table):
+            return design
+        design = Design.of(table, Samples.of(table, copies_in(table)))
+        if self._shelf.has_room_for(table.values.nbytes):
+            self._shelf.designs[table] = design
+        return design
 
-_shelf = _Shelf()
-
-
-def prepared(table: Table, criterion: Criterion, shape: Shape) -> tuple[Design, Scorer]:
-    key, tables = criterion.model_dump_json(), _shelf.tables
-    entry = tables.get(table) or _Prepared(Design.of(table))
-    if key not in entry.scorers:
-        needed = max(criterion.cost(shape, 1).memory, _LEAST_BYTES)
-        if needed + sum(each.bytes for each in tables.values()) > _KEPT_BYTES:
-            tables.clear()
-            entry = _Prepared(entry.design)
-        entry.scorers[key] = criterion.prepare(entry.design)
-        entry.bytes += needed
-        tables[table] = entry
-    return entry.design, entry.scorers[key]
+    def scorer(self, design: Design, criterion: Criterion, shape: Shape) -> Scorer:
+        if design.table not in self._shelf.designs:
+            return scorer_of(criterion, design, shape)
+        key = design.table, criterion.model_dump_json()
+        if scorer := self._shelf.scorers.get(key):
+            return scorer
+        scorer = scorer_of(criterion, design, shape)
+        if self._shelf.has_room_for(criterion.cost(shape, 1).memory):
+            self._shelf.scorers[key] = scorer
+        return scorer

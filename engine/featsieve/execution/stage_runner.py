@@ -12,9 +12,9 @@ from pydantic import TypeAdapter
 
 from featsieve.evaluation.archive import Tally
 from featsieve.evaluation.evaluator import Evaluator, QuotaSpent
-from featsieve.evaluation.journal import Paused
+from featsieve.evaluation.long_work import Paused
 from featsieve.result import Guarantee
-from featsieve.searches.base import Shards, Stage
+from featsieve.searches.base import SHARD_SECONDS, Shards, Stage, Verdict
 from featsieve.types import Array, Json
 
 adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
@@ -26,6 +26,9 @@ class Shard:
     """The count of evaluations at which it stops."""
     first_evaluation: int
     first_share: float | None
+    first_second: float
+    deadline: float | None
+    """Its share of a time budget ends here on its own clock, which starts at `first_second`."""
 
 
 @dataclass(frozen=True)
@@ -37,12 +40,17 @@ class Run:
     stage_began_at: int = 0
     tally: Tally = field(default_factory=Tally)
     journal: Array = field(default_factory=lambda: np.empty(0))
+    starts: int = 0
+    """As `LongWork.starts`."""
     seconds: float = 0.0
+    """Of work, its shards' included once they have ended. Waiting for a worker does not count."""
     guarantee: Guarantee | None = None
     """Set once the run has ended."""
-    counted_at: float | None = None
-    """When `seconds` was last brought up to date. The clock keeps running from a fork to its join."""
     shard: Shard | None = None
+
+    @property
+    def own_seconds(self) -> float:
+        return self.seconds - (self.shard.first_second if self.shard else 0)
 
 
 class StageRunner:
@@ -54,12 +62,12 @@ class StageRunner:
     def advance(self, run: Run, shards: list[Run] | None, pause: Callable[[], bool]) -> tuple[Run, list[Run]]:
         """Run until the end, a pause or a fork. `shards` are those of the last fork, once they have ended."""
         evaluator, began = self.evaluator, time.perf_counter() - run.seconds
-        if run.counted_at:
-            began -= max(time.time() - run.counted_at, 0)
+        began -= sum(shard.own_seconds for shard in shards or ())
+        evaluator.deadline = (run.shard.deadline if run.shard else self._budget.seconds) or math.inf
         evaluator.clock = lambda: time.perf_counter() - began
         self._state = self._load(run)
         evaluator.restore(run.tally)
-        evaluator.journal.resume(run.journal, lambda: self._expired() or pause())
+        evaluator.journal.resume(run.journal, run.starts, lambda: self._expired() or pause())
         if shards:
             run = self._join(run, shards)
         forks: list[Run] = []
@@ -74,8 +82,12 @@ class StageRunner:
             if self._expired():
                 run = replace(run, tally=evaluator.tally, guarantee="truncated")
                 evaluator.journal.end_step()
-        run = replace(run, state=self._dump(self._state), journal=evaluator.journal.recorded, seconds=evaluator.clock())
-        return replace(run, counted_at=time.time() if forks or run.shard else None), forks
+        run = replace(run, journal=evaluator.journal.recorded, starts=evaluator.journal.work.starts)
+        return replace(run, state=self._dump(self._state), seconds=evaluator.clock()), forks
+
+    def verdict(self, run: Run) -> Verdict | None:
+        state = self._load(run)
+        return None if state is None else self.stages[run.stage].search.verdict(state, self.evaluator)
 
     def _load(self, run: Run) -> Any:
         return run.state and adapter(self.stages[run.stage].search.state_type).validate_python(run.state)
@@ -85,7 +97,7 @@ class StageRunner:
         return None if state is None else dict(adapter(type(state)).dump_python(state))
 
     def _expired(self) -> bool:
-        return self._budget.seconds is not None and self.evaluator.clock() >= self._budget.seconds
+        return self.evaluator.clock() >= self.evaluator.deadline
 
     def _limit(self, run: Run) -> float:
         if run.shard:
@@ -131,21 +143,17 @@ class StageRunner:
         evaluator, search = self.evaluator, self.stages[run.stage].search
         left = evaluator.limit - evaluator.evaluations
         quota = min(shards.quota or math.inf, left // len(shards.states) if left < math.inf else left)
-        if quota < shards.least:
+        now = evaluator.clock()
+        seconds = (evaluator.deadline - now) / len(shards.states)
+        if quota < shards.least or seconds < SHARD_SECONDS / 4:
             return []
         limit = None if quota == math.inf else evaluator.evaluations + int(quota)
         tally = Tally(replace(run.tally.archive, history=()), evaluator.evaluations)
+        deadline = None if seconds == math.inf else now + seconds
         return [
-            Run(
-                run.stage,
-                self._dump(state),
-                tally=tally,
-                seconds=evaluator.clock(),
-                counted_at=time.time(),
-                shard=shard,
-            )
+            Run(run.stage, self._dump(state), tally=tally, seconds=now, shard=shard)
             for state in shards.states
-            for shard in [Shard(limit, evaluator.evaluations, search.open_share(state, evaluator))]
+            for shard in [Shard(limit, evaluator.evaluations, search.open_share(state, evaluator), now, deadline)]
         ]
 
     def _join(self, run: Run, shards: list[Run]) -> Run:
@@ -162,7 +170,7 @@ class StageRunner:
     def shares_done(self, run: Run) -> tuple[float, float, float]:
         """Just after `advance`: the shares done of the stages, of the evaluations budget and of the time budget.
 
-        A shard gives what it has added to the first two.
+        A shard gives what it has added to each.
         """
         evaluator, stage = self.evaluator, self.stages[run.stage]
         spent = evaluator.evaluations - (run.shard.first_evaluation if run.shard else run.stage_began_at)
@@ -177,5 +185,5 @@ class StageRunner:
         return (
             (before + weights[run.stage] * within) / sum(weights),
             counted / (self._budget.evaluations or math.inf),
-            run.seconds / (self._budget.seconds or math.inf),
+            run.own_seconds / (self._budget.seconds or math.inf),
         )

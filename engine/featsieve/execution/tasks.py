@@ -5,32 +5,35 @@ Any selection may fork shards.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
-from featsieve.data.design import Design
-from featsieve.data.folds import Split
 from featsieve.data.table import Table
 from featsieve.errors import SearchError
-from featsieve.evaluation.journal import Paused
-from featsieve.execution.held_out import HeldOut, hold_out, summarise, with_test_rows
+from featsieve.evaluation.archive import Entry
+from featsieve.evaluation.long_work import Paused
+from featsieve.evaluation.window import scorer_of
 from featsieve.execution.progress import Report
-from featsieve.execution.scorer_cache import prepared
+from featsieve.execution.scorer_cache import ScorerCache
 from featsieve.execution.selection import Selection
 from featsieve.execution.stage_runner import Run, adapter
-from featsieve.planning.plan import effort_of, in_fold, problem_of
-from featsieve.planning.validation import judge_of, outer_folds
+from featsieve.planning.estimates import fold_seconds, in_fold, selection_seconds
+from featsieve.planning.plan import problem_of
 from featsieve.result import Result
 from featsieve.spec import Spec
+from featsieve.steps import Steps
 from featsieve.types import Json
+from featsieve.validation.held_out import Choice, HeldOut
+from featsieve.validation.validator import Validator
 
-_KEPT_SELECTION_BYTES = 512 << 20
+_KEPT_SELECTION_BYTES = 256 << 20
+_REPORTED_TOP = 100
+"""Progress is saved at every slice, so it lists no more subsets than this."""
 
 
 @dataclass(frozen=True)
 class Task:
-    version: Literal[1]
     run: Run | None
     """None for the parent of a selection and its validation folds."""
     fold: int | None = None
@@ -56,15 +59,18 @@ def _dump(value: Any) -> Json:
 class Workspace:
     """What a process keeps between the slices of one job. The spec must have been through `plan`."""
 
-    def __init__(self, spec: Spec, table: Table, test_table: Table | None = None) -> None:
-        self._spec, self._table, self._test_table = spec, table, test_table
-        self._problem = problem_of(spec, table.info)
+    def __init__(
+        self, spec: Spec, table: Table, test_table: Table | None = None, cache: ScorerCache | None = None
+    ) -> None:
+        self._spec, self._test_table, self._cache = spec, test_table, cache or ScorerCache()
+        self._problem, self._design = problem_of(spec, table.info), self._cache.design(table)
+        self._validator = Validator(spec, self._problem, self._design)
         self._selections: dict[int | None, Selection] = {}
 
     def advance(self, task: Json | None, outcomes: list[Json] | None, pause: Callable[[], bool]) -> Slice:
-        if task is None and self._splits:
+        if task is None and self._validator.splits:
             return self._fork_folds()
-        current: Task = Task(1, Run()) if task is None else adapter(Task).validate_python(task)
+        current: Task = Task(Run()) if task is None else adapter(Task).validate_python(task)
         if current.run is None:
             return self._join_folds(outcomes or [])
         try:
@@ -75,24 +81,18 @@ class Workspace:
                 raise
             return Slice(None, [], {"error": str(error)}, _dump(Report(current.fold, current.weight, True)))
 
-    @cached_property
-    def _splits(self) -> list[Split]:
-        info, labels, groups = self._table.info, self._table.labels, self._table.groups
-        ways = [way.resolve(info, "validation") for way in outer_folds(self._spec)]
-        return [split for way in ways for split in way.splits(labels, groups)]
-
     def _selection(self, fold: int | None) -> Selection:
         if fold not in self._selections:
             each = max(self._problem.cost(1).memory, _KEPT_SELECTION_BYTES / 16)
             if (len(self._selections) + 1) * each > _KEPT_SELECTION_BYTES:
                 self._selections.clear()
+            criterion, problem, design = self._spec.criterion, self._problem, self._design
             if fold is None:
-                problem = self._problem
-                design, scorer = prepared(self._table, self._spec.criterion, problem.shape)
+                scorer = self._cache.scorer(design, criterion, problem.shape)
             else:
-                rows = self._splits[fold][0]
-                problem, design = in_fold(self._problem, len(rows)), Design.of(self._table, rows).on_rows(rows)
-                scorer = self._spec.criterion.prepare(_with_two_classes(design))
+                design = self._validator.training_design(fold)
+                problem = in_fold(self._spec, problem, len(design.samples))
+                scorer = scorer_of(criterion, design, problem.shape)
             self._selections[fold] = Selection(self._spec, problem, design, scorer)
         return self._selections[fold]
 
@@ -105,74 +105,68 @@ class Workspace:
             shares = selection.runner.shares_done(run)
         else:
             selection.evaluator.restore(run.tally)
-        outcome, done = None, max(task.done, shares[0])
+        outcome, chosen, done, work = None, None, max(task.done, shares[0]), selection.evaluator.journal.work
         if run.guarantee and run.shard:
             outcome = _dump(replace(task, run=run, done=done))
         elif run.guarantee:
+            work.starts, work.interrupt = run.starts, pause
             try:
-                outcome = self._conclude(selection, run, task.fold, pause)
+                outcome, chosen = work.run("conclusion", self._conclude(selection, run, task.fold))
+                del self._selections[task.fold]
             except Paused:
-                run = replace(run, journal=selection.explainer.journal.recorded)
+                run = replace(run, starts=work.starts)
         report = Report(task.fold, task.weight, bool(outcome) and not run.shard, done, *shares[1:])
         if task.fold is None:
-            report = self._with_findings(report, selection, run)
+            report = _with_findings(replace(report, chosen=chosen), selection, run)
         if outcome:
             return Slice(None, [], outcome, _dump(report))
-        children = [_dump(Task(1, fork, task.fold, task.weight)) for fork in forks]
+        children = [_dump(Task(fork, task.fold, task.weight)) for fork in forks]
         return Slice(_dump(replace(task, run=run, done=done)), children, None, _dump(report))
 
-    @staticmethod
-    def _with_findings(report: Report, selection: Selection, run: Run) -> Report:
-        tally = selection.evaluator.tally
-        archive = tally.archive
-        if not archive.top and not run.shard and selection.worth_answering(run):
-            # This costs an evaluation, so it starts from the checkpoint, which changes only once a step.
-            archive = archive.joined(selection.answerable(run.tally.archive).top, (), 1)
-        archive = selection.as_listed(archive, run)
-        evaluations = tally.evaluations - (run.shard.first_evaluation if run.shard else 0)
-        return replace(report, evaluations=evaluations, seconds=run.seconds, top=selection.top, archive=archive)
-
-    def _conclude(self, selection: Selection, run: Run, fold: int | None, pause: Callable[[], bool]) -> Json:
-        seconds = selection.expected_seconds(run)
+    def _conclude(self, selection: Selection, run: Run, fold: int | None) -> Steps[tuple[Json, Entry | None]]:
+        verdict = selection.verdict(run)
+        path = list(verdict.path) if verdict else [entry.units for entry in run.tally.archive.by_size]
         if fold is not None:
-            features = selection.choose(selection.final_archive(run)).features
-            return _dump(self._hold_out(self._table, self._splits[fold], features, seconds))
-        result = selection.result(run, run.journal, pause)
+            own = verdict and self._spec.choose == "search"
+            units = verdict.units if verdict and own else (yield from selection.choose(run, verdict))[0].units
+            return _dump((yield from self._validator.on_fold(fold, Choice(selection.space, units, path)))), None
+        result, chosen = yield from selection.result(run)
         if self._spec.test_dataset and self._test_table:
-            held = self._hold_out(*with_test_rows(self._table, self._test_table), tuple(result.indices), seconds)
-            self._validate(result, [_dump(held)])
-        return result.model_dump(mode="json")
-
-    def _hold_out(self, table: Table, split: Split, features: tuple[int, ...], seconds: float) -> HeldOut:
-        return hold_out(judge_of(self._spec), Design.of(table, split[0]), split, features, seconds)
+            yield from self._validator.add_test_set(
+                result, Choice(selection.space, chosen.units, path), self._test_table
+            )
+        return result.model_dump(mode="json"), chosen
 
     def _fork_folds(self) -> Slice:
-        whole = effort_of(self._spec, self._problem).seconds
-        each = effort_of(self._spec, in_fold(self._problem, len(self._splits[0][0]))).seconds
-        total = whole + each * len(self._splits)
-        folds = [Task(1, Run(), fold, each / total) for fold in range(len(self._splits))]
-        children = [_dump(task) for task in [Task(1, Run(), None, whole / total), *folds]]
-        return Slice(_dump(Task(1, None)), children, None, _dump(Report(None, 0, False)))
+        count, whole = len(self._validator.splits), selection_seconds(self._spec, self._problem)
+        each = fold_seconds(self._spec, self._problem)
+        folds = [Task(Run(), fold, each / (whole + each * count)) for fold in range(count)]
+        children = [_dump(task) for task in [Task(Run(), None, whole / (whole + each * count)), *folds]]
+        return Slice(_dump(Task(None)), children, None, _dump(Report(None, 0, False)))
 
     def _join_folds(self, outcomes: list[Json]) -> Slice:
         _raise_first_error(outcomes[:1])
         result = Result.model_validate(outcomes[0])
-        self._validate(result, outcomes[1:])
-        return Slice(
-            None, [], result.model_dump(mode="json"), _dump(Report(None, 1, True, evaluations=result.evaluations))
+        folds = [adapter(HeldOut).validate_python(each) for each in outcomes[1:] if "error" not in each]
+        self._validator.add_folds(
+            result, folds, [each["error"] for each in outcomes if "error" in each], self._design.classes
         )
+        report = Report(None, 1, True, evaluations=result.evaluations)
+        return Slice(None, [], result.model_dump(mode="json"), _dump(report))
 
-    def _validate(self, result: Result, outcomes: list[Json]) -> None:
-        """A fold that fails costs the caller that fold, and never the subset."""
-        judge = judge_of(self._spec)
-        folds = [adapter(HeldOut).validate_python(each) for each in outcomes if each.get("score") is not None]
-        if folds:
-            result.validation = summarise(folds, judge, self._table.info)
-        if len(folds) < len(outcomes):
-            cause = next((each["error"] for each in outcomes if "error" in each), f"There, {judge.failure}.")
-            result.warnings.append(
-                f"{len(outcomes) - len(folds)} of {len(outcomes)} validation folds have no score. {cause}"
-            )
+
+def _with_findings(report: Report, selection: Selection, run: Run) -> Report:
+    tally, problem = selection.evaluator.tally, selection.evaluator.problem
+    cheap = problem.cost(problem.space.low).fresh <= max(0.05, run.seconds / 4)
+    if not (tally.archive.top or report.chosen or run.shard) and (tally.evaluations or cheap):
+        # This costs an evaluation, so it starts from the checkpoint, which changes only once a step.
+        work, archive = selection.evaluator.journal.work, run.tally.archive
+        work.starts = 0
+        with suppress(Paused):
+            report = replace(report, chosen=work.run(("filling", archive.by_size), selection.filled_up(archive)))
+    archive = selection.as_listed(replace(tally.archive, top=tally.archive.top[:_REPORTED_TOP]), run)
+    evaluations = tally.evaluations - (run.shard.first_evaluation if run.shard else 0)
+    return replace(report, evaluations=evaluations, seconds=run.own_seconds, top=selection.top, archive=archive)
 
 
 def _raise_first_error(outcomes: list[Json]) -> None:
@@ -180,9 +174,3 @@ def _raise_first_error(outcomes: list[Json]) -> None:
     for outcome in outcomes:
         if "error" in outcome:
             raise SearchError(outcome["error"])
-
-
-def _with_two_classes(design: Design) -> Design:
-    if len(design.classes) < 2:
-        raise SearchError("The training rows hold only one class.")
-    return design

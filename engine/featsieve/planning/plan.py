@@ -1,29 +1,29 @@
 """Checks a spec against a table, fills in its defaults and estimates its cost. Loads no kernel."""
 
-from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
+from dataclasses import dataclass
+from typing import Generic
 
 from featsieve.constraints import Budget, SizeRange
 from featsieve.criteria.base import Shape
-from featsieve.criteria.cross_validated.base import Classifier
+from featsieve.criteria.cross_validated.base import CrossValidated
+from featsieve.criteria.gaussian.least_squares import LeastSquares
 from featsieve.data.table import TableInfo
 from featsieve.errors import SpecError
 from featsieve.evaluation.problem import Effort, SearchProblem
+from featsieve.planning.defaults import SomeSpec, check_fit, with_defaults
+from featsieve.planning.estimates import checkpoint_bytes, effort_of, fold_seconds, job_bytes, job_seconds, stored_bytes
 from featsieve.planning.space_builder import build_space
-from featsieve.planning.validation import outer_folds, resolve_validation
-from featsieve.searches.auto import Auto
-from featsieve.searches.complete.exhaustive import Exhaustive
+from featsieve.planning.validation import resolve_validation
+from featsieve.searches.complete.branch_and_bound import BranchAndBound
 from featsieve.searches.given import Given
 from featsieve.spec import Spec
 from featsieve.types import Model
 
 DEFAULT_MEMORY_LIMIT = 2 << 30
-FOLD_EFFORT_SHARE = 0.2
-_PROCESS_BYTES = 300 << 20
-_START_SECONDS = 0.003
 _DAY = 86_400
-
-SomeSpec = TypeVar("SomeSpec", bound=Spec)
+_ONE_EVALUATION_SECONDS = 1.0
+"""Any budget is allowed this much for the one evaluation that its answer needs."""
+_CHECKPOINT_BYTES = 2_000_000
 
 
 class Estimate(Model):
@@ -47,18 +47,6 @@ def problem_of(spec: Spec, info: TableInfo) -> SearchProblem:
     return SearchProblem(info, build_space(spec, info), spec.criterion, Shape.of(info), spec.budget or Budget())
 
 
-def in_fold(problem: SearchProblem, rows: int) -> SearchProblem:
-    """The same problem on a validation fold's training rows."""
-    return replace(problem, shape=replace(problem.shape, rows=rows), effort_share=FOLD_EFFORT_SHARE)
-
-
-def effort_of(spec: Spec, problem: SearchProblem) -> Effort:
-    stages = spec.search.stages(problem)
-    effort = Effort.of([stage.effort for stage in stages]).within(problem.budget.evaluations, problem.budget.seconds)
-    preparing = problem.shape.table_bytes * (8e-9 if isinstance(spec.criterion, Classifier) else 2e-9)
-    return effort._replace(seconds=effort.seconds + preparing + _START_SECONDS)
-
-
 def plan(
     spec: SomeSpec,
     info: TableInfo,
@@ -66,62 +54,89 @@ def plan(
     memory_limit: int = DEFAULT_MEMORY_LIMIT,
     refuse_hopeless: bool = True,
 ) -> Plan[SomeSpec]:
-    spec = spec.model_copy(update={"criterion": spec.criterion.resolve(info)})
+    spec = with_defaults(spec, info)
+    check_fit(spec.criterion, info, "criterion")
+    spec.criterion = spec.criterion.resolve(info)
     problem = problem_of(spec, info)
     spec.search = spec.search.resolve(problem)
     _check_choice(spec)
     if not isinstance(spec.size, int):
         space = problem.space
-        spec.size = SizeRange(min=space.low + space.included, max=space.high + space.included)
-    spec.validation = resolve_validation(spec, info, test_info, by_default=isinstance(spec.search, Auto))
+        open_below = spec.search.may_choose_nothing and not space.least_is_given
+        spec.size = SizeRange(min=None if open_below else space.low + space.included, max=space.high + space.included)
+    spec.validation = resolve_validation(spec, info, test_info, lambda planned: fold_seconds(planned, problem))
 
-    effort = effort_of(spec, problem)
-    if refuse_hopeless and isinstance(spec.search, Exhaustive) and effort.seconds > _DAY and not _budgeted(spec):
-        raise SpecError("search", _hopeless(effort, spec))
-    memory = _PROCESS_BYTES + problem.cost(min(effort.largest, problem.space.count)).memory
-    if memory > memory_limit:
+    effort, seconds = effort_of(spec, problem), job_seconds(spec, problem)
+    memory = job_bytes(spec, problem, stored_bytes(test_info) if test_info and spec.test_dataset else 0)
+    _check_memory(spec, problem, effort, memory, memory_limit)
+    if refuse_hopeless:
+        _check_time(spec, problem, effort, seconds)
+    evaluations = min(round(effort.evaluations), problem.budget.evaluations or int(1e300))
+    return Plan(spec, Estimate(evaluations=evaluations, seconds=min(seconds, 1e300), memory_bytes=int(memory)))
+
+
+def _check_choice(spec: Spec) -> None:
+    criterion, informed = spec.criterion, spec.choose in ("bic", "aic")
+    unbounded = spec.size in (None, SizeRange()) and spec.feature_costs is None
+    if criterion.monotone and unbounded and spec.choose == "best" and not isinstance(spec.search, Given):
+        instead = "or use a classifier such as knn" if "classification" in criterion.tasks else "or set `choose` to bic"
+        raise SpecError(
+            "size",
+            f"{criterion.name} never falls as features are added, so its best subset is all of them; give `size` or "
+            f"`feature_costs`, {instead}",
+        )
+    has_folds = isinstance(criterion, CrossValidated) and criterion.cv.kind != "leave_one_out"
+    if spec.choose == "one_standard_error" and not has_folds:
+        raise SpecError(
+            "choose",
+            "one_standard_error needs a score for each fold, which only a model with a `cv` other than leave_one_out "
+            "has; use best",
+        )
+    if informed and not isinstance(criterion, LeastSquares):
+        raise SpecError("choose", f"{spec.choose} needs the criterion least_squares; use best or one_standard_error")
+    if spec.choose == "search" and not spec.search.chooses:
+        raise SpecError("choose", f"{spec.search.name} makes no choice of its own, as robust and boruta do; use best")
+
+
+def _check_memory(spec: Spec, problem: SearchProblem, effort: Effort, memory: float, limit: int) -> None:
+    if memory > limit:
         raise SpecError(
             "search",
             f"{spec.search.name} would score subsets of up to {effort.largest + problem.space.included:,} features, "
             f"for which {spec.criterion.name} needs about {memory / 2**20:,.0f} MB on this table, and the limit is "
-            f"{memory_limit / 2**20:,.0f} MB; use a forward search with a smaller `size`, or a smaller table",
+            f"{limit / 2**20:,.0f} MB; use a forward search with a smaller `size`, {_lighter(spec)}",
         )
-    seconds = effort.seconds
-    if folds := outer_folds(spec):
-        rows = info.rows - info.rows // (folds[0].folds or 2)
-        seconds += sum(each.folds or 0 for each in folds) * effort_of(spec, in_fold(problem, rows)).seconds
-    evaluations = min(round(effort.evaluations), int(1e300))
-    return Plan(spec, Estimate(evaluations=evaluations, seconds=min(seconds, 1e300), memory_bytes=int(memory)))
-
-
-def _budgeted(spec: Spec) -> bool:
-    return bool(spec.budget and (spec.budget.seconds or spec.budget.evaluations))
-
-
-def _check_choice(spec: Spec) -> None:
-    criterion = spec.criterion
-    unbounded = spec.size in (None, SizeRange()) and spec.feature_costs is None
-    if criterion.monotone and unbounded and not isinstance(spec.search, Given):
+    if (saved := checkpoint_bytes(spec, problem)) > _CHECKPOINT_BYTES:
         raise SpecError(
-            "size",
-            f"{criterion.name} never falls as features are added, so its best subset is all of them; give `size` or "
-            "`feature_costs`, or use a classifier such as knn",
+            "search",
+            f"{spec.search.name} would have to save {saved / 1e6:,.1f} MB at every turn on this table, and the limit "
+            f"is {_CHECKPOINT_BYTES / 1e6:g} MB; use a smaller population, `top` or `size`, or another search",
         )
-    has_folds = isinstance(criterion, Classifier) and criterion.cv.kind != "leave_one_out"
-    if spec.choose == "one_standard_error" and not has_folds:
+
+
+def _check_time(spec: Spec, problem: SearchProblem, effort: Effort, seconds: float) -> None:
+    budget, name = problem.budget, spec.criterion.name
+    one = problem.cost(problem.space.low).fresh
+    if budget.seconds and one > max(budget.seconds, _ONE_EVALUATION_SECONDS):
         raise SpecError(
-            "choose",
-            "one_standard_error needs a score for each fold, which only a classifier with a `cv` other than "
-            "leave_one_out has; use best",
+            "budget.seconds",
+            f"scoring one subset by {name} takes about {one:.3g} s on this table; allow that much, {_lighter(spec)}",
         )
-
-
-def _hopeless(effort: Effort, spec: Spec) -> str:
-    days = effort.seconds / _DAY
+    # How long branch and bound takes depends on the data, so its estimate is no ground for a refusal.
+    if seconds <= _DAY or budget.seconds or budget.evaluations or isinstance(spec.search, BranchAndBound):
+        return
+    days = seconds / _DAY
     time = f"{days:.3g} days" if days < 730 else f"{days / 365:.3g} years"
     count = f"{effort.evaluations:,.0f}" if effort.evaluations < 1e13 else f"{effort.evaluations:.3g}"
     proof = "branch_and_bound, which may still prove the optimum, " if spec.criterion.monotone else ""
-    return (
-        f"exhaustive would score {count} subsets, which would take one worker about {time}; use {proof}auto, sffs or "
-        "genetic, ask for a smaller `size`, or give a `budget`"
+    mend = f"use {proof}auto, sffs or genetic, ask for a smaller `size`, or give a `budget`"
+    raise SpecError(
+        "search",
+        f"{spec.search.name} would score {count} subsets by {name}, and the job would take one worker about {time}; "
+        + (f"give a `budget`, {_lighter(spec)}" if one > _ONE_EVALUATION_SECONDS else mend),
     )
+
+
+def _lighter(spec: Spec) -> str:
+    sampling = "set `criterion.cv.max_rows`, " if isinstance(spec.criterion, CrossValidated) else ""
+    return f"{sampling}or leave out the criterion and the search, whose defaults suit any table"

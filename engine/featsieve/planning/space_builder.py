@@ -116,6 +116,7 @@ def build_space(spec: Spec, info: TableInfo) -> Space:
         free_costs,
         allowance if binding else math.inf,
         np.zeros(len(free) + 1),
+        isinstance(spec.size, int) or bool(spec.size and spec.size.min),
     )
 
 

@@ -1,90 +1,96 @@
 """Checks a spec's `validation` against the tables, and fills in its defaults."""
 
+from collections.abc import Callable
 from typing import Literal
 
-from featsieve.criteria.cross_validated.base import Classifier
+from featsieve.criteria.cross_validated.base import CrossValidated
+from featsieve.criteria.cross_validated.scorings import RANKING
 from featsieve.criteria.models.lda import Lda
-from featsieve.data.folds import MAX_FOLDS, CrossValidation
+from featsieve.criteria.models.linear import Linear
+from featsieve.data.rows.folds import MAX_FOLDS, CrossValidation
+from featsieve.data.rows.matching import check_test_set
 from featsieve.data.table import TableInfo
 from featsieve.errors import SpecError
+from featsieve.planning.defaults import check_fit
 from featsieve.spec import Spec, Validation
 
+_FEW_ROWS = 500
+_REPEATS = 3
+_CHEAP_FOLD_SECONDS = 0.5
 
-def judge_of(spec: Spec) -> Classifier:
-    """The classifier that scores held-out rows."""
+
+def judge_of(spec: Spec) -> CrossValidated:
+    """The model that scores held-out rows."""
     assert isinstance(spec.validation, Validation)
     judge = spec.validation.classifier or spec.criterion
-    assert isinstance(judge, Classifier)
+    assert isinstance(judge, CrossValidated)
     return judge
 
 
 def outer_folds(spec: Spec) -> list[CrossValidation]:
-    """One way of splitting the rows for each repeat. Grouped and ordered rows stay so."""
+    """One way of splitting the rows for each repeat."""
     validation = spec.validation
     if not isinstance(validation, Validation) or validation.dataset:
         return []
-    inner = (spec.criterion if isinstance(spec.criterion, Classifier) else judge_of(spec)).cv
-    if inner.kind == "time":
-        return [CrossValidation(kind="time", folds=validation.folds)]
-    kind = None if inner.kind == "leave_one_out" else "stratified" if inner.kind == "stratified" else "group"
-    seeds = (((inner.seed or 0) + repeat) % 2**32 for repeat in range(validation.repeats or 1))
-    return [CrossValidation(kind=kind, folds=validation.folds, seed=seed) for seed in seeds]
+    inner = (spec.criterion if isinstance(spec.criterion, CrossValidated) else judge_of(spec)).cv
+    return [inner.outer(validation.folds, repeat) for repeat in range(validation.repeats or 1)]
+
+
+def fold_count(spec: Spec) -> int:
+    validation = spec.validation
+    return (validation.folds or 0) * (validation.repeats or 0) if isinstance(validation, Validation) else 0
 
 
 def resolve_validation(
-    spec: Spec, info: TableInfo, test_info: TableInfo | None, by_default: bool
+    spec: Spec, info: TableInfo, test_info: TableInfo | None, fold_seconds: Callable[[Spec], float]
 ) -> Validation | Literal[False]:
-    """`by_default` turns it on for a classifier, unless the table is too small for it."""
-    if spec.validation is False or (
-        spec.validation is None and not (by_default and isinstance(spec.criterion, Classifier))
-    ):
+    """By default it is on for a model under `robust` or `auto`, unless the table is too small for it."""
+    by_default = spec.search.validated_by_default and isinstance(spec.criterion, CrossValidated)
+    if spec.validation is False or (spec.validation is None and not by_default):
         return False
     asked = spec.validation if isinstance(spec.validation, Validation) else Validation()
+    validation = asked.model_copy()
+    planned = spec.model_copy(update={"validation": validation})
     try:
-        return _resolve(asked.model_copy(), spec, info, test_info)
+        _fill_in(validation, planned, info, test_info)
     except SpecError:
         if spec.validation is None:
             return False
         raise
-
-
-def _resolve(validation: Validation, spec: Spec, info: TableInfo, test_info: TableInfo | None) -> Validation:
-    most_folds = min(5, max(info.row_groups or 5, 2))
-    if validation.classifier or not isinstance(spec.criterion, Classifier):
-        judge = validation.classifier or Lda(cv=CrossValidation(folds=min(validation.folds or most_folds, most_folds)))
-        validation.classifier = judge.resolve(info, "validation.classifier")
-    if validation.dataset:
-        if validation.folds or validation.repeats:
-            raise SpecError(
-                "validation.dataset", "a test set takes the place of `folds` and `repeats`; give one or other"
-            )
-        _check_test_set(info, test_info)
-        return validation
-    validation.folds, validation.repeats = validation.folds or most_folds, validation.repeats or 1
-    if validation.folds * validation.repeats > MAX_FOLDS:
-        raise SpecError("validation.repeats", f"folds times repeats can be at most {MAX_FOLDS}")
-    outer = outer_folds(spec.model_copy(update={"validation": validation}))
-    if len(outer) < validation.repeats:
-        raise SpecError("validation.repeats", "folds in time order are not shuffled, so it must be 1")
-    if outer[0].resolve(info, "validation").kind == "group" and (info.row_groups or 0) < 3:
-        raise SpecError("validation", "it needs three row groups: one to hold out, and two to search with")
+    # With few rows, one round of folds says little about which features would be chosen again.
+    open_to_repeats = not (asked.folds or asked.repeats or asked.dataset) and outer_folds(planned)[0].seed is not None
+    if open_to_repeats and info.rows < _FEW_ROWS and fold_seconds(planned) <= _CHEAP_FOLD_SECONDS:
+        validation.repeats = _REPEATS
     return validation
 
 
-def _check_test_set(info: TableInfo, test_info: TableInfo | None) -> None:
-    field = "validation.dataset"
+def _fill_in(validation: Validation, spec: Spec, info: TableInfo, test_info: TableInfo | None) -> None:
+    most_folds = min(5, max(info.row_groups or 5, 2))
+    if validation.classifier or not isinstance(spec.criterion, CrossValidated):
+        cv = CrossValidation(folds=min(validation.folds or most_folds, most_folds))
+        judge = validation.classifier or (Lda(cv=cv) if info.classes else Linear(cv=cv))
+        check_fit(judge, info, "validation.classifier")
+        validation.classifier = judge.resolve(info, "validation.classifier")
+    if validation.dataset:
+        _check_test_set(validation, spec, info, test_info)
+        return
+    validation.folds, validation.repeats = validation.folds or most_folds, validation.repeats or 1
+    if fold_count(spec) > MAX_FOLDS:
+        raise SpecError("validation.repeats", f"folds times repeats can be at most {MAX_FOLDS}")
+    outer = outer_folds(spec)[0].resolve(info, "validation")
+    if outer.kind == "time" and validation.repeats > 1:
+        raise SpecError("validation.repeats", "folds in time order are not shuffled, so it must be 1")
+    if outer.kind == "group" and (info.row_groups or 0) < 3:
+        raise SpecError("validation", "it needs three row groups: one to hold out, and two to search with")
+
+
+def _check_test_set(validation: Validation, spec: Spec, info: TableInfo, test_info: TableInfo | None) -> None:
+    if validation.folds or validation.repeats:
+        raise SpecError("validation.dataset", "a test set takes the place of `folds` and `repeats`; give one or other")
     if test_info is None:
-        raise SpecError(field, "no test set was given with this id")
-    theirs = {feature.name: feature for feature in test_info.features}
-    for feature in info.features:
-        if feature.name not in theirs:
-            raise SpecError(field, f"the test set has no feature {feature.name!r}")
-        if theirs[feature.name].kind != feature.kind and theirs[feature.name].missing < test_info.rows:
-            raise SpecError(
-                field,
-                f"{feature.name!r} is {feature.kind} in the dataset but {theirs[feature.name].kind} in the test set; "
-                "upload both with the same `categorical`",
-            )
-    labels = [each.label for each in info.classes]
-    if strangers := [each.label for each in test_info.classes if each.label not in labels]:
-        raise SpecError(field, f"the test set has the class {strangers[0]!r}, and the dataset has only {labels}")
+        raise SpecError("validation.dataset", "no test set was given with this id")
+    check_test_set(info, test_info)
+    judge = validation.classifier or spec.criterion
+    if len(test_info.classes) == 1 and info.classes and judge_of(spec).scoring in RANKING:
+        # Rows of one class cannot be ranked against any other.
+        validation.classifier = judge.model_copy(update={"scoring": "accuracy", "positive_class": None})  # type: ignore[assignment]

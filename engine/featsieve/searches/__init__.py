@@ -7,6 +7,9 @@ from featsieve.searches.base import Programme
 from featsieve.searches.complete.branch_and_bound import BranchAndBound
 from featsieve.searches.complete.exhaustive import Exhaustive
 from featsieve.searches.given import Given
+from featsieve.searches.ranking.boruta import Boruta
+from featsieve.searches.ranking.mutual_information import MutualInformation
+from featsieve.searches.ranking.recursive_elimination import RecursiveElimination
 from featsieve.searches.sequential.floating import Sbfs, Sffs
 from featsieve.searches.sequential.greedy import Sbs, Sfs
 from featsieve.searches.sequential.individual import Individual
@@ -34,6 +37,9 @@ AnySearch = (
     | Immune
     | AntColony
     | ParticleSwarm
+    | RecursiveElimination
+    | MutualInformation
+    | Boruta
     | Given
 )
 

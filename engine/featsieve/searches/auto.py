@@ -45,15 +45,13 @@ class Auto(Programme):
     name: Literal["auto"] = "auto"
     """Which search."""
 
+    validated_by_default = True
+
     def stages(self, problem: SearchProblem) -> list[Stage]:
         left, space = _effort_allowed(problem), problem.space
         exhaustive = Stage.of(Exhaustive(), problem)
         # Against the clock the model may be out, and an exhaustive search that is cut short is worth little.
-        enumerable = (
-            left.affords(exhaustive.effort, 0.5 if problem.budget.seconds else 1.0)
-            or space.low == space.count
-            or space.high == 0
-        )
+        enumerable = left.affords(exhaustive.effort, 0.5 if problem.budget.seconds else 1.0) or space.has_one_subset
         roomy = problem.cost(space.count).memory <= ROOMY_BYTES
         boundable = problem.criterion.monotone and space.count <= WIDEST_BOUNDING and roomy
         if enumerable and exhaustive.effort.seconds <= (_TRIVIAL_SECONDS if boundable else _BRIEF_SECONDS):

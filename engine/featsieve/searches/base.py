@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 from featsieve.constraints import FeatureReference
 from featsieve.evaluation.problem import Effort, SearchProblem
+from featsieve.result import FeatureTest
+from featsieve.subsets.moves import Subset
 from featsieve.types import Model
 
 if TYPE_CHECKING:
@@ -31,11 +33,27 @@ class Shards(NamedTuple):
     """The evaluations after which a shard hands back what it has not finished."""
 
 
+@dataclass(frozen=True)
+class Verdict:
+    """The choice of a search that goes by evidence of its own, and not by the highest J."""
+
+    units: Subset
+    path: tuple[Subset, ...] = ()
+    """What it would choose at other sizes."""
+    tests: tuple[FeatureTest, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
 class Programme(Model, ABC):
     """What a spec's `search` names: one search, or several in turn."""
 
     name: str
     """Which search."""
+
+    chooses: ClassVar[bool] = False
+    """Whether it gives a verdict."""
+    may_choose_nothing: ClassVar[bool] = False
+    validated_by_default: ClassVar[bool] = False
 
     def named_features(self) -> Iterable[FeatureReference]:
         return ()
@@ -68,6 +86,18 @@ class Search(Programme):
 
     @abstractmethod
     def finished(self, state: Any) -> bool: ...
+
+    def verdict(self, state: Any, evaluator: "Evaluator") -> Verdict | None:
+        """From the state that it ended in, or was stopped in."""
+        return None
+
+    def state_bytes(self, problem: SearchProblem) -> float:
+        """The most that its state takes in a checkpoint, where that is more than a few numbers for each unit."""
+        return 0
+
+    def working_bytes(self, problem: SearchProblem) -> float:
+        """The memory that it needs besides the criterion's."""
+        return 0
 
     def open_share(self, state: Any, evaluator: "Evaluator") -> float | None:
         """The share of the search still to do, where that says more than the count of evaluations."""

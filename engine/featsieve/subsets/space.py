@@ -34,6 +34,8 @@ class Space:
     """What the free units may cost together. Infinite where costs rule nothing out."""
     relevance: Floats
     """Each free unit's own ANOVA F, with the same last entry."""
+    least_is_given: bool = True
+    """False where `low` only stands for "any size", so that a search that finds nothing may say so."""
 
     @property
     def included(self) -> int:
@@ -43,6 +45,10 @@ class Space:
     def smallest(self) -> int:
         """The smallest size that can be scored at all."""
         return 0 if self.included else 1
+
+    @property
+    def has_one_subset(self) -> bool:
+        return self.low == self.high and self.low in (0, self.count)
 
     @property
     def priced(self) -> bool:
@@ -112,3 +118,9 @@ class Space:
             ways[1:, bins:] = np.minimum(ways[1:, bins:] + ways[:-1, : _COST_BINS + 1 - bins], HUGE / 1e10)
         counts: Floats = ways.sum(axis=1)
         return counts
+
+
+def usual_sizes(most: int) -> list[int]:
+    """Each size up to 6, then three for each doubling, and `most` itself: enough to draw a curve, or to choose."""
+    sizes = [1, 2, 3, 4, 5, 6, *(step << power for power in range(1, most.bit_length()) for step in (4, 5, 6))]
+    return [size for size in sizes if size < most] + [most]

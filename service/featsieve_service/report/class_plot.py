@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
-from featsieve.data.design import Design
+from featsieve.data.columns.design import Design
 from featsieve.data.table import Table
 from featsieve.result import Result
 from featsieve.spec import Spec
@@ -87,7 +87,7 @@ def _best_two(spec: Spec, result: Result, table: Table) -> tuple[list[int], str]
     ]
     if len(missed) >= 2:
         return missed[:2], "The two chosen features that J misses most."
-    ranked = np.argsort(-Design.of(table).on_features(result.indices).relevance, kind="stable")
+    ranked = np.argsort(-Design.of(table).relevance[result.indices], kind="stable")
     return [result.indices[place] for place in ranked[:2]], "The two chosen features with the highest ANOVA F."
 
 

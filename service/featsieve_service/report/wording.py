@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from featsieve.criteria.base import Criterion
-from featsieve.criteria.cross_validated.base import Classifier
+from featsieve.criteria.cross_validated.base import CrossValidated
 from featsieve.data.table import TableInfo
 from featsieve.result import Contribution, Result, StandIn, ValidationResult
 from featsieve.spec import Spec
@@ -67,7 +67,7 @@ def table_outline(info: TableInfo) -> str:
 
 
 def meaning_of_j(criterion: Criterion) -> str:
-    if isinstance(criterion, Classifier):
+    if isinstance(criterion, CrossValidated):
         return f"cross-validated {measure(criterion.scoring)} of {criterion.name}"
     return f"class separation by {criterion.name}"
 

@@ -1,42 +1,42 @@
 """What cross-validation hands a model, and what it asks of one."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from functools import cached_property
+from typing import Any, Literal
 
-from featsieve.data.design import Scaling
+import numpy as np
+from numpy.typing import NDArray
+
+from featsieve.data.columns.scaling import Scaling
+from featsieve.steps import Steps, at_once
 from featsieve.subsets.moves import Moves
 from featsieve.types import Floats, Ints
 
-Scoring = Literal[
-    "accuracy",
-    "balanced_accuracy",
-    "f1_macro",
-    "matthews_corrcoef",
-    "roc_auc",
-    "average_precision",
-    "neg_log_loss",
-    "neg_cost",
-]
 Output = Literal["logits", "log_joint", "probabilities", "margins"]
-"""What a classifier's decisions are. Each is highest for the predicted class."""
-FOLD_BYTES = 512 << 20
-"""Folds that would take more are not kept; each batch then makes its own, from just the columns that it names."""
+"""What a classifier's decisions are. Each is highest for the predicted class. A regressor's are its predictions."""
 
 
 @dataclass(frozen=True)
 class Fold:
-    """One split of the rows, imputed from its training rows. The arrays are columns x rows."""
+    """One split of the rows. The arrays are columns x rows, with gaps filled from the training rows."""
 
     train: Floats
-    labels: Ints
-    """The training rows' classes, numbered among those present."""
+    labels: NDArray[Any]
+    """The training rows' classes, numbered among those present, or for regression their targets."""
     classes: list[str]
+    """Empty for regression."""
+    weights: Floats | None
     test: Floats
     scaling: Scaling
     standard: bool
     leaves_self_out: bool = False
     """The test rows are the training rows, and each must be judged by the others."""
+
+    @cached_property
+    def row_weights(self) -> Floats:
+        return np.ones(len(self.labels)) if self.weights is None else self.weights
 
     def scaled(self) -> tuple[Floats, Floats]:
         if not self.standard:
@@ -50,8 +50,25 @@ class Fold:
 
 
 class FoldModel(ABC):
-    """A classifier ready to be fitted to any subset of one fold's columns."""
+    """A model ready to be fitted to any subset of one fold's columns."""
 
     @abstractmethod
-    def decide(self, moves: Moves, decisions: Floats) -> None:
-        """Fill moves x classes x test rows. NaN in a move's first cell marks a fit that failed."""
+    def decide(self, moves: Moves, decisions: Floats) -> Steps[None] | None:
+        """Fill moves x classes x test rows, with one class for regression. NaN in a move's first cell is a failed fit.
+
+        A model whose fit can take seconds returns the work as steps, and keeps nothing in shared arrays between them.
+        """
+
+    def importances(self, columns: Ints) -> Steps[Floats | None]:
+        """The size of each column's coefficient, or its share of the splits' gains, where the model has those."""
+        return at_once(None)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A model's answers on held-out rows."""
+
+    predicted: NDArray[Any]
+    """Each row's class or number."""
+    score: Callable[[Floats | None], float]
+    """With the rows' own weights, or with those times the factors given. NaN where it is undefined."""

@@ -1,4 +1,4 @@
-"""Cross-validation of any classifier on batches of subsets."""
+"""Cross-validation of any model on batches of subsets."""
 
 from collections.abc import Iterator, Sequence
 from typing import ClassVar, Protocol
@@ -6,11 +6,13 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from featsieve.criteria.base import Scorer
-from featsieve.criteria.cross_validated.fold import FOLD_BYTES, Fold, FoldModel, Output
+from featsieve.criteria.cross_validated.fold import Fold, FoldModel, Output, Trial
 from featsieve.criteria.cross_validated.measures import Measure
-from featsieve.data.design import Design, Scaling
-from featsieve.data.folds import CrossValidation, Split
-from featsieve.subsets.moves import Moves
+from featsieve.data.columns.design import Design
+from featsieve.data.rows.folds import CrossValidation
+from featsieve.data.rows.samples import Split
+from featsieve.steps import Steps, finish
+from featsieve.subsets.moves import NOTHING, Moves
 from featsieve.types import Floats, Ints
 
 _DECISION_CELLS = 1 << 22
@@ -21,44 +23,36 @@ class Learner(Protocol):
 
     output: ClassVar[Output]
     exact: ClassVar[bool]
-    skips_reference_levels: ClassVar[bool]
     leaves_self_out: ClassVar[bool]
     failure: ClassVar[str]
 
     @property
     def cv(self) -> CrossValidation: ...
 
-    @property
-    def scale(self) -> str: ...
+    def fold(self, design: Design, split: Split) -> Fold: ...
 
     def model(self, fold: Fold) -> FoldModel: ...
 
     def measure(self, classes: list[str]) -> Measure: ...
 
 
-class _Fitted:
-    """One fold's model, answering in all of the table's classes even where its training rows lack some."""
+class FittedFold:
+    """One fold's model, answering in all of the design's classes even where its training rows lack some."""
 
-    def __init__(self, settings: Learner, design: Design, values: Floats, split: Split, common: Scaling | None):
-        train_rows, test_rows = split
-        train = values.take(train_rows, axis=1)
-        scaling = common or Scaling.fit(train)
-        test = scaling.impute(values.take(test_rows, axis=1))
-        self._present, labels = np.unique(design.labels[train_rows], return_inverse=True)
-        classes = [design.classes[label] for label in self._present]
-        standard, alone = settings.scale == "standard", train_rows is test_rows
-        fold = Fold(train, labels, classes, test, scaling, standard, alone)
-        self._model: FoldModel | None = settings.model(fold) if len(classes) > 1 else None
-        self._classes = len(design.classes)
-        self._impossible = 0.0 if settings.output == "probabilities" else -1e300
-        self.truth = design.labels[test_rows]
+    def __init__(self, learner: Learner, design: Design, test_rows: Ints, fold: Fold) -> None:
+        self.model = None if len(fold.classes) == 1 else learner.model(fold)
+        self.truth, self.weights = design.labels[test_rows], design.samples.row_weights[test_rows]
+        self._present = np.flatnonzero(np.isin(design.classes, fold.classes)) if design.classes else np.zeros(1, int)
+        self._classes = len(design.classes) or 1
+        self._impossible = 0.0 if learner.output == "probabilities" else -1e300
 
-    def decide(self, moves: Moves) -> Floats:
+    def decide(self, moves: Moves) -> Steps[Floats]:
+        """Moves x classes x test rows."""
         decisions = np.empty((moves.total, len(self._present), len(self.truth)))
-        if self._model is None:
+        if self.model is None:
             decisions[:] = 1
         else:
-            self._model.decide(moves, decisions)
+            yield from self.model.decide(moves, decisions) or ()
         if len(self._present) == self._classes:
             return decisions
         complete = np.full((moves.total, self._classes, len(self.truth)), self._impossible)
@@ -67,49 +61,90 @@ class _Fitted:
         return complete
 
 
-class ClassifierScorer(Scorer):
-    def __init__(self, settings: Learner, design: Design, splits: Sequence[Split] | None = None) -> None:
-        """Score by the settings' own folds, or on the given training and test rows."""
-        self.exact, self.failure = settings.exact, settings.failure
-        self.skips_reference_levels = settings.skips_reference_levels
-        self.measure = settings.measure(design.classes)
-        self._settings, self._design = settings, design
-        self._pooled = splits is None and settings.cv.kind == "leave_one_out"
-        self._splits = splits or ([] if self._pooled else settings.cv.splits(design.labels, design.groups))
-        rows = np.arange(len(design.labels))
-        if self._pooled and settings.leaves_self_out:
-            self._splits = [(rows, rows)]
-        fits = (len(self._splits) or len(rows)) * 2 * design.values.nbytes <= FOLD_BYTES
-        self._kept = list(self._fit(slice(None))) if fits else None
+class CrossValidatedScorer(Scorer):
+    def __init__(self, learner: Learner, design: Design, keeps_folds: bool) -> None:
+        self.exact, self.failure = learner.exact, learner.failure
+        self._learner, self._design, self._measure = learner, design, learner.measure(design.classes)
+        self._kept: list[FittedFold] | None = [] if keeps_folds else None
+        self._pooled = learner.cv.kind == "leave_one_out"
+        self._splits: Sequence[Split] = [] if self._pooled else learner.cv.splits(design.samples)
 
-    def _fit(self, columns: Ints | slice) -> Iterator[_Fitted]:
-        design, rows = self._design, np.arange(len(self._design.labels))
-        values = design.values[columns]
-        common = Scaling.fit(values := values.copy()) if self._pooled else None
-        for split in self._splits or ((np.delete(rows, row), rows[row : row + 1]) for row in rows):
-            yield _Fitted(self._settings, design, values, split, common)
+    def _folds(self) -> Iterator[FittedFold]:
+        """Each is made when it is first wanted, so that making them can be paused too."""
+        learner, design, kept = self._learner, self._design, self._kept
+        everyone = np.arange(len(design.samples))
+        count = len(self._splits) or (1 if learner.leaves_self_out else len(everyone))
+        whole = learner.fold(design, (everyone, everyone)) if self._pooled and len(kept or ()) < count else None
+        for place in range(count):
+            if kept is not None and place < len(kept):
+                yield kept[place]
+                continue
+            if whole is None:
+                fitted = FittedFold(learner, design, self._splits[place][1], learner.fold(design, self._splits[place]))
+            elif learner.leaves_self_out:
+                fitted = FittedFold(learner, design, everyone, whole)
+            else:
+                fitted = FittedFold(learner, design, everyone[place : place + 1], _without_row(whole, design, place))
+            if kept is not None:
+                kept.append(fitted)
+            yield fitted
 
-    def decide(self, moves: Moves) -> Iterator[tuple[Floats, Ints]]:
-        """Each fold's decisions, as moves x classes x test rows, and the true classes of those rows."""
-        folds: Iterator[_Fitted] | list[_Fitted] | None = self._kept
-        if folds is None:
-            columns, moves = moves.compacted()
-            folds = self._fit(columns)
-        decided = ((fold.decide(moves), fold.truth) for fold in folds)
-        if self._pooled and not self._splits:
-            decisions, truths = zip(*decided, strict=True)
-            return iter([(np.concatenate(decisions, axis=2), np.concatenate(truths))])
-        return decided
+    def _by_fold(self, moves: Moves) -> Steps[Floats]:
+        summaries, samples = [], self._design.samples
+        for fold in self._folds():
+            decisions = yield from fold.decide(moves)
+            summaries.append(decisions if self._pooled else self._measure.summary(decisions, fold.truth, fold.weights))
+            yield
+        if self._pooled:
+            summaries = [self._measure.summary(np.concatenate(summaries, axis=2), samples.labels, samples.row_weights)]
+        return self._measure.scores(summaries)
+
+    def score_in_steps(self, moves: Moves) -> Steps[Floats]:
+        classes = len(self._design.classes) or 1
+        most = max(1, _DECISION_CELLS // (classes * (len(self._design.samples) + classes * len(self._splits))))
+        scores = np.empty(moves.total)
+        for start in range(0, moves.total, most):
+            by_fold = yield from self._by_fold(moves if most >= moves.total else moves.take(slice(start, start + most)))
+            # Summed fold by fold, so that a subset's mean does not depend on the batch that it came in.
+            scores[start : start + most] = sum(by_fold, np.zeros(by_fold.shape[1])) / len(by_fold)
+        return scores
 
     def score_moves(self, moves: Moves) -> Floats:
-        classes = len(self._design.classes)
-        most = max(1, _DECISION_CELLS // (classes * (len(self._design.labels) + classes * len(self._splits))))
-        if moves.total > most:
-            parts = [moves.take(slice(start, start + most)) for start in range(0, moves.total, most)]
-            return np.concatenate([self.score_moves(part) for part in parts])
-        by_fold = self.measure.of_folds(self.decide(moves))
-        # Summed fold by fold, so that a subset's mean does not depend on the batch that it came in.
-        return sum(by_fold, np.zeros(moves.total)) / len(by_fold)
+        return finish(self.score_in_steps(moves))
 
-    def fold_scores(self, columns: Ints) -> Floats:
-        return self.measure.of_folds(self.decide(Moves.listing([columns])))[:, 0]
+    def fold_scores(self, columns: Ints) -> Steps[Floats]:
+        return (yield from self._by_fold(Moves.listing([columns])))[:, 0]
+
+    def importances(self, columns: Ints) -> Steps[Floats | None]:
+        design = self._design.on_columns(columns)
+        rows = design.samples.drawn(np.arange(len(design.samples)), self._learner.cv.max_rows)
+        model = self._learner.model(self._learner.fold(design, (rows, rows[:1])))
+        return (yield from model.importances(np.arange(len(columns))))
+
+    def empty_score(self) -> float:
+        design, everyone = self._design.on_columns(NOTHING), np.arange(len(self._design.samples))
+        trials = [finish(trial_of(self._learner, design, split)) for split in self._splits or [(everyone, everyone)]]
+        return float(np.nan_to_num(np.mean([trial.score(None) for trial in trials])))
+
+
+def trial_of(learner: Learner, design: Design, split: Split) -> Steps[Trial]:
+    """A model of all the design's columns. With none, it knows only the training labels."""
+    (train, test), measure = split, learner.measure(design.classes)
+    labels, weights = design.labels, design.samples.row_weights
+    if design.width:
+        fitted = FittedFold(learner, design, test, learner.fold(design, split))
+        [decisions] = yield from fitted.decide(Moves.listing([range(design.width)]))
+    else:
+        decisions = measure.uninformed(labels[train], weights[train], len(design.classes), len(test))
+    return Trial(
+        decisions.argmax(axis=0) if design.classes else decisions[0],
+        lambda factors: measure.score(decisions, labels[test], weights[test] * (1 if factors is None else factors)),
+    )
+
+
+def _without_row(whole: Fold, design: Design, row: int) -> Fold:
+    """A fold of leave-one-out, which imputes and scales on all the rows."""
+    others = np.delete(np.arange(len(whole.labels)), row)
+    samples = design.samples.take(others)
+    train, test = whole.train.take(others, axis=1), whole.train[:, row : row + 1].copy()
+    return Fold(train, samples.labels, samples.classes, samples.weights, test, whole.scaling, whole.standard)

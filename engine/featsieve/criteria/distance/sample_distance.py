@@ -1,7 +1,7 @@
 from typing import Literal
 
 from featsieve.criteria.base import NANOSECOND, Cost, Criterion, Scorer, Shape
-from featsieve.data.design import Design
+from featsieve.data.columns.design import Design
 
 
 class SampleDistance(Criterion):
@@ -16,11 +16,18 @@ class SampleDistance(Criterion):
     def monotone(self) -> bool:
         return self.metric != "cosine"
 
-    def cost(self, shape: Shape, size: float) -> Cost:
+    @property
+    def skips_reference_levels(self) -> bool:
+        return self.metric == "mahalanobis"
+
+    def column_bytes(self, shape: Shape) -> float:
+        return 32 * shape.rows
+
+    def prepared_cost(self, shape: Shape, size: float) -> Cost:
         pairs = shape.rows**2 * (1 - 1 / shape.classes) / 2
         column = (pairs * 0.06 + 4 * shape.rows) * NANOSECOND
         finish = (pairs * 0.22 + 2 * shape.rows) * NANOSECOND
-        memory = 4 * shape.table_bytes
+        memory = 8 * shape.rows * size
         if self.metric == "manhattan":
             return Cost(50 * NANOSECOND, 10 * size * NANOSECOND, 10e-6, memory)
         if self.metric == "cosine":

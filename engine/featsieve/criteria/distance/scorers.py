@@ -7,15 +7,16 @@ from featsieve.compiled.arithmetic import aligned_zeros
 from featsieve.compiled.lanes import WIDTH
 from featsieve.criteria.base import Scorer
 from featsieve.criteria.distance.kernels import TILE, sum_cosines, sum_distances
-from featsieve.criteria.gaussian.singularity import AUTO_RIDGE, within_is_singular
-from featsieve.data.design import Design, by_class, within_class
+from featsieve.criteria.gaussian.singularity import AUTO_RIDGE, Spread
+from featsieve.data.columns.design import Design
+from featsieve.data.columns.scaling import by_class
 from featsieve.subsets.moves import NONE, Moves
 from featsieve.types import Floats, Ints
 
 
 class _SortedRows(Scorer):
     def __init__(self, design: Design, scale: str) -> None:
-        ordered, counts, _ = by_class(design.scaled(scale), design.labels)
+        ordered, counts, _ = by_class(design.scaled(scale)[0], design.labels)
         self._values = np.pad(ordered, ((0, 0), (0, WIDTH)))
         self._bounds = bounds_of(counts)
         self._weight = 2 / len(design.labels) ** 2
@@ -79,13 +80,11 @@ class Cosine(_SortedRows):
 
 
 class Whitened(_SortedRows):
-    skips_reference_levels = True
-
     def __init__(self, design: Design, scale: str) -> None:
         super().__init__(design, scale)
-        self._within = within_class(design.scaled(scale), design.labels)[0]
-        self._ridge = AUTO_RIDGE * within_is_singular(design)
-        self._diagonal = np.where(design.standardised.any(axis=1), self._ridge, 1.0)
+        spread = Spread(design, scale)
+        self._within, self._ridge = spread.rows, AUTO_RIDGE * spread.singular
+        self._diagonal = np.where(spread.constant, 1.0, self._ridge)
 
     @property
     def regularisation(self) -> dict[str, float]:

@@ -10,16 +10,19 @@ from featsieve.compiled.lanes import WIDTH
 from featsieve.criteria.cross_validated.fold import Fold, FoldModel
 from featsieve.criteria.fitting.kd_tree import NO_TREE, boxes_of, tree_order
 from featsieve.criteria.fitting.knn_kernel import RANKS_A_PASS, TILE, vote
+from featsieve.steps import Steps
 from featsieve.subsets.moves import NOTHING, Moves
 from featsieve.types import Floats
 
 _MOST_BOXED = 8
+_TERMS_A_STEP = 1 << 31
 
 
 class KnnModel(FoldModel):
     def __init__(self, fold: Fold, neighbors: int, manhattan: bool, tree_up_to: int) -> None:
         """Subsets of up to `tree_up_to` columns are searched through a k-d tree."""
         self._tree_up_to = tree_up_to
+        neighbors = min(neighbors, len(fold.labels) - fold.leaves_self_out)
         origin = fold.train[:, :1]
         train, test = fold.train - origin, _padded(fold.test - origin)
         spans = np.maximum(train.max(axis=1), test.max(axis=1)) - np.minimum(train.min(axis=1), test.min(axis=1))
@@ -32,11 +35,12 @@ class KnnModel(FoldModel):
             train,
             test,
             np.arange(len(fold.labels)),
-            fold.labels,
+            fold.labels if fold.classes else np.zeros(len(fold.labels), np.int64),
+            (np.ones(len(fold.labels)) if fold.classes else fold.labels) / neighbors,
             np.ldexp(1.0, np.frexp(spans * weights)[1] * (1 if manhattan else 2)) * (spans > 0),
             NOTHING,
             NO_TREE,
-            min(neighbors, len(fold.labels) - fold.leaves_self_out),
+            neighbors,
             manhattan,
             fold.leaves_self_out,
             2 ** max(20, len(fold.labels).bit_length()) - 1,
@@ -44,16 +48,16 @@ class KnnModel(FoldModel):
         self._tiles = aligned_zeros(3, TILE * WIDTH)
         self._nearest = np.empty((0, -(-neighbors // RANKS_A_PASS) * RANKS_A_PASS * WIDTH))
 
-    def decide(self, moves: Moves, decisions: Floats) -> None:
+    def decide(self, moves: Moves, decisions: Floats) -> Steps[None]:
         size = len(moves.base) + moves.edits.shape[1] - 2 * moves.drops
         if not self._tree_up_to or size > self._tree_up_to:
-            self._vote(self._rows, moves, decisions)
+            yield from self._vote(self._rows, moves, decisions)
         elif len(shared := np.setdiff1d(moves.base, moves.edits[:, : moves.drops])):
-            self._vote_by_tree(shared, moves, decisions)
+            yield from self._vote_by_tree(shared, moves, decisions)
         else:
             for move in range(moves.total):
                 alone = slice(move, move + 1)
-                self._vote_by_tree(np.array(moves.subset(move)), moves.take(alone), decisions[alone])
+                yield from self._vote_by_tree(np.array(moves.subset(move)), moves.take(alone), decisions[alone])
 
     @cached_property
     def _spreads(self) -> Floats:
@@ -62,7 +66,7 @@ class KnnModel(FoldModel):
         spreads: Floats = np.sqrt(np.diff(np.sort(sample))).sum(axis=1)
         return spreads
 
-    def _vote_by_tree(self, shared: np.ndarray, moves: Moves, decisions: Floats) -> None:
+    def _vote_by_tree(self, shared: np.ndarray, moves: Moves, decisions: Floats) -> Steps[None]:
         rows, (columns, moves) = self._rows, moves.compacted()
         boxed = shared[np.argsort(-self._spreads[shared], kind="stable")[:_MOST_BOXED]]
         test_order = tree_order(rows.test[boxed, : decisions.shape[2]], WIDTH)
@@ -76,14 +80,31 @@ class KnnModel(FoldModel):
             boxed=boxed,
             boxes=boxes_of(train[boxed]),
         )
-        self._vote(rows, moves, decisions)
+        yield from self._vote(rows, moves, decisions)
         decisions[..., test_order] = decisions.copy()
 
-    def _vote(self, rows: Rows, moves: Moves, decisions: Floats) -> None:
+    def _vote(self, rows: Rows, moves: Moves, decisions: Floats) -> Steps[None]:
         if moves.total > len(self._nearest):
             self._nearest = aligned_zeros(moves.total, self._nearest.shape[1])
-        nearest, stack = self._nearest, np.empty(64, np.int64)
-        vote(rows, *moves.arrays, np.empty(moves.total), stack, self._tiles, nearest, nearest.view(np.int64), decisions)
+        nearest, stack, anchors = self._nearest, np.empty(64, np.int64), np.empty(moves.total)
+        terms = len(rows.labels) * (len(moves.base) + moves.edits.size + moves.total)
+        step = (_TERMS_A_STEP // terms // WIDTH + 1) * WIDTH
+        for first in range(0, decisions.shape[2], step):
+            stop = min(first + step, decisions.shape[2])
+            vote(
+                rows,
+                *moves.arrays,
+                first,
+                stop,
+                anchors,
+                stack,
+                self._tiles,
+                nearest,
+                nearest.view(np.int64),
+                decisions,
+            )
+            if stop < decisions.shape[2]:
+                yield
 
 
 def _padded(test: Floats) -> Floats:

@@ -184,6 +184,8 @@ def vote(
     base: Ints,
     edits: Ints,
     drops: int,
+    first_row: int,
+    stop_row: int,
     anchors: Floats,
     stack: Ints,
     tiles: Floats,
@@ -191,16 +193,17 @@ def vote(
     nearest_bits: Ints,
     decisions: Floats,
 ) -> None:
+    """Decide the test rows from `first_row`, which starts a whole block, up to `stop_row`."""
     anchor_moves(rows, base, edits, drops, anchors)
-    train_rows, test_rows = len(rows.labels), decisions.shape[2]
+    train_rows = len(rows.labels)
     for move in range(len(edits)):
         for label in range(decisions.shape[1]):
-            fill(decisions[move, label], 0.0 if anchors[move] else math.nan, test_rows)
+            fill(decisions[move, label][first_row:], 0.0 if anchors[move] else math.nan, stop_row - first_row)
     for first in range(len(edits)):
         anchor = anchors[first]
         if not anchor:
             continue
-        for block in range(0, test_rows, WIDTH):
+        for block in range(first_row, stop_row, WIDTH):
             for move in range(first, len(edits)):
                 for place in range(0, nearest.shape[1], WIDTH):
                     store(nearest[move], place, spread(FAR / 2))
@@ -218,9 +221,9 @@ def vote(
                 bar = _search_tile(rows, edits, drops, anchors, anchor, block, tile, tiles, nearest)
             for move in range(first, len(edits)):
                 for rank in range(rows.neighbors if anchors[move] == anchor else 0):
-                    for lane in range(min(WIDTH, test_rows - block)):
+                    for lane in range(min(WIDTH, stop_row - block)):
                         row = nearest_bits[move, rank * WIDTH + lane] & rows.row_mask
-                        decisions[move, rows.labels[row], block + lane] += 1 / rows.neighbors
+                        decisions[move, rows.labels[row], block + lane] += rows.votes[row]
         for move in range(first, len(edits)):
             if anchors[move] == anchor:
                 anchors[move] = 0.0

@@ -15,7 +15,8 @@ from featsieve.compiled.logistic_objective import (
     refresh_hessian,
 )
 from featsieve.criteria.cross_validated.fold import Fold, FoldModel
-from featsieve.subsets.moves import NOTHING, Moves
+from featsieve.steps import Steps, at_once
+from featsieve.subsets.moves import NONE, NOTHING, Moves
 from featsieve.types import Floats, Ints
 
 _MEMORY = 12
@@ -28,11 +29,12 @@ _CHANGES = _STEPS + _MEMORY
 
 
 class LogisticModel(FoldModel):
-    def __init__(self, fold: Fold, class_weights: Floats) -> None:
+    def __init__(self, fold: Fold, weights: Floats) -> None:
+        """`weights` are C times each training row's weight."""
         train, self._test = fold.centred()
         (width, rows), classes = train.shape, len(fold.classes)
         outputs, room = (1 if classes == 2 else classes), min(width + 1, FULL_HESSIAN_TERMS)
-        self._problem = Objective(
+        self._objective = Objective(
             aligned_zeros(width + 1, padded(rows)),
             aligned_zeros(outputs, padded(rows)),
             aligned_zeros(padded(rows)),
@@ -41,21 +43,27 @@ class LogisticModel(FoldModel):
             np.zeros((outputs, room, room)),
             np.zeros((outputs, width + 1)),
         )
-        self._problem.train[:-1, :rows], self._problem.train[-1] = train, 1
-        self._problem.targets[:, :rows] = fold.labels == np.arange(classes)[-outputs:, None]
-        self._problem.weights[:rows] = class_weights[fold.labels]
+        self._objective.train[:-1, :rows], self._objective.train[-1] = train, 1
+        self._objective.targets[:, :rows] = fold.labels == np.arange(classes)[-outputs:, None]
+        self._objective.weights[:rows] = weights
         self._base, self._seated = NOTHING, np.zeros(outputs)
 
     def decide(self, moves: Moves, decisions: Floats) -> None:
         subsets = moves.afresh().edits
-        work = np.empty((_CHANGES + _MEMORY, len(self._problem.targets) * (subsets.shape[1] + 1)))
+        work = np.empty((_CHANGES + _MEMORY, len(self._objective.targets) * (subsets.shape[1] + 1)))
         columns, history = np.empty(subsets.shape[1] + 1, np.int64), np.empty((2, _MEMORY))
         base, seated, known = np.sort(moves.base), np.zeros(work.shape[1]), not len(moves.base)
         if not known and np.array_equal(base, self._base):
             seated, known = self._seated, True
-        _fit_each(self._problem, self._test, base, seated, known, subsets, columns, work, history, decisions)
+        _fit_each(self._objective, self._test, base, seated, known, subsets, columns, work, history, decisions)
         if len(base):
             self._base, self._seated = base, seated
+
+    def importances(self, columns: Ints) -> Steps[Floats | None]:
+        decisions = np.empty((1, max(len(self._objective.targets), 2), self._test.shape[1]))
+        self.decide(Moves.adding(columns, np.array([NONE])), decisions)
+        coefficients = self._seated[: len(self._objective.targets) * (len(columns) + 1)].reshape(-1, len(columns) + 1)
+        return at_once((coefficients[:, :-1] ** 2).sum(axis=0))
 
 
 @inline

@@ -5,11 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featsieve.arrays import bounds_of
 from featsieve.compiled.arithmetic import copy, fill
 from featsieve.compiled.jit import inline, kernel
 from featsieve.criteria.cross_validated.fold import Fold, FoldModel
-from featsieve.data.design import within_class
 from featsieve.subsets.moves import Moves
 from featsieve.types import Floats, Ints
 
@@ -28,10 +26,17 @@ class Moments(NamedTuple):
 class NaiveBayesModel(FoldModel):
     def __init__(self, fold: Fold) -> None:
         train, test = fold.centred()
-        rows, counts, means = within_class(train, fold.labels)
-        variances = np.add.reduceat(rows**2, bounds_of(counts)[:-1], axis=1) / counts
+        counts = np.bincount(fold.labels, fold.row_weights)
+        means, variances = np.empty((2, len(train), len(counts)))
+        for label in range(len(counts)):
+            own = fold.labels == label
+            cells, weights = train.compress(own, axis=1), fold.row_weights[own] / (counts[label] or 1)
+            means[:, label] = (cells * weights).sum(axis=1)
+            variances[:, label] = ((cells - means[:, label, None]) ** 2 * weights).sum(axis=1)
         overall = ~fold.scaling.constant * (1.0 if fold.standard else fold.scaling.deviations**2)
-        self._moments = Moments(means, variances, _SMOOTHING * overall, np.log(counts / len(fold.labels)), test)
+        self._moments = Moments(
+            means, variances, _SMOOTHING * overall, np.log(np.maximum(counts / counts.sum(), 1e-300)), test
+        )
         self._seated = np.empty((len(counts), test.shape[1]))
 
     def decide(self, moves: Moves, decisions: Floats) -> None:

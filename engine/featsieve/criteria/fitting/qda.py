@@ -10,7 +10,7 @@ from featsieve.compiled.factor import Covariances, Factor, covariances_of, exten
 from featsieve.compiled.jit import inline, kernel
 from featsieve.compiled.lanes import WIDTH, fma, load, spread, store
 from featsieve.criteria.cross_validated.fold import Fold, FoldModel
-from featsieve.data.design import within_class
+from featsieve.data.columns.scaling import within_class
 from featsieve.subsets.moves import Moves
 from featsieve.types import Floats, Ints
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from featsieve.criteria.base import Cost
 from featsieve.criteria.cross_validated.fold import Fold, FoldModel
-from featsieve.data.design import Scaling
+from featsieve.data.columns.scaling import Scaling
+from featsieve.steps import Steps
 from featsieve.subsets.moves import NONE, NOTHING, Moves
 from featsieve.types import Floats, Ints
 
@@ -39,16 +40,20 @@ class RotatedWhenWide(FoldModel):
     def pays(fold: Fold) -> bool:
         return len(fold.train) > _COLUMNS_A_ROW * (len(fold.labels) + len(fold.test.T))
 
-    def decide(self, moves: Moves, decisions: Floats) -> None:
+    def decide(self, moves: Moves, decisions: Floats) -> Steps[None]:
         named = moves.edits != NONE
         sizes = len(moves.base) + named[:, moves.drops :].sum(axis=1) - named[:, : moves.drops].sum(axis=1)
         wide = sizes > _COLUMNS_A_ROW * self._values.shape[1]
         if not wide.any():
-            self._model.decide(moves, decisions)
+            yield from self._model.decide(moves, decisions) or ()
             return
         for move in range(moves.total):
             alone = slice(move, move + 1)
-            (self._decide_rotated if wide[move] else self._model.decide)(moves.take(alone), decisions[alone])
+            decide = self._decide_rotated if wide[move] else self._model.decide
+            yield from decide(moves.take(alone), decisions[alone]) or ()
+
+    def importances(self, columns: Ints) -> Steps[Floats | None]:
+        return self._model.importances(columns)
 
     def _products(self, columns: Ints) -> Floats:
         products = np.zeros((self._values.shape[1],) * 2)
@@ -57,7 +62,7 @@ class RotatedWhenWide(FoldModel):
             products += block.T @ block
         return products
 
-    def _decide_rotated(self, move: Moves, decisions: Floats) -> None:
+    def _decide_rotated(self, move: Moves, decisions: Floats) -> Steps[None]:
         (columns,) = move.afresh().edits
         columns = columns[columns != NONE]
         if self._edits and len(move.base):
@@ -74,4 +79,4 @@ class RotatedWhenWide(FoldModel):
         train, test = np.split((directions * np.sqrt(lengths.clip(0))).T, [len(self._fold.labels)], axis=1)
         train, test = np.ascontiguousarray(train), np.ascontiguousarray(test)
         rotated = replace(self._fold, train=train, test=test, scaling=Scaling.fit(train))
-        self._refit(rotated, columns).decide(Moves.listing([range(len(train))]), decisions)
+        yield from self._refit(rotated, columns).decide(Moves.listing([range(len(train))]), decisions) or ()

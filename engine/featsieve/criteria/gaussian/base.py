@@ -8,30 +8,29 @@ from pydantic import Field
 
 from featsieve.criteria.base import NANOSECOND, Cost, Criterion, Scorer, Shape
 from featsieve.criteria.gaussian.formula import PROOF_BYTES, Classes, Formula
-from featsieve.data.design import Design
+from featsieve.data.columns.design import Design
 from featsieve.types import Ints, must_be
 
 Ridge = Annotated[Literal["auto"] | Annotated[float, Field(ge=0, le=1e6)], must_be("auto, or from 0 to 1e6")]
 Shrinkage = Annotated[Literal["auto"] | Annotated[float, Field(ge=0, le=1)], must_be("auto, or from 0 to 1")]
 
 
-class Gaussian(Criterion):
-    ridge: Ridge = "auto"
-    """Added to the diagonal of every covariance. `auto` is 1e-6 where the within-class covariance of all the features
-    is singular, else 0."""
+class QuadraticForm(Criterion):
+    """A criterion that is built from v' C^-1 v, and so has compiled complete searches."""
 
     @property
     def monotone(self) -> bool:
         return True
 
-    @abstractmethod
-    def formula(self, classes: Classes) -> Formula: ...
+    @property
+    def skips_reference_levels(self) -> bool:
+        return True
 
     @abstractmethod
     def work(self, classes: int) -> tuple[int, int, bool]:
         """How many matrices the formula has, how many vectors each, and whether it takes logarithms."""
 
-    def cost(self, shape: Shape, size: float) -> Cost:
+    def prepared_cost(self, shape: Shape, size: float) -> Cost:
         matrices, vectors, logarithms = self.work(shape.classes)
         tabled = shape.columns <= max(256, shape.rows)
         gather = size * (matrices if tabled else shape.rows / 10 + 4 * shape.classes * (2 + matrices / 4))
@@ -40,13 +39,22 @@ class Gaussian(Criterion):
         table = 8 * matrices * shape.columns**2
         looping = 12 * (logarithms or shape.classes > 2)
         proof = (looping + matrices * (0.8 + 0.7 * vectors + 6 * logarithms + size / 7)) * NANOSECOND
-        memory = 4 * shape.table_bytes + 8 * matrices * (3 * size**2 + 2 * vectors * shape.columns)
+        memory = 8 * matrices * (3 * size**2 + 2 * vectors * shape.columns)
         return Cost(edit, fresh, 7e-6, memory + 3 * min(table, PROOF_BYTES), proof if table <= PROOF_BYTES else None)
 
-    def prepare(self, design: Design) -> Scorer:
-        from featsieve.criteria.gaussian.scorer import GaussianScorer
 
-        return GaussianScorer(design, self.scale, self.formula, self.ridge)
+class Gaussian(QuadraticForm):
+    ridge: Ridge = "auto"
+    """Added to the diagonal of every covariance. `auto` is 1e-6 where the within-class covariance of all the features
+    is singular, else 0."""
+
+    @abstractmethod
+    def formula(self, classes: Classes) -> Formula: ...
+
+    def prepare(self, design: Design) -> Scorer:
+        from featsieve.criteria.gaussian.scorer import separation_scorer
+
+        return separation_scorer(design, self.scale, self.formula, self.ridge)
 
 
 class ClassGaussian(Gaussian):
@@ -61,6 +69,6 @@ class ClassGaussian(Gaussian):
         return np.arange(len(classes.counts))[:, None]
 
     def prepare(self, design: Design) -> Scorer:
-        from featsieve.criteria.gaussian.scorer import GaussianScorer
+        from featsieve.criteria.gaussian.scorer import separation_scorer
 
-        return GaussianScorer(design, self.scale, self.formula, self.ridge, self.shrinkage, self.pooled)
+        return separation_scorer(design, self.scale, self.formula, self.ridge, self.shrinkage, self.pooled)

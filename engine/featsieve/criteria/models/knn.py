@@ -3,7 +3,8 @@ from typing import Literal
 from pydantic import Field
 
 from featsieve.criteria.base import Cost
-from featsieve.criteria.cross_validated.base import Classifier, log2
+from featsieve.criteria.cross_validated.base import log2
+from featsieve.criteria.cross_validated.classifier import Classifier
 from featsieve.criteria.cross_validated.fold import Fold, FoldModel
 from featsieve.data.table import TableInfo
 from featsieve.errors import SpecError
@@ -14,7 +15,8 @@ TREE_UP_TO_COLUMNS = 12
 
 
 class Knn(Classifier):
-    """The cross-validated score of k nearest neighbours, as scikit-learn's `KNeighborsClassifier`."""
+    """The cross-validated score of k nearest neighbours, as scikit-learn's `KNeighborsClassifier` or
+    `KNeighborsRegressor`."""
 
     name: Literal["knn"] = "knn"
     """Which criterion."""
@@ -23,7 +25,7 @@ class Knn(Classifier):
     metric: Literal["euclidean", "manhattan"] = "euclidean"
     """The distance between rows."""
 
-    output = "probabilities"
+    tasks = ("classification", "regression")
     leaves_self_out = True
 
     def check(self, info: TableInfo, field: str) -> None:

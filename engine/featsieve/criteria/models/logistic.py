@@ -1,12 +1,12 @@
 from typing import Literal
 
 from featsieve.criteria.base import Cost
-from featsieve.criteria.cross_validated.base import Positive, Weighted
+from featsieve.criteria.cross_validated.classifier import Positive, Rebalanced
 from featsieve.criteria.cross_validated.fold import Fold, FoldModel
 from featsieve.criteria.fitting.rotation import RotatedWhenWide, rotation_cost
 
 
-class Logistic(Weighted):
+class Logistic(Rebalanced):
     """The cross-validated score of scikit-learn's `LogisticRegression`, run to convergence."""
 
     name: Literal["logistic"] = "logistic"
@@ -17,6 +17,10 @@ class Logistic(Weighted):
     output = "logits"
     exact = False
     iterative = True
+
+    @property
+    def has_importances(self) -> bool:
+        return True
 
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
         rotating, size = rotation_cost(train + test, size)
@@ -34,7 +38,7 @@ class Logistic(Weighted):
     def model(self, fold: Fold) -> FoldModel:
         from featsieve.criteria.fitting.logistic import LogisticModel
 
-        weights = self.C * self.weights(fold)
+        weights = self.C * self.row_weights(fold)
         model = LogisticModel(fold, weights)
         if not RotatedWhenWide.pays(fold):
             return model

@@ -1,7 +1,7 @@
 from typing import Literal
 
 from featsieve.criteria.base import Cost
-from featsieve.criteria.cross_validated.base import Classifier
+from featsieve.criteria.cross_validated.classifier import Classifier
 from featsieve.criteria.cross_validated.fold import Fold, FoldModel
 
 
@@ -13,6 +13,7 @@ class NaiveBayes(Classifier):
 
     output = "log_joint"
     exact = False
+    weighs_rows = True
 
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
         column = classes * (20 + 0.12 * test)

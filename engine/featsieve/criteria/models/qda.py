@@ -3,7 +3,7 @@ from typing import Literal
 from pydantic import Field
 
 from featsieve.criteria.base import Cost
-from featsieve.criteria.cross_validated.base import Classifier
+from featsieve.criteria.cross_validated.classifier import Classifier
 from featsieve.criteria.cross_validated.fold import Fold, FoldModel
 from featsieve.data.table import TableInfo
 from featsieve.errors import SpecError

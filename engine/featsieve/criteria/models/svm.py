@@ -1,13 +1,13 @@
 from typing import Annotated, Literal
 
 from featsieve.criteria.base import Cost
-from featsieve.criteria.cross_validated.base import Positive, Weighted
+from featsieve.criteria.cross_validated.classifier import Positive, Rebalanced
 from featsieve.criteria.cross_validated.fold import Fold, FoldModel
 from featsieve.criteria.fitting.rotation import RotatedWhenWide, rotation_cost
 from featsieve.types import Ints, must_be
 
 
-class Svm(Weighted):
+class Svm(Rebalanced):
     """The cross-validated score of a support vector machine, as scikit-learn's `SVC`."""
 
     name: Literal["svm"] = "svm"
@@ -20,6 +20,7 @@ class Svm(Weighted):
     """The width of `rbf`. `scale` is 1 / (columns x their variance), and `auto` is 1 / columns."""
 
     output = "margins"
+    balances_by_weight = False
     failure = "the solver did not converge on them; lower `C`, or use `scale` standard"
 
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
@@ -33,7 +34,7 @@ class Svm(Weighted):
     def model(self, fold: Fold) -> FoldModel:
         from featsieve.criteria.fitting.svm import SvmModel
 
-        prices = self.C * self.weights(fold)
+        prices = self.C * self.row_weights(fold)
         model = SvmModel(fold, prices, self.gamma if self.kernel == "rbf" else 0.0)
 
         def refit(rotated: Fold, columns: Ints) -> FoldModel:

@@ -1,85 +1,107 @@
-"""The criteria that run scikit-learn's own estimators."""
+"""The criteria that grow trees. They follow scikit-learn's estimators, but make random draws of their own."""
 
-from abc import abstractmethod
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
 from featsieve.criteria.base import Cost
-from featsieve.criteria.cross_validated.base import Classifier, Weighted, log2
+from featsieve.criteria.cross_validated.base import log2
+from featsieve.criteria.cross_validated.classifier import Classifier, Weighted
 from featsieve.criteria.cross_validated.fold import Fold, FoldModel
-from featsieve.types import Seed
+from featsieve.data.table import TableInfo
+from featsieve.types import Seed, must_be
+
+if TYPE_CHECKING:
+    from featsieve.trees.forest import Growth
 
 Depth = Annotated[int, Field(ge=1, le=1000)]
 Count = Annotated[int, Field(ge=1, le=10_000)]
+MaxFeatures = Annotated[
+    Literal["sqrt"] | Annotated[float, Field(gt=0, le=1)] | None, must_be("sqrt, or a share above 0 and up to 1")
+]
+
+
+def tree_nanoseconds(rows: float, test: float, classes: int, tried: float, depth: int | None = None) -> float:
+    """Growing one tree on so many distinct rows, trying so many columns at each node."""
+    levels = min(depth or 1000, 1.1 * log2(rows))
+    nodes = min(rows / (5 if classes > 1 else 2), 2**levels)
+    a_row = (2.2 if classes <= 2 else 2.8) * (1 + rows / 60_000) ** 0.5
+    return float(levels * (rows * (1.5 + tried * a_row) + test * 0.8) + nodes * (40 + tried * (25 + classes)))
 
 
 class Trees(Classifier):
     min_samples_leaf: int = Field(1, ge=1, le=1_000_000)
     """The fewest training rows in a leaf."""
     seed: Seed = 0
-    """The estimator's `random_state`. The job's `seed` does not change it."""
+    """Seeds the trees' random draws. The job's `seed` does not change them."""
 
-    output = "probabilities"
+    tasks = ("classification", "regression")
+    weighs_rows = True
+    cell_bytes = 12
 
-    @abstractmethod
-    def estimator(self, fold: Fold) -> Any: ...
+    @property
+    def has_importances(self) -> bool:
+        return True
 
-    def model(self, fold: Fold) -> FoldModel:
-        from featsieve.criteria.fitting.estimators import model_of
+    def growth(self, trees: int, depth: int | None) -> "Growth":
+        from featsieve.trees.forest import Growth
 
-        estimator = self.estimator(fold).set_params(min_samples_leaf=self.min_samples_leaf, random_state=self.seed)
-        return model_of(estimator, fold)
+        return Growth(trees, depth, self.min_samples_leaf, self.seed)
 
 
 class WeightedTrees(Trees, Weighted):
     max_depth: Depth | None = None
     """The deepest that a tree may grow. By default there is no limit."""
 
-    def shape(self, fold: Fold) -> dict[str, Any]:
-        weights = dict(enumerate(self.weights(fold))) if isinstance(self.class_weight, dict) else self.class_weight
-        return {"max_depth": self.max_depth, "class_weight": weights}
-
-    def column_cost(self, train: float) -> float:
-        return 14 * train * log2(train) * min(self.max_depth or 1000, log2(train)) / 4
-
 
 class Tree(WeightedTrees):
-    """The cross-validated score of scikit-learn's `DecisionTreeClassifier`."""
+    """The cross-validated score of a decision tree, as scikit-learn's `DecisionTreeClassifier` or its regressor."""
 
     name: Literal["tree"] = "tree"
     """Which criterion."""
 
-    def estimator(self, fold: Fold) -> Any:
-        from sklearn.tree import DecisionTreeClassifier
+    balances_by_weight = False
 
-        return DecisionTreeClassifier(**self.shape(fold))
+    def model(self, fold: Fold) -> FoldModel:
+        from featsieve.criteria.fitting.trees import ForestModel
+
+        return ForestModel(fold, self.row_weights(fold), self.growth(1, self.max_depth), int, bagged=False)
 
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
-        each = 300e3 + (size + 1) * self.column_cost(train)
-        return Cost(each, each, 0, 16 * train * (size + 8 + classes))
+        each = 12e3 + tree_nanoseconds(train, test, classes, size, self.max_depth)
+        return Cost(each, each, 0, 100 * train)
 
 
 class RandomForest(WeightedTrees):
-    """The cross-validated score of scikit-learn's `RandomForestClassifier`."""
+    """The cross-validated score of a random forest, as scikit-learn's `RandomForestClassifier` or its regressor."""
 
     name: Literal["random_forest"] = "random_forest"
     """Which criterion."""
     n_estimators: Count = 100
     """How many trees."""
+    max_features: MaxFeatures = None
+    """How many of the columns each node tries: `sqrt`, the default for classes, or a share, 1 for numbers."""
 
-    def estimator(self, fold: Fold) -> Any:
-        from sklearn.ensemble import RandomForestClassifier
+    def fill_in(self, info: TableInfo, field: str) -> None:
+        super().fill_in(info, field)
+        self.max_features = self.max_features or ("sqrt" if info.classes else 1.0)
 
-        return RandomForestClassifier(self.n_estimators, **self.shape(fold))
+    def _tried(self, columns: float) -> int:
+        return max(int(columns * self.max_features if isinstance(self.max_features, float) else columns**0.5), 1)
+
+    def model(self, fold: Fold) -> FoldModel:
+        from featsieve.criteria.fitting.trees import ForestModel
+
+        growth = self.growth(self.n_estimators, self.max_depth)
+        return ForestModel(fold, self.row_weights(fold), growth, self._tried, bagged=True)
 
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
-        each = self.n_estimators * (260e3 + 0.6 * (size**0.5 + 1) * self.column_cost(train))
-        return Cost(each, each, 0, 16 * train * size + self.n_estimators * train * (32 + 4 * classes))
+        tree = 1.5 * train + tree_nanoseconds(0.63 * train, test, classes, self._tried(size), self.max_depth)
+        return Cost(12e3 + self.n_estimators * tree, 12e3 + self.n_estimators * tree, 0, 110 * train)
 
 
 class GradientBoosting(Trees):
-    """The cross-validated score of scikit-learn's `GradientBoostingClassifier`."""
+    """The cross-validated score of boosted trees, as scikit-learn's `GradientBoostingClassifier` or its regressor."""
 
     name: Literal["gradient_boosting"] = "gradient_boosting"
     """Which criterion."""
@@ -90,14 +112,14 @@ class GradientBoosting(Trees):
     max_depth: Depth = 3
     """The deepest that a tree may grow."""
 
-    def estimator(self, fold: Fold) -> Any:
-        from sklearn.ensemble import GradientBoostingClassifier
+    output = "logits"
 
-        return GradientBoostingClassifier(
-            n_estimators=self.n_estimators, learning_rate=self.learning_rate, max_depth=self.max_depth
-        )
+    def model(self, fold: Fold) -> FoldModel:
+        from featsieve.criteria.fitting.trees import BoostingModel
+
+        return BoostingModel(fold, self.growth(self.n_estimators, self.max_depth), self.learning_rate)
 
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
-        trees = self.n_estimators * (1 if classes == 2 else classes)
-        each = trees * (330e3 + train * (60 + 4 * size * log2(train) * min(self.max_depth, log2(train))))
-        return Cost(each, each, 0, 16 * train * (size + 2 * classes))
+        outputs = 1 if classes == 2 else classes
+        each = 15e3 + self.n_estimators * outputs * (8 * train + tree_nanoseconds(train, test, 2, size, self.max_depth))
+        return Cost(each, each, 0, train * (100 + 32 * outputs))

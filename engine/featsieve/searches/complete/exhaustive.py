@@ -85,7 +85,7 @@ class Exhaustive(Search):
         whole = self.estimate(evaluator.problem)
         left = sum(end - start for start, end in state.open)
         seconds = whole.within(min(left, evaluator.limit - evaluator.evaluations, whole.evaluations)).seconds
-        parts = int(min(seconds / SHARD_SECONDS, MOST_SHARDS))
+        parts = int(min(min(seconds, evaluator.deadline - evaluator.clock()) / SHARD_SECONDS, MOST_SHARDS))
         if parts < 2:
             return None
         cuts: list[tuple[int, int]] = []

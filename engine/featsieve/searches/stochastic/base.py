@@ -30,9 +30,7 @@ _FIRST_SIZES = 40
 
 class Stochastic(Search):
     def stages(self, problem: SearchProblem) -> list[Stage]:
-        space = problem.space
-        nowhere_to_go = space.low == space.high and space.low in (0, space.count)
-        return [Stage.of(Exhaustive() if nowhere_to_go else self, problem)]
+        return [Stage.of(Exhaustive() if problem.space.has_one_subset else self, problem)]
 
 
 def default_rounds(problem: SearchProblem, one_round: Effort, sweeps: float, least: int) -> int:

@@ -1,0 +1,1 @@
+"""Estimating how a selection fares on rows that it never saw."""
