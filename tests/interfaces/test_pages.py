@@ -110,11 +110,17 @@ def test_a_report_on_noise_warns_and_keeps_a_webhook_secret(page, client, servic
     assert "s3cret" not in page.content()
 
 
+def test_a_report_says_that_a_test_set_was_scored(page, client, service):
+    rows = {"features": [each.name for each in client.dataset("iris").features], "y": ["setosa", "virginica"]}
+    test_set = service.client.post("/v1/datasets", json={**rows, "X": [[5, 3, 1.1, 0.3], [7, 3, 6, 2.2]]}).json()
+    show(page, client, "iris", size=2, validation={"dataset": test_set["id"]})
+    assert "on the test set" in page.inner_text("main")
+
+
 @pytest.mark.parametrize(
     ("spec", "says"),
     [
         ({"size": 1}, "The classes in the chosen feature"),
-        ({"size": 2, "validation": {"dataset": "iris"}}, "on the test set"),
         ({"size": 1, "feature_groups": {"petal": [2, 3]}, "include": ["petal"]}, "petal (group)"),
         ({"search": {"name": "given", "subsets": [[0], [1, 2]]}}, "the best of the subsets given"),
         ({"criterion": {"name": "lda", "scoring": "neg_log_loss"}}, "Estimate of future negative log loss"),

@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 
+from featsieve.criteria import CRITERIA
 from tests.engine.samples import generated, reference_cases
 from tests.engine.test_criteria_contract import DEFAULTS, close_to
 from tests.engine.twins import twin_score
@@ -23,11 +24,11 @@ def test_recorded_scores_hold(client):
         assert found == pytest.approx(case["score"], rel=1e-6), case
 
 
-@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("classes", [0, 2, 4])
 def test_every_criterion_equals_its_twin(client, tmp_path, classes):
     X, y = generated(classes=classes, seed=7)
     pd.DataFrame(X).add_prefix("f").assign(label=y).to_csv(tmp_path / "table.csv", index=False)
     dataset = client.upload(tmp_path / "table.csv", target="label")
-    for criterion in DEFAULTS:
+    for criterion in (each for each in DEFAULTS if dataset["task"] in CRITERIA[each["name"]].tasks):
         expected = twin_score(criterion, X[:, [1, 4, 6]], y)
         assert score(client, dataset, criterion, [1, 4, 6]) == close_to(expected, criterion), criterion
