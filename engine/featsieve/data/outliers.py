@@ -11,7 +11,7 @@ _FEWEST_SCREENED, _MOST_SCREENED = 24, 4_096
 _LEAST_LEAP, _GREATEST_LEAP = 10, 100
 _MOST_WILD_SHARE = 0.1
 _LEAST_FLATTENING = 3
-_BLOCK_CELLS = 2**20
+_BLOCK_CELLS = 2**16
 
 
 def find_outliers(values: Floats | SparseValues, candidates: Bools, lowest: Floats, highest: Floats) -> Bools:

@@ -25,6 +25,8 @@ DOUBTFUL_LABEL = "NA"
 """In the target this mark may be a class, so it is read as a word until the other labels are known."""
 # No call into a library that holds the GIL is given more cells than this.
 _BATCH_CELLS = 2**18
+# From this many rows on, a frame is copied sooner column by column than by way of one array.
+_TALL_ROWS = 4_000
 _NUMBER_TYPES = {float, int, type(None)}
 
 
@@ -75,9 +77,12 @@ class Cells:
     def add_frame(self, frame: pl.DataFrame, lines: Ints) -> slice:
         """Add rows whose columns are each Float64 or String."""
         span = self.extend(lines)
-        is_text = np.array([dtype == pl.String for dtype in frame.dtypes])
-        if not is_text.all():
-            places = np.flatnonzero(~is_text)
+        is_text = np.array([isinstance(dtype, pl.String) for dtype in frame.dtypes])
+        places = np.flatnonzero(~is_text)
+        if frame.height >= _TALL_ROWS:
+            for place in places.tolist():
+                self.put_numbers(place, span, frame.to_series(place).to_numpy())
+        elif len(places):
             self.put_numbers(places, span, frame[:, places.tolist()].to_numpy().T)
         self.put_text(span, {place: frame.to_series(place) for place in np.flatnonzero(is_text).tolist()})
         return span
@@ -89,7 +94,7 @@ class Cells:
         self.rows = span.stop
         return span
 
-    def put_numbers(self, places: Ints, span: slice, numbers: Floats) -> None:
+    def put_numbers(self, places: Ints | int, span: slice, numbers: Floats) -> None:
         """Fill columns from an array of columns by rows."""
         if len(self.missing_numbers):
             numbers = np.where(np.isin(numbers, self.missing_numbers), np.nan, numbers)
@@ -225,5 +230,7 @@ def _loses_digits(text: pl.Series, numbers: Floats) -> Bools:
 def _factorize(text: pl.Series) -> tuple[Codes, pl.Series]:
     """Each cell's place among the distinct cells, which are in the order of their first appearance."""
     distinct = text.unique(maintain_order=True)
+    if len(distinct) == len(text):
+        return np.arange(len(text), dtype=np.uint32), distinct
     places = text.replace_strict(distinct, pl.int_range(len(distinct), dtype=pl.UInt32, eager=True))
     return places.to_numpy(), distinct

@@ -27,10 +27,11 @@ _LONGEST_KEPT_BYTES = 200
 
 def named_as_id(name: str, or_counter: bool = True) -> bool:
     """Such as `id`, `PatientID` or `id_number`; not `acid`. `index` and `key` name rows only if they never repeat."""
-    words = [word.lower() for word in _NAME_WORDS.findall(name)]
+    lowered = name.lower()
+    words = [word.lower() for word in _NAME_WORDS.findall(name)] if "id" in lowered else []
     if words and (words[0] in _ID_WORDS or words[-1] in _ID_WORDS):
         return True
-    joined = _SEPARATORS.sub("", name.lower())
+    joined = _SEPARATORS.sub("", lowered)
     return bool(_ID_NAMES.fullmatch(joined) or (or_counter and _COUNTER_NAMES.fullmatch(joined)))
 
 

@@ -138,6 +138,8 @@ def _as_lines(content: bytes, encoding: str | None) -> tuple[bytes, str]:
 
 
 def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
+    if not encoding and content.isascii():
+        return content, "utf-8"
     from bs4.dammit import UnicodeDammit
 
     if encoding:

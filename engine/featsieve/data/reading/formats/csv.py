@@ -151,7 +151,7 @@ def _needing_their_spelling(cells: Cells, span: slice, chunk: bytes, frame: pl.D
     places = [target] if target is not None and frame.to_series(target).has_nulls() else []
     numbers = cells.numbers[:, span]
     top = numbers[:, :_TYPING_ROWS]
-    is_number = np.array([dtype != pl.String for dtype in frame.dtypes])
+    is_number = np.array([not isinstance(dtype, pl.String) for dtype in frame.dtypes])
     whole = is_number & ~(top > np.floor(top)).any(axis=1)
     if not whole.any():
         return places
@@ -173,7 +173,9 @@ def _count_padded(chunk: bytes, delimiter: str) -> int:
 
 
 def _text_of(frame: pl.DataFrame) -> pl.Series:
-    return pl.concat([column for column in frame.get_columns() if column.dtype == pl.String])
+    return pl.concat(
+        [frame.to_series(place) for place, dtype in enumerate(frame.dtypes) if isinstance(dtype, pl.String)]
+    )
 
 
 def _outside_text(mark: str, chunk: bytes, frame: pl.DataFrame) -> int:
