@@ -46,14 +46,14 @@ def zipped(members):
     return out.getvalue()
 
 
-def ods(rows):
+def ods(rows, of_rows="", of_numbers=""):
     def cell(value):
         if isinstance(value, str):
             return f'<table:table-cell office:value-type="string"><text:p>{value}</text:p></table:table-cell>'
         number = "" if value is None else f'office:value-type="float" office:value="{value}"'
-        return f"<table:table-cell {number}/>"
+        return f"<table:table-cell {number} {of_numbers}/>"
 
-    sheet = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    sheet = "".join(f"<table:table-row {of_rows}>{''.join(map(cell, row))}</table:table-row>" for row in rows)
     return zipped(
         {
             "mimetype": "application/vnd.oasis.opendocument.spreadsheet",

@@ -7,12 +7,15 @@ import pytest
 
 from featsieve.errors import TableTooLargeError
 from tests.reading.samples import TABLE, read, refusal, text, workbook
-from tests.reading.test_formats import ARFF, SAVED_AS
+from tests.reading.test_formats import ARFF, SAVED_AS, ods
 
 FILES = {
     "csv": text,
     "arff": lambda: ARFF.replace("answer", "class"),
-    **{form: SAVED_AS[form] for form in ("xlsx", "parquet", "json, X and y", "json, records", "json, bare rows")},
+    **{
+        form: SAVED_AS[form]
+        for form in ("xlsx", "xls", "ods", "parquet", "json, X and y", "json, records", "json, bare rows")
+    },
 }
 
 
@@ -60,6 +63,7 @@ for path in sys.argv[1:]:
 def test_a_small_file_that_stands_for_a_huge_table_is_refused_or_stays_sparse_under_a_memory_cap(tmp_path):
     files = {
         "far_cell": workbook({"data": TABLE}, lambda book: book["data"].cell(1_000_000, 16_000, 1)),
+        "repeated_cell": ods([[1]], 'table:number-rows-repeated="90000"', 'table:number-columns-repeated="1000"'),
         "far_index": b"1 1:1\n2 2000000000:1\n",
         "sparse": b"1 1:1\n2 90000:1\n" * 10_000,
         "new_keys": json.dumps([{f"k{row}": 1} for row in range(50_000)]).encode(),

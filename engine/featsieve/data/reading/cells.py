@@ -221,6 +221,8 @@ class Cells:
 
 def _loses_digits(text: pl.Series, numbers: Floats) -> Bools:
     """Which cells are digits that their number does not spell: with leading zeros, or too many of them."""
+    if np.isnan(numbers).all():
+        return np.zeros(len(text), np.bool_)
     loses = text.str.contains(r"^0[0-9]+$").to_numpy()
     if (long := np.abs(numbers) >= FIRST_INEXACT).any():
         return np.asarray(loses | (long & text.str.contains(r"^-?[0-9]+$").to_numpy()))

@@ -76,31 +76,30 @@ def read_kind(cells: Cells, place: int, rows: Ints, measures: bool = False) -> K
         return "categorical"
     if not cells.has_words[place]:
         return "numeric"
-    codes = cells.word_codes(place, rows)
-    word_count = int(np.count_nonzero(codes))
-    if not cells.upload.options.missing:
-        codes = _without_gaps(cells, place, rows, codes)
-    worded = np.flatnonzero(codes)
-    if not len(worded):
-        return "numeric"
-    distinct, inverse = np.unique(codes[worded], return_inverse=True)
+    codes, numbers = cells.word_codes(place, rows), cells.numbers[place, rows]
+    numbered, word_count = np.flatnonzero(numbers == numbers), int(np.count_nonzero(codes))
+    numbers = numbers[numbered]
+    distinct = np.unique(codes[codes > 0])
     words = cells.spell(distinct[:_EXAMINED_WORDS])
-    numbers = cells.numbers[place, rows]
-    numbers = numbers[~np.isnan(numbers)]
-    if (
-        len(worded) > len(numbers)
-        and look_like_dates(words)
-        and _read_dates(cells, place, rows[worded], distinct, inverse)
-    ):
+    gaps = (
+        [] if cells.upload.options.missing else [at for at, word in enumerate(words) if word.casefold() in _NO_NUMBER]
+    )
+    if gaps and (len(numbers) or look_like_dates(words)):
+        # `None` and its like are missing among numbers or dates, and words among words.
+        codes, distinct = np.where(np.isin(codes, distinct[gaps]), 0, codes), np.delete(distinct, gaps)
+        words = cells.spell(distinct[:_EXAMINED_WORDS])
+    if not words:
+        return "numeric"
+    worded = np.flatnonzero(codes)
+    if len(worded) > len(numbers) and look_like_dates(words) and _read_dates(cells, place, rows[worded], codes[worded]):
         if len(numbers):
-            row = rows[np.flatnonzero(~np.isnan(cells.numbers[place, rows]) & (codes == 0))[0]]
-            refuse_stray(cells, place, row, str(cell_text(cells.numbers[place, row])), len(numbers), "date")
+            refuse_stray(cells, place, rows[numbered[0]], str(cell_text(numbers[0])), len(numbers), "date")
         return "date"
 
     if padded := [word for word in words if _DIGITS.fullmatch(word)]:
         if not measures and _are_padded_codes(padded, len(worded), numbers):
             return "categorical"
-        values = parse_plain(cells.words_of(distinct), cells.upload.source.decimal).to_numpy()[inverse]
+        values = parse_plain(cells.words_of(codes[worded]), cells.upload.source.decimal).to_numpy()
         cells.numbers[place, rows[worded]] = values
         cells.words[place, rows[worded[~np.isnan(values)]]] = 0
         return read_kind(cells, place, rows, measures)
@@ -110,18 +109,9 @@ def read_kind(cells: Cells, place: int, rows: Ints, measures: bool = False) -> K
     return "categorical"
 
 
-def _without_gaps(cells: Cells, place: int, rows: Ints, codes: Codes) -> Codes:
-    """The codes, with 0 for `None` and its like if they stand among numbers or dates. Among words they are words."""
-    distinct = np.unique(codes)[: _EXAMINED_WORDS + 1]
-    words = dict(zip(distinct.tolist(), cells.spell(distinct), strict=True))
-    gaps = [code for code, word in words.items() if word.casefold() in _NO_NUMBER]
-    if gaps and (look_like_dates(list(words.values())) or not np.isnan(cells.numbers[place, rows]).all()):
-        return np.where(np.isin(codes, gaps), 0, codes)
-    return codes
-
-
-def _read_dates(cells: Cells, place: int, rows: Ints, distinct: Codes, inverse: Ints) -> bool:
+def _read_dates(cells: Cells, place: int, rows: Ints, codes: Codes) -> bool:
     """Whether the words in these rows are dates, which are then turned into seconds."""
+    distinct, inverse = np.unique(codes, return_inverse=True)
     words = cells.words_of(distinct)
     dates = parse_dates(words, cells.upload.options.date_order)
     if dates.share < _FEWEST_DATES_SHARE:

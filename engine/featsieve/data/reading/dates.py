@@ -21,12 +21,13 @@ _FILLERS = {*(name[:length] for name in _DAY_NAMES.split() for length in (3, 9))
 _PARTS = re.compile(r"[0-9]+|[^0-9\s,./年月日-]+")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([ T])\d\d:\d\d:\d\d(\.\d+)?(Z?)")
 _CLOCK = (
-    r"(?:^(?<minus>-)?|[\st,]+\+?)(?<first>[0-9]+):(?<second>[0-5][0-9])(?::(?<third>[0-5][0-9]))?"
+    r"(?:^(?<minus>-)?|[\st,]+\+?)(?<first>[0-9]{1,7}):(?<second>[0-5][0-9])(?::(?<third>[0-5][0-9]))?"
     r"(?:[.,](?<fraction>[0-9]+))?\s*(?:(?<half>[ap])\.?m\.?)?\s*(?:z|utc|[a-z]{2,3}t)?\s*"
     r"(?:(?<east>[-+])(?<zone_hours>[0-9]{2}):?(?<zone_minutes>[0-9]{2})?)?$"
 )
 _LENGTH = re.compile(
-    r"(?!p\d+m)p?(?:(-?\d+) ?d(?:ays?)?)?[t, ]*(?:(\d+) ?h)? ?(?:(\d+) ?m(?:in)?)? ?(?:(\d+(?:\.\d+)?) ?s)?"
+    r"(?!p\d+m)p?(?:(-?\d{1,6}) ?d(?:ays?)?)?[t, ]*"
+    r"(?:(\d{1,7}) ?h)? ?(?:(\d{1,9}) ?m(?:in)?)? ?(?:(\d{1,11}(?:\.\d+)?) ?s)?"
 )
 _DATE_LIKE = re.compile(
     r"\d[-/.年]\s?\d\d?[-/.月]\s?\d|\d:\d\d|^(\d{4}[-/年]\d\d?月?|\d\d?[-/]\d{4})$"
@@ -50,8 +51,8 @@ class Dates(NamedTuple):
 
 def look_like_dates(words: list[str]) -> bool:
     """A quick, loose test on the first few."""
-    first = [word for word in words[:9] if word]
-    return 2 * sum(len(word) < 60 and bool(_DATE_LIKE.search(word.lower())) for word in first) >= len(first) > 0
+    first = words[:9]
+    return 2 * sum(3 <= len(word) < 60 and bool(_DATE_LIKE.search(word.lower())) for word in first) >= len(first) > 0
 
 
 def parse_dates(words: pl.Series, order: DateOrder | None) -> Dates:

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import lzma
 import re
 import zipfile
 import zlib
@@ -28,6 +29,7 @@ _BINARY_OPENINGS: dict[Format, re.Pattern[bytes]] = {
     "stata": re.compile(rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01\x00"),
     "sas": re.compile(rb"\x00{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}LIB"),
 }
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, OSError, ValueError)
 WORKBOOKS = ("xlsx", "xls", "ods")
 _NO_TABLE = re.compile(r"(^|/)(__MACOSX/|\.|readme|licen[cs]e|index$)|(/|\.(md|pdf|docx?|html?|names))$", re.IGNORECASE)
 _UNSUPPORTED_SIGNATURES = {
@@ -122,7 +124,9 @@ def _unzip(content: bytes, limits: Limits) -> tuple[bytes, str | None]:
             limits.check(bytes=archive.getinfo(tables[0]).file_size)
             with archive.open(tables[0]) as member:
                 return member.read(limits.bytes), tables[0]
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, UnicodeError) as error:
+    except TableError:
+        raise
+    except ZIP_ERRORS as error:
         raise TableError(f"The file cannot be read as zip, xlsx or ods: {error}. Save it again.") from error
 
 

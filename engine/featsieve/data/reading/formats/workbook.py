@@ -3,7 +3,6 @@
 import io
 import re
 import zipfile
-import zlib
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import IO, Any
@@ -22,13 +21,15 @@ from featsieve.data.reading.cells import Cells, NumberedRow
 from featsieve.data.reading.formats.layout import find_layout, is_blank, sample_size, without_titles
 from featsieve.data.reading.options import Limits
 from featsieve.data.reading.roles import loosely
-from featsieve.data.reading.upload import Upload
+from featsieve.data.reading.upload import ZIP_ERRORS, Upload
 from featsieve.data.wording import listing
 from featsieve.errors import TableError
 
 _SCAN_BYTES = 2**20
 _FILLED_CELL = re.compile(rb"""[<:]c\s(?:[^>]*?\s)??r=["']([A-Za-z]{1,9})(\d{1,12})["'][^>]*+(?<!/)>""")
 _FORMULA_WITHOUT_VALUE = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
+_ODS_ELEMENT = re.compile(rb"<table:(?:covered-)?table(-row|-cell)?((?:\s[^>]*+)?)/?>")
+_ODS_REPEATS = re.compile(rb"""repeated=["'](\d{1,18})""")
 
 
 def read(upload: Upload) -> Cells:
@@ -37,7 +38,9 @@ def read(upload: Upload) -> Cells:
             _inspect_archive(upload)
         with CalamineWorkbook.from_filelike(io.BytesIO(upload.content)) as workbook:
             sheet = _choose_sheet(workbook, upload)
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError) as error:
+    except TableError:
+        raise
+    except (CalamineError, *ZIP_ERRORS) as error:
         raise TableError(
             f"The file cannot be read as {upload.source.format}: {error}. "
             "Save it again with no password, or set `format`."
@@ -63,6 +66,8 @@ def _inspect_archive(upload: Upload) -> None:
         uncomputed = False
         for member in members:
             with archive.open(member) as part:
+                if member.filename == "content.xml":
+                    _inspect_ods(part.read(), upload.limits)
                 uncomputed |= _inspect_part(part, upload.limits)
     if uncomputed:
         upload.warnings.append(
@@ -87,6 +92,23 @@ def _inspect_part(part: IO[bytes], limits: Limits) -> bool:
             rows, columns = max(rows, *map(int, numbers)), max(columns, *map(_column_number, letters))
             limits.check_shape(rows - 1, columns)
     return uncomputed
+
+
+def _inspect_ods(xml: bytes, limits: Limits) -> None:
+    """As `_inspect_part`. In OpenDocument a cell's place is the sum of the repeats before it."""
+    row = column = widest = 0
+    for element in _ODS_ELEMENT.finditer(xml):
+        tag, attributes = element.groups()
+        count = int(repeats[1]) if (repeats := _ODS_REPEATS.search(attributes)) else 1
+        if not tag:
+            row = widest = 0
+        elif tag == b"-row":
+            row, column = row + count, 0
+        else:
+            column += count
+            if b"value-type" in attributes and (column > widest or row * widest > limits.cells or row > limits.rows):
+                widest = max(widest, column)
+                limits.check_shape(row - 1, widest)
 
 
 def _column_number(letters: bytes) -> int:
