@@ -1,6 +1,6 @@
 """Uploads over HTTP: their time beside the fastest CSV reader's, their memory, and how they delay other requests.
 
-python -m benchmarks.uploads [--repeats N]
+python -m benchmarks.uploads [--repeats N] [--large]
 """
 
 import argparse
@@ -18,11 +18,16 @@ import pandas as pd
 import polars as pl
 import psutil
 import pyarrow.csv
+from scipy import sparse
+from sklearn.datasets import dump_svmlight_file
 
 from tests.running import Client, Service, running_service
 
 READERS = {"pandas": pd.read_csv, "polars": pl.read_csv, "pyarrow": pyarrow.csv.read_csv}
 SHAPES = {"100 MB CSV": (212_000, 50), "200 x 20,000": (200, 20_000)}
+# With three decimals, each is within the limit on bytes as CSV.
+LARGE_SHAPES = [(1_000_000, 30), (200_000, 200), (500, 50_000)]
+SPARSE_SHAPE = (20_000, 80_000, 1_600_000)
 PAST_A_LIMIT = {
     "300 MB, gzipped": lambda: gzip.compress(b"0" * 300_000_000, 1),
     "20 million rows": lambda: b"a,class\n" + b"1,0\n" * 20_000_000,
@@ -31,10 +36,17 @@ PAST_A_LIMIT = {
 }
 
 
-def write_table(path: Path, rows: int, columns: int) -> None:
+def write_table(path: Path, rows: int, columns: int, decimals: int = 6) -> None:
     random = np.random.default_rng(0)
-    frame = pl.DataFrame(random.normal(size=(rows, columns)).round(6))
-    frame.with_columns(pl.Series("class", random.choice(["a", "b"], rows))).write_csv(path)
+    frame = pl.DataFrame(random.normal(size=(rows, columns)).round(decimals))
+    frame = frame.with_columns(pl.Series("class", random.choice(["a", "b"], rows)))
+    (frame.write_parquet if path.suffix == ".parquet" else frame.write_csv)(path)
+
+
+def write_sparse_table(path: Path, rows: int, columns: int, nonzeros: int) -> None:
+    random = np.random.default_rng(0)
+    matrix = sparse.random_array((rows, columns), density=nonzeros / (rows * columns), format="csr", rng=random)
+    dump_svmlight_file(matrix, random.integers(2, size=rows), str(path), zero_based=False)
 
 
 def seconds(action: Callable[..., object], *arguments: object, **keywords: object) -> float:
@@ -100,6 +112,26 @@ def measure_table(name: str, path: Path, repeats: int) -> None:
     print(f"  slowest /healthz {max(waits) * 1e3:.0f} ms")
 
 
+def measure_large(name: str, path: Path) -> None:
+    with running_service(workers=1) as service:
+        api = service.part("api")
+        with sampling(lambda: max(resident_bytes([each]) for each in [api, *api.children()])) as memory:
+            elapsed = upload_and_delete(service, path)
+    size = path.stat().st_size / 1e6
+    print(f"  {name:28} {size:4.0f} MB in {elapsed:4.1f} s; the largest process took {max(memory) / 2**20:,.0f} MiB")
+    path.unlink()
+
+
+def measure_large_tables(folder: Path) -> None:
+    print("Large tables (target: no process over 2,048 MiB)")
+    for rows, columns in LARGE_SHAPES:
+        for path in (folder / "large.csv", folder / "large.parquet"):
+            write_table(path, rows, columns, decimals=3)
+            measure_large(f"{rows:,} x {columns:,}, {path.suffix[1:]}", path)
+    write_sparse_table(folder / "large.libsvm", *SPARSE_SHAPE)
+    measure_large("{:,} x {:,}, libsvm".format(*SPARSE_SHAPE), folder / "large.libsvm")
+
+
 def measure_refusals() -> None:
     print("Past a limit")
     with running_service(workers=1) as service:
@@ -115,13 +147,16 @@ def measure_refusals() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=5)
-    repeats = parser.parse_args().repeats
+    parser.add_argument("--large", action="store_true", help="also upload tables near the limits, and a sparse one")
+    arguments = parser.parse_args()
     print(f"{psutil.cpu_count()} cores, load {psutil.getloadavg()[0]:.1f}")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         for name, shape in SHAPES.items():
             write_table(path, *shape)
-            measure_table(name, path, repeats)
+            measure_table(name, path, arguments.repeats)
+        if arguments.large:
+            measure_large_tables(Path(folder))
     measure_refusals()
 
 
