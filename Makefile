@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install serve test lint benchmark openapi
+.PHONY: install serve test test-floors lint benchmark openapi
 
 install: .venv/installed
 
@@ -10,6 +10,13 @@ serve: install
 
 test: .venv/installed-test .venv/generator/installed
 	$(BIN)/pytest
+
+# The tests with the lowest version of each dependency that pyproject.toml allows. It needs uv.
+test-floors:
+	uv venv --quiet --clear --python $(PYTHON) .venv/floors
+	uv pip compile --quiet --resolution lowest-direct --extra lightgbm --extra stats pyproject.toml -o .venv/floors/lowest.txt
+	uv pip install --quiet --python .venv/floors --constraint .venv/floors/lowest.txt --editable '.[test]'
+	.venv/floors/bin/pytest $(TESTS)
 
 lint: .venv/installed-test
 	$(BIN)/ruff check

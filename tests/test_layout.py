@@ -68,7 +68,7 @@ def test_no_folder_has_much_over_a_dozen_modules():
 
 def test_the_services_programs_import_only_those_below_them():
     layers = [
-        "settings listening spreadsheets frames cache_folder",
+        "settings listening spreadsheets frames folders",
         "client report redis_check",
         "api",
         "pages",

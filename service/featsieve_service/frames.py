@@ -11,6 +11,9 @@ def as_parquet(frame: Any) -> bytes:
     if not isinstance(frame, pl.DataFrame):
         if not hasattr(frame, "iloc") or frame.ndim != 2:
             raise TypeError(f"Give a path, bytes, or a pandas or Polars DataFrame, not a {type(frame).__name__}.")
+        # An index that says something becomes a column, to be used or set aside by the rules for files.
+        if any(name is not None for name in frame.index.names) or frame.index.inferred_type == "datetime64":
+            frame = frame.reset_index(allow_duplicates=True)
         names = [str(name) for name in frame.columns]
         if len(set(names)) < len(names):
             raise ValueError("Two of the frame's columns have the same name. Rename one.")

@@ -91,6 +91,10 @@ def test_uploads_a_frame_with_its_types_and_gaps(client):
     assert [(each.kind, each.missing) for each in first.features] == [("numeric", 5)] * 2 + [("categorical", 5)] * 2
     job = client.wait(client.submit(first.id, criterion="knn", search="sfs", size=4))
     assert rows_of(client.data(job))[1] == ["0.30000000000000004", "1", "é", "10", "True"]
+    days = pd.date_range("2030-01-01", periods=20, tz="UTC", name="day")
+    dated = from_pandas.set_index(days).assign(stay=pd.to_timedelta([1, 2, 2, None] * 5, "h"), mixed=[1, "a"] * 10)
+    read = client.upload(dated, "ill", row_order="day")
+    assert (read.row_order, [each.kind for each in read.features[-2:]]) == ("day", ["date", "categorical"])
     with pytest.raises(TypeError, match="DataFrame"):
         client.upload(np.eye(3), 1)
 

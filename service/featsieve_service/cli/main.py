@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from featsieve_service.cache_folder import make_kernels_writable
 from featsieve_service.cli.submit import add_submit
+from featsieve_service.folders import find_temporary_folder, make_kernels_writable
 
 if TYPE_CHECKING:
     from featsieve_service.settings import Settings
@@ -25,6 +25,7 @@ add_submit(app)
 
 @app.callback()
 def _before_any_command(context: typer.Context) -> None:
+    find_temporary_folder()
     if context.invoked_subcommand in ("worker", "submit"):
         make_kernels_writable()
 

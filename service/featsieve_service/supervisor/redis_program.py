@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from featsieve_service.cache_folder import cache_folder
+from featsieve_service.folders import cache_folder
 from featsieve_service.settings import StartError
 
 _OLDEST_VERSION = 7

@@ -1,4 +1,4 @@
-"""Where compiled kernels and the installed Redis are kept."""
+"""The folders that featsieve writes to: the cache of kernels and the installed Redis, and the temporary one."""
 
 import atexit
 import os
@@ -10,12 +10,18 @@ from pathlib import Path
 import platformdirs
 
 _VARIABLE = "FEATSIEVE_CACHE_DIR"
-# A container with a read-only file system has no usual temporary folder, but it has this one.
-_SHARED_MEMORY = "/dev/shm"
 
 
 def cache_folder() -> Path:
     return Path(os.environ.get(_VARIABLE) or platformdirs.user_cache_dir("featsieve"))
+
+
+def find_temporary_folder() -> None:
+    """In a container with a read-only file system, only /dev/shm can be written."""
+    try:
+        tempfile.gettempdir()
+    except FileNotFoundError:
+        os.environ["TMPDIR"] = "/dev/shm"
 
 
 def make_kernels_writable() -> None:
@@ -25,10 +31,7 @@ def make_kernels_writable() -> None:
         kernels.mkdir(parents=True, exist_ok=True)
     if all(os.access(folder, os.W_OK) for folder in (kernels, *kernels.glob("*/"))):
         return
-    try:
-        copy = tempfile.mkdtemp(prefix="featsieve-")
-    except OSError:
-        copy = tempfile.mkdtemp(prefix="featsieve-", dir=_SHARED_MEMORY)
+    copy = tempfile.mkdtemp(prefix="featsieve-")
     atexit.register(shutil.rmtree, copy, ignore_errors=True)
     os.environ[_VARIABLE] = copy
     # File by file, so that the copy does not inherit the permissions.
