@@ -19,14 +19,19 @@ MANUAL = (Path(__file__).parents[2] / "docs" / "deploying.md").read_text()
 KEY = {"Authorization": "Bearer key"}
 
 
+def certify_localhost(folder):
+    """Writes cert.pem and key.pem."""
+    certificate = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=localhost"
+    words = ["openssl", *certificate.split(), "-addext", "subjectAltName=DNS:localhost"]
+    subprocess.run(words, cwd=folder, check=True, capture_output=True)
+
+
 @contextmanager
 def nginx(folder, port, locations):
     program = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
     if program is None:
         pytest.skip("nginx is not installed")
-    certificate = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=localhost"
-    words = ["openssl", *certificate.split(), "-addext", "subjectAltName=DNS:localhost"]
-    subprocess.run(words, cwd=folder, check=True, capture_output=True)
+    certify_localhost(folder)
     scratch = "".join(f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     server = f"listen 127.0.0.1:{port} ssl; ssl_certificate cert.pem; ssl_certificate_key key.pem; {locations}"
     (folder / "nginx.conf").write_text(

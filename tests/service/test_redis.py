@@ -1,5 +1,6 @@
 """Any Redis that an operator may bring: its URL, its ACL, its version, its link and its memory."""
 
+import asyncio
 import os
 import re
 import shutil
@@ -19,13 +20,13 @@ from featsieve_service.settings import StartError
 from featsieve_service.supervisor.redis_program import find_server
 from featsieve_store.access.rights import SCRIPT_COMMANDS
 from featsieve_store.broker.app import create_app
-from featsieve_store.connection import Connection, key
+from featsieve_store.connection import AsyncConnection, Connection, key
 from featsieve_store.errors import MissingRightsError
 from featsieve_store.leases import Leases
-from tests.running import START_SECONDS, accepted, command, eventually
+from tests.running import START_SECONDS, accepted, command, eventually, free_port
 from tests.service.conftest import keyless_api, plain_redis
 from tests.service.specs import QUICK, noise, problem
-from tests.service.test_proxy import MANUAL
+from tests.service.test_proxy import MANUAL, certify_localhost
 from tests.service.test_scheduling import claim
 from tests.service.test_serve import refusal
 
@@ -75,6 +76,23 @@ def test_celery_and_the_store_read_a_url_alike(bare, tail):
         url = url.removesuffix("/3") + tail
         with create_app(url).connection_for_read() as broker:
             assert broker.default_channel.client.get("mark") == Connection(url).redis.get("mark") == b"here"
+
+
+def test_over_tls_celery_and_the_store_check_the_certificate(older_redis, tmp_path):
+    certify_localhost(tmp_path)
+    port, certificate = free_port(), tmp_path / "cert.pem"
+    options = ["--tls-port", str(port), "--tls-auth-clients", "no", "--tls-key-file", tmp_path / "key.pem"]
+    untrusted = f"rediss://:secret@localhost:{port}"
+    uses = (
+        lambda url: Connection(url).check_rights(),
+        lambda url: asyncio.run(AsyncConnection(url).check_rights()),
+        lambda url: create_app(url).connection_for_read().channel(),
+    )
+    with plain_redis(tmp_path, *options, "--tls-cert-file", certificate, program=older_redis):
+        for use in uses:
+            use(f"{untrusted}?ssl_ca_certs={certificate}")
+            with pytest.raises(redis.ConnectionError, match="certificate"):
+                use(untrusted)
 
 
 def test_missing_rights_are_named_at_the_start(bare, tmp_path):

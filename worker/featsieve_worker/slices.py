@@ -20,6 +20,7 @@ from featsieve.types import Json
 from featsieve.wire.models import JobRequest
 from featsieve_store.cells import load_info, load_table
 from featsieve_store.connection import Connection
+from featsieve_store.errors import UnknownIdError
 from featsieve_store.leases import Lease
 from featsieve_store.records import ending, from_reports, upgraded
 
@@ -95,6 +96,8 @@ class SliceRunner:
                 return from_reports(merge, record, load_info(self._connection, tenant, record["dataset"]))
         except redis.RedisError:
             raise
+        except UnknownIdError:
+            pass  # The job has been deleted meanwhile.
         except Exception:
             logger.exception("a failed job's progress cannot be read", extra={"job_id": lease.job["id"]})
         return None

@@ -65,6 +65,6 @@ class TaskSender:
                 for ticket in tickets:
                     kind, queue = ticket["work"].partition("_")[0], queue_of(ticket["engine"])
                     options = {"task_id": ticket["id"], "queue": queue, "connection": self._connection}
-                    self._app.send_task(TASK, kwargs={kind: ticket["work"]}, ignore_result=True, **options)
+                    self._app.send_task(TASK, kwargs={kind: ticket["work"]}, ignore_result=True, declare=[], **options)
             except (KombuError, redis.RedisError, OSError) as error:
                 logger.warning("a task could not be sent, and will be sent again: %s", error)
