@@ -19,13 +19,6 @@ def noise(rows=40, features=4, seed=0):
     return {"X": random.normal(size=(rows, features)).round(4).tolist(), "y": ["a", "b"] * (rows // 2)}
 
 
-def one_slow_evaluation(client):
-    """A job whose first evaluation takes many minutes."""
-    dataset = client.post("/v1/datasets", json=noise(rows=40_000)).json()
-    criterion = {"name": "random_forest", "n_estimators": 1000}
-    return {"dataset": dataset["id"], "criterion": criterion, "search": {"name": "given", "subsets": [[0, 1, 2]]}}
-
-
 def answer(job):
     """A result, less what depends on the clock."""
     assert job["state"] == "succeeded", job["error"]

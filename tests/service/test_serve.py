@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.running import START_SECONDS, Client, command, eventually, free_port, is_alive, running_service
-from tests.service.specs import ENDLESS, QUICK, log_entries, one_slow_evaluation, problem, under_way
+from tests.service.specs import ENDLESS, QUICK, log_entries, problem, under_way
 
 
 def refusal(folder, *arguments, **settings):
@@ -37,7 +37,7 @@ def test_ctrl_c_checkpoints_and_leaves_no_process(tmp_path):
     folder.mkdir()
     with running_service(folder=folder) as first:
         job = under_way(first.client, ENDLESS)
-        first.client.submit(**one_slow_evaluation(first.client))
+        first.client.submit(**ENDLESS)
         eventually(lambda: first.client.metric("featsieve_workers_busy") == 2)
         with first.client.stream("GET", f"/v1/jobs/{job['id']}/events"):
             family = first.family()

@@ -2,7 +2,9 @@
 
 import signal
 import time
+from contextlib import suppress
 
+import psutil
 import pytest
 import redis
 
@@ -21,7 +23,6 @@ from tests.service.specs import (
     cancel_everything,
     events,
     noise,
-    one_slow_evaluation,
     problem,
     under_way,
 )
@@ -45,13 +46,23 @@ def victim(victim_session):
     cancel_everything(victim_session.client)
 
 
-def busy_process(service):
+# The engine keeps its steps short, so this worker is given one that never ends: any slice of a job with this seed.
+STUCK = QUICK | {"seed": 404}
+STICKING = """
+import time
+from featsieve.execution.tasks import Workspace
+from featsieve_service.cli import app
+prepare = Workspace.__init__
+Workspace.__init__ = lambda self, spec, *rest: time.sleep(3600) if spec.seed == 404 else prepare(self, spec, *rest)
+app()
+"""
+
+
+def busy_process(bare):
     """The pool process that holds the one lease."""
-    with redis.Redis.from_url(service.redis_url) as store:
-        holders = {int(name.split(b":")[-1]) for name in store.hkeys(key("held"))}
-    return next(
-        (child for child in service.part("worker").children() if child.pid in holders and is_alive(child)), None
-    )
+    holders = [int(name.split(b":")[-1]) for name in bare.redis.hkeys(key("held"))]
+    with suppress(psutil.NoSuchProcess):
+        return next(filter(is_alive, map(psutil.Process, holders)), None)
 
 
 def start_both(client):
@@ -97,28 +108,42 @@ def test_a_second_delivery_does_nothing(victim, undisturbed):
     assert victim.client.metric('featsieve_jobs_ended_total{state="succeeded"}') == ended + 1
 
 
-def test_a_slow_evaluation_keeps_its_lease_and_is_cancelled_by_ending_its_process(victim):
-    client = victim.client
-    lost, job = client.metric("featsieve_slices_lost_total"), client.submit(**one_slow_evaluation(client))
-    process = eventually(lambda: busy_process(victim))
+@pytest.fixture
+def sticking_worker(bare, tmp_path):
+    with command(
+        "worker", "--workers", 2, program=("-c", STICKING), log=tmp_path / "log", redis=bare.redis_url
+    ) as worker:
+        eventually(lambda: bare.ann.workers() == 2, START_SECONDS)
+        yield worker
+
+
+def test_a_slow_evaluation_keeps_its_lease_and_is_cancelled_by_ending_its_process(bare, sticking_worker):
+    client, job = bare.ann, bare.ann.submit(**STUCK)
+    process = eventually(lambda: busy_process(bare))
     time.sleep(13)  # A lease lasts 10 s.
-    assert busy_process(victim) == process
+    assert busy_process(bare) == process
     assert client.post(f"/v1/jobs/{job['id']}/cancel").json()["state"] == "cancelled"
     eventually(lambda: not is_alive(process))
     eventually(lambda: client.workers() == 2)
-    assert client.metric("featsieve_slices_lost_total") == lost
+    assert client.metric("featsieve_slices_lost_total") == 0
 
 
-def test_a_job_that_keeps_killing_its_worker_fails_with_the_cause(victim):
-    job = victim.client.submit(**one_slow_evaluation(victim.client))
+def test_a_job_that_keeps_killing_its_worker_fails_with_the_cause_and_sigterm_hands_one_back(bare, sticking_worker):
+    client, job = bare.ann, bare.ann.submit(**STUCK)
     for _ in range(3):
-        process = eventually(lambda: busy_process(victim))
+        process = eventually(lambda: busy_process(bare))
         process.kill()
         eventually(lambda process=process: not is_alive(process))
-    failed = victim.client.ended(job)
+    failed = client.ended(job)
     assert failed["state"] == "failed"
     assert "3 times" in failed["error"]["detail"] and "SIGKILL" in failed["error"]["detail"]
-    assert victim.client.run(**QUICK)["state"] == "succeeded"
+    assert client.run(**QUICK)["state"] == "succeeded"
+
+    client.submit(**STUCK)
+    eventually(lambda: busy_process(bare))
+    sticking_worker.terminate()
+    assert sticking_worker.wait(60) == 0
+    assert (client.metric("featsieve_slices_ready"), client.metric("featsieve_slices_lost_total")) == (1, 3)
 
 
 def test_a_job_that_cannot_go_on_fails_with_the_cause_and_spares_its_batch(victim):
