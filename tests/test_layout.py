@@ -26,7 +26,6 @@ ENGINE_LAYERS = [
     "validation",
     "execution",
     "warmup",
-    "selector",
 ]
 
 
@@ -41,6 +40,7 @@ def imports_of(module):
 
 # The package's own __init__ holds only the version and a lazy name for the selector.
 IMPORTS = {module: set(imports_of(module)) & SOURCES.keys() - {"featsieve", module} for module in SOURCES}
+IMPORTS["featsieve"] = set()
 
 
 def test_no_module_imports_itself_by_any_route():

@@ -46,22 +46,24 @@ class Validation(Model):
 
     folds: FoldCount | None = None
     """How many outer folds to repeat the whole selection in: 5 by default. They are stratified, or by group or in time
-    order where the classifier's `cv` is."""
+    order where the criterion's `cv` is."""
     repeats: int | None = Field(None, ge=1, le=20)
-    """How many times to do so, shuffled anew: 1 by default."""
+    """How many times to do so, shuffled anew. By default once; but three times where the table has under 500 rows,
+    `folds` is not given and the search is quick."""
     dataset: str | None = Field(None, min_length=1, max_length=200)
     """The id of a separate test set with the same features, in place of folds."""
     classifier: ClassifierChoice | None = None
-    """What scores the held-out rows: by default the criterion's classifier, or `lda` where it has none."""
+    """What scores the held-out rows: by default the criterion's model, or else `lda`, or for numbers `linear`."""
 
 
 class Spec(Model):
     """A search for a subset of a table's features."""
 
-    criterion: CriterionChoice = Knn()
-    """What J(S) means: a name, or an object with `name` and settings."""
-    search: SearchChoice = Auto()
-    """How to look for the best subset: a name, or an object with `name` and settings."""
+    criterion: CriterionChoice = Field(default_factory=Knn)
+    """What J(S) means: a name, or an object with `name` and settings. By default it is chosen from the table."""
+    search: SearchChoice = Field(default_factory=Auto)
+    """How to look for the subset: a name, or an object with `name` and settings. By default `robust`, which looks for
+    features that hold up on new rows; or, where a criterion is named, `auto`, which looks for its highest J."""
     size: Annotated[Size | SizeRange | None, must_be("a whole number from 1, or {min, max}"), _object_as(SizeRange)] = (
         None
     )
@@ -87,8 +89,8 @@ class Spec(Model):
     validation: Annotated[
         StrictBool | Validation | None, must_be("true, false or an object"), _object_as(Validation)
     ] = None
-    """`true` or an object estimates future performance, which J does not. It is on by default where `auto` maximises a
-    classifier's score."""
+    """`true` or an object estimates future performance, which J does not. It is on by default under `robust` and
+    `auto`, where the criterion is a model's score."""
 
     @property
     def test_dataset(self) -> str | None:

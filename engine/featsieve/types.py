@@ -1,6 +1,7 @@
 """Type names and the base model that the whole engine shares."""
 
 import base64
+import zlib
 from collections.abc import Callable
 from typing import Annotated, Any, Self
 
@@ -25,11 +26,12 @@ Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
 def _array_to_json(array: np.ndarray) -> Json:
-    return {"type": array.dtype.str, "shape": list(array.shape), "data": base64.b64encode(array.tobytes()).decode()}
+    packed = zlib.compress(array.tobytes(), 1 if array.nbytes > 4096 else 0)
+    return {"type": array.dtype.str, "shape": list(array.shape), "data": base64.b64encode(packed).decode()}
 
 
 def _array_from_json(saved: Json) -> np.ndarray:
-    return np.frombuffer(base64.b64decode(saved["data"]), saved["type"]).reshape(saved["shape"]).copy()
+    return np.frombuffer(zlib.decompress(base64.b64decode(saved["data"])), saved["type"]).reshape(saved["shape"]).copy()
 
 
 Array = Annotated[np.ndarray, PlainValidator(_array_from_json), PlainSerializer(_array_to_json)]

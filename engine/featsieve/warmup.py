@@ -20,6 +20,8 @@ def warm() -> None:
     table = table_from_arrays(values, labels)
     tables = {"classification": table, "regression": table_from_arrays(values, values[:, 0] + random.random(24))}
     for name, kind in CRITERIA.items():
+        if name == "lightgbm":  # It has no kernel of ours, and may not be installed.
+            continue
         settings = {"name": name, **({"n_estimators": 1} if "n_estimators" in kind.model_fields else {})}
         spec = Spec.model_validate({"criterion": settings, "search": {"name": "given", "subsets": [[0, 1]]}})
         select(spec, tables[kind.tasks[0]])
@@ -29,6 +31,7 @@ def warm() -> None:
     )
     for criterion, search in [
         ("lda", "mutual_information"),
+        ("lda", "robust"),
         ({"name": "sample_distance", "metric": "cosine"}, "sfs"),
         ({"name": "lda", "scoring": "roc_auc"}, "exhaustive"),
         ("scatter", "exhaustive"),

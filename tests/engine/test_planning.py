@@ -17,7 +17,7 @@ TABLE = table_of(*generated(features=60))
 
 
 def planned(table=TABLE, **spec):
-    return plan(Spec.model_validate(spec), table.info)
+    return plan(Spec.model_validate({"criterion": "knn", **spec}), table.info)
 
 
 @pytest.mark.parametrize(

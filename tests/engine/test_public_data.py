@@ -29,7 +29,12 @@ def test_branch_and_bound_proves_the_recorded_optima():
 
 @pytest.mark.parametrize("name", ["ionosphere", "glass", "segmentation", "arrhythmia", "colon", "house_votes"])
 @pytest.mark.parametrize(
-    "criterion", [name for name, kind in CRITERIA.items() if "n_estimators" not in kind.model_fields]
+    "criterion",
+    [
+        name
+        for name, kind in CRITERIA.items()
+        if "n_estimators" not in kind.model_fields and "classification" in kind.tasks
+    ],
 )
 def test_awkward_data_runs_by_default(name, criterion):
     spec = {"criterion": criterion, "search": "sfs", "size": 3, "budget": {"evaluations": 40}}
@@ -57,11 +62,11 @@ def test_regularisation_is_reported():
 
 @pytest.mark.parametrize("search", ["genetic", "simulated_annealing"])
 def test_stochastic_defaults_beat_forward_selection_on_wdbc(search):
-    assert run(public("wdbc"), search=search, size=8).score >= 0.975
+    assert run(public("wdbc"), criterion="knn", search=search, size=8).score >= 0.975
 
 
 def test_column_order_does_not_decide_between_tied_genes():
     table = public("leukemia")
     order = np.random.default_rng(0).permutation(len(table.values))
-    shuffled = run(table_of(table.values[order].T, table.labels), search="sfs", size=4)
-    assert sorted(order[shuffled.indices]) == run(table, search="sfs", size=4).indices
+    shuffled = run(table_of(table.values[order].T, table.labels), criterion="knn", search="sfs", size=4)
+    assert sorted(order[shuffled.indices]) == run(table, criterion="knn", search="sfs", size=4).indices

@@ -16,7 +16,15 @@ from featsieve.searches import SEARCHES
 from featsieve.spec import Spec
 from tests.engine.samples import generated, run, score, scores, table_of
 
-BRIEF = {"evaluations": 300, "generations": 3, "iterations": 4, "population": 8, "ants": 8, "particles": 8}
+BRIEF = {
+    "evaluations": 300,
+    "generations": 3,
+    "iterations": 4,
+    "population": 8,
+    "ants": 8,
+    "particles": 8,
+    "n_estimators": 8,
+}
 SEARCHING = [
     {"name": name, **{field: value for field, value in BRIEF.items() if field in kind.model_fields}}
     for name, kind in SEARCHES.items()
@@ -73,7 +81,8 @@ def test_constraints_hold_and_the_result_is_truthful(search, spec, budget):
     listed = [result, *result.top, *result.by_size]
     assert [each.score for each in listed] == scores(TABLE, "scatter", [each.indices for each in listed])
     assert [each.score for each in result.top] == sorted((each.score for each in result.top), reverse=True)
-    assert result.indices == result.top[0].indices == sorted(result.indices)
+    assert result.indices == sorted(result.indices)
+    assert result.indices == result.top[0].indices or SEARCHES[search["name"]].chooses
     if budget:
         assert result.evaluations <= 9
     else:

@@ -104,7 +104,12 @@ def test_settings_may_name_classes_as_y_does():
         ({"size": 14}, "size: it must allow a size from 1 to 13"),
         ({"search": "best"}, "must be one of auto, exhaustive, "),
         ({"include": ["alcohl"]}, "did you mean 'alcohol'"),
-        ({"criterion": LinearDiscriminantAnalysis()}, "not an estimator"),
+        ({"criterion": LinearDiscriminantAnalysis}, r"not its class, as in LinearDiscriminantAnalysis\(\)"),
+        ({"size": 2.5}, r"^size: it must be a whole number from 1[^\n]*$"),
+        ({"scoring": "roc-auc"}, "such as 'roc_auc'"),
+        ({"cv": "five"}, "cv: give a number such as 5"),
+        ({"criterion": "scatter", "size": 2, "cv": 3}, "cv: scatter has no folds"),
+        ({"n_jobs": 0}, "n_jobs: give a number of cores"),
         ({"validation": {"dataset": "test"}}, "only the service has datasets"),
     ],
 )

@@ -11,6 +11,7 @@ from featsieve.criteria.gaussian.mahalanobis import Mahalanobis
 from featsieve.criteria.gaussian.scatter import Scatter
 from featsieve.criteria.models.knn import Knn
 from featsieve.criteria.models.lda import Lda
+from featsieve.criteria.models.lightgbm import Lightgbm
 from featsieve.criteria.models.linear import Linear
 from featsieve.criteria.models.logistic import Logistic
 from featsieve.criteria.models.naive_bayes import NaiveBayes
@@ -18,7 +19,7 @@ from featsieve.criteria.models.qda import Qda
 from featsieve.criteria.models.svm import Svm
 from featsieve.criteria.models.trees import GradientBoosting, RandomForest, Tree
 
-AnyModel = Knn | Lda | Linear | Qda | NaiveBayes | Logistic | Svm | Tree | RandomForest | GradientBoosting
+AnyModel = Knn | Lda | Linear | Qda | NaiveBayes | Logistic | Svm | Tree | RandomForest | GradientBoosting | Lightgbm
 AnyCriterion = (
     AnyModel | LeastSquares | Scatter | Divergence | Bhattacharyya | JeffriesMatusita | Mahalanobis | SampleDistance
 )

@@ -82,6 +82,11 @@ class Scorer:
     def regularisation(self) -> dict[str, float]:
         return {}
 
+    @property
+    def pieces_at_once(self) -> int:
+        """How many times longer than usual a batch should be, for a scorer that shares it among cores."""
+        return 1
+
     def score(self, columns: Ints) -> float:
         raise NotImplementedError
 

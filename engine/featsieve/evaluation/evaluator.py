@@ -27,7 +27,7 @@ class QuotaSpent(Exception):
 class Evaluator:
     def __init__(self, problem: SearchProblem, journal: ScoreJournal, top: int, seed: int) -> None:
         self.problem, self.space, self.journal = problem, problem.space, journal
-        self._top, self._seed = top, seed
+        self.top, self._seed = top, seed
         sizes = np.arange(self.space.count + 1)
         self._allowed = (self.space.low <= sizes) & (sizes <= self.space.high)
         self._listed = (sizes <= _LISTED_SIZES) | (self._allowed & (sizes < self.space.low + _LISTED_SIZES))
@@ -54,7 +54,7 @@ class Evaluator:
         self.archive = archive
         thresholds = np.where(self._listed, FAILED / 2, math.inf)
         thresholds[[entry.size for entry in archive.by_size]] = [entry.rounded for entry in archive.by_size]
-        last = archive.top[-1].rounded if len(archive.top) == self._top else FAILED / 2
+        last = archive.top[-1].rounded if len(archive.top) == self.top else FAILED / 2
         thresholds[self._allowed] = np.minimum(thresholds[self._allowed], last)
         self._thresholds = thresholds - np.abs(np.minimum(thresholds, -FAILED)) * self.journal.scorer.margin
 
@@ -147,7 +147,7 @@ class Evaluator:
         if len(rows) > 1:
             relevance, chosen = moves.take(rows).sums(self.space.relevance), []
             for size in set(sizes[rows].tolist()):
-                alike, count = sizes[rows] == size, self._top if self._allowed[size] else 1
+                alike, count = sizes[rows] == size, self.top if self._allowed[size] else 1
                 among = rows[alike]
                 chosen.append(
                     among[shortlist(rounded[among], relevance[alike], size, count, self.journal.scorer.margin)]
@@ -158,7 +158,7 @@ class Evaluator:
     def record(self, entries: list[Entry]) -> None:
         entries = [entry for entry in entries if entry.rounded > FAILED]
         allowed = (entry for entry in entries if self._allowed[entry.size])
-        archive = self.archive.joined(allowed, (entry for entry in entries if self._listed[entry.size]), self._top)
+        archive = self.archive.joined(allowed, (entry for entry in entries if self._listed[entry.size]), self.top)
         if archive.top[:1] != self.archive.top[:1]:
             archive = archive.with_milestones([Milestone(self.clock(), self.evaluations, archive.top[0].score, False)])
         elif not archive.top and (leaders := set(archive.by_size).difference(self.archive.by_size)):

@@ -75,6 +75,7 @@ class ScoreJournal:
         cost = self._problem.cost(min(size, self._problem.space.count))
         each = cost.fresh if moves.is_fresh else cost.edit
         length = min(int(max(_PIECE_SECONDS, cost.batch) / each), _PIECE_CELLS // (moves.edits.shape[1] + 1)) + 1
+        length *= self.scorer.pieces_at_once
         cached = each > _WORTH_CACHING_SECONDS and (self.scorer.exact or moves.is_fresh)
         for start in range(0, moves.total, length):
             piece = moves if length >= moves.total else moves.take(slice(start, start + length))

@@ -47,8 +47,15 @@ class SearchProblem:
     budget: Budget
     effort_share: float = 1.0
     """How much of its default effort `auto` spends."""
-    wants_scores: bool = True
-    """False in a validation fold of a search that makes its own choice, where nobody will read J."""
+    choose: str = "best"
+    in_fold: bool = False
+    wants_extras: bool = True
+    """Whether the result may spend evaluations on the contributions and on the score of all the features."""
+
+    @property
+    def wants_scores(self) -> bool:
+        """False in a validation fold of a search that makes its own choice, where nobody will read J."""
+        return not self.in_fold or self.choose != "search"
 
     @cached_property
     def _widths(self) -> tuple[float, float]:
@@ -64,6 +71,11 @@ class SearchProblem:
     @property
     def single_columns(self) -> bool:
         return self._widths[1] <= 1
+
+    @property
+    def unit_columns(self) -> float:
+        """How many columns a free unit has, on average."""
+        return max(self._widths[1], 1)
 
     def columns_of(self, size: float) -> float:
         """How many columns a subset of so many free units has, on average."""

@@ -18,6 +18,7 @@ from featsieve.execution.progress import Report
 from featsieve.execution.scorer_cache import ScorerCache
 from featsieve.execution.selection import Selection
 from featsieve.execution.stage_runner import Run, adapter
+from featsieve.execution.threaded import Cores, Threaded
 from featsieve.planning.estimates import fold_seconds, in_fold, selection_seconds
 from featsieve.planning.plan import problem_of
 from featsieve.result import Result
@@ -60,10 +61,16 @@ class Workspace:
     """What a process keeps between the slices of one job. The spec must have been through `plan`."""
 
     def __init__(
-        self, spec: Spec, table: Table, test_table: Table | None = None, cache: ScorerCache | None = None
+        self,
+        spec: Spec,
+        table: Table,
+        test_table: Table | None = None,
+        cache: ScorerCache | None = None,
+        cores: Cores | None = None,
     ) -> None:
         self._spec, self._test_table, self._cache = spec, test_table, cache or ScorerCache()
         self._problem, self._design = problem_of(spec, table.info), self._cache.design(table)
+        self._cores = cores
         self._validator = Validator(spec, self._problem, self._design)
         self._selections: dict[int | None, Selection] = {}
 
@@ -91,8 +98,10 @@ class Workspace:
                 scorer = self._cache.scorer(design, criterion, problem.shape)
             else:
                 design = self._validator.training_design(fold)
-                problem = in_fold(self._spec, problem, len(design.samples))
+                problem = in_fold(problem, len(design.samples))
                 scorer = scorer_of(criterion, design, problem.shape)
+            if self._cores and self._cores.count > 1:
+                scorer = Threaded(scorer, lambda: scorer_of(criterion, design, problem.shape), self._cores)
             self._selections[fold] = Selection(self._spec, problem, design, scorer)
         return self._selections[fold]
 

@@ -4,15 +4,64 @@ from typing import TypeVar
 
 from featsieve.criteria import CRITERIA
 from featsieve.criteria.base import Criterion
+from featsieve.criteria.cross_validated.base import CrossValidated
+from featsieve.criteria.cross_validated.classifier import is_uneven
+from featsieve.criteria.models.knn import Knn
+from featsieve.criteria.models.linear import Linear
+from featsieve.criteria.models.logistic import Logistic
+from featsieve.criteria.models.trees import RandomForest
+from featsieve.data.rows.folds import CrossValidation
 from featsieve.data.table import TableInfo
 from featsieve.errors import SpecError
+from featsieve.searches.robust.search import Robust
 from featsieve.spec import Spec
 
 SomeSpec = TypeVar("SomeSpec", bound=Spec)
 
 
+_NEIGHBOURS_UP_TO_ROWS = 25_000
+_SAMPLED_ROWS = 20_000
+_RAREST_SAMPLED = 300
+_MOST_SAMPLED_ROWS = 100_000
+
+
 def with_defaults(spec: SomeSpec, info: TableInfo) -> SomeSpec:
-    return spec.model_copy(update={"choose": spec.choose or ("search" if spec.search.chooses else "best")})
+    named = spec.model_fields_set
+    criterion = spec.criterion if "criterion" in named else default_criterion(info)
+    search = spec.search if named & {"criterion", "search"} else Robust()
+    choose = spec.choose or ("search" if search.chooses else "best")
+    return spec.model_copy(update={"criterion": criterion, "search": search, "choose": choose})
+
+
+def default_criterion(info: TableInfo) -> CrossValidated:
+    """A model that suits the table, to give J and the estimate of future performance."""
+    features, cv = len(info.features), _sampling(info)
+    tame = not any(each.outliers for each in info.features)
+    if tame and info.classes and features > info.rows:
+        return Logistic(cv=cv)
+    if (
+        tame
+        and not info.classes
+        and 10 * features > info.rows
+        and all(each.kind != "categorical" for each in info.features)
+    ):
+        return Linear(alpha=0.1, cv=cv)
+    even = tame and info.classes and not (is_uneven(info) or info.row_weight or info.nonzeros)
+    if (
+        even
+        and 10 <= info.rows <= _NEIGHBOURS_UP_TO_ROWS
+        and all(each.kind == "numeric" and not each.missing for each in info.features)
+    ):
+        return Knn()
+    leaf, trees = 1 + min(info.rows // 1000, 4), 100 if info.rows < 1500 else 50
+    return RandomForest(n_estimators=trees, min_samples_leaf=leaf, max_features="sqrt" if info.classes else 0.34, cv=cv)
+
+
+def _sampling(info: TableInfo) -> CrossValidation:
+    """On a tall table each fold takes a sample, large enough to hold some hundreds of the rarest class."""
+    rarest = min((each.count for each in info.classes), default=info.rows)
+    rows = min(max(_SAMPLED_ROWS, _RAREST_SAMPLED * info.rows // rarest), _MOST_SAMPLED_ROWS)
+    return CrossValidation(max_rows=rows) if 0.8 * info.rows > rows else CrossValidation()
 
 
 def check_fit(criterion: Criterion, info: TableInfo, field: str) -> None:

@@ -32,10 +32,10 @@ class TrialPlan:
     memory: float
 
 
-def in_fold(spec: Spec, problem: SearchProblem, rows: int) -> SearchProblem:
+def in_fold(problem: SearchProblem, rows: int) -> SearchProblem:
     """The same problem on a validation fold's training rows."""
     shape = replace(problem.shape, rows=rows)
-    return replace(problem, shape=shape, effort_share=_FOLD_EFFORT_SHARE, wants_scores=spec.choose != "search")
+    return replace(problem, shape=shape, effort_share=_FOLD_EFFORT_SHARE, in_fold=True)
 
 
 def effort_of(spec: Spec, problem: SearchProblem) -> Effort:
@@ -54,7 +54,7 @@ def answer_size(spec: Spec, problem: SearchProblem) -> int:
 def explaining_rounds(problem: SearchProblem, size: int, search_seconds: float) -> int:
     """How many subsets to score for each of `size` chosen units: one without it, and one for each stand-in tried."""
     each_round = size * problem.cost(size).edit
-    if not size or each_round > max(search_seconds / 2, _FAIR_SECONDS):
+    if not size or not problem.wants_extras or each_round > max(search_seconds / 2, _FAIR_SECONDS):
         return 0
     cheap = (0.002 + search_seconds / 20) / each_round
     listed = min(3, _FAIR_SECONDS / 4 / each_round) if problem.criterion.compiled else 0
@@ -64,7 +64,7 @@ def explaining_rounds(problem: SearchProblem, size: int, search_seconds: float) 
 def all_features_seconds(problem: SearchProblem, search_seconds: float) -> float:
     """0 where J of all the features is not worth its cost."""
     cost = problem.criterion.cost(problem.shape, problem.shape.columns)
-    return cost.fresh if is_fair_price(cost.fresh, cost.memory, search_seconds) else 0.0
+    return cost.fresh if problem.wants_extras and is_fair_price(cost.fresh, cost.memory, search_seconds) else 0.0
 
 
 def _preparing_seconds(problem: SearchProblem) -> float:
@@ -91,7 +91,7 @@ def _training_rows(spec: Spec, problem: SearchProblem) -> int:
 
 def trial_plan(spec: Spec, problem: SearchProblem) -> TrialPlan:
     judge, shape, space, train = judge_of(spec), problem.shape, problem.space, _training_rows(spec, problem)
-    searching = effort_of(spec, in_fold(spec, problem, train) if fold_count(spec) else problem).seconds
+    searching = effort_of(spec, in_fold(problem, train) if fold_count(spec) else problem).seconds
 
     def cost(size: int) -> tuple[float, float]:
         return judge.trial_cost(shape, train, shape.rows / 5, problem.columns_of(size))
@@ -107,7 +107,7 @@ def trial_plan(spec: Spec, problem: SearchProblem) -> TrialPlan:
 
 
 def fold_seconds(spec: Spec, problem: SearchProblem) -> float:
-    inner = in_fold(spec, problem, _training_rows(spec, problem))
+    inner = in_fold(problem, _training_rows(spec, problem))
     return _preparing_seconds(inner) + effort_of(spec, inner).seconds + trial_plan(spec, problem).seconds
 
 

@@ -44,7 +44,12 @@ class Plan(Generic[SomeSpec]):
 
 
 def problem_of(spec: Spec, info: TableInfo) -> SearchProblem:
-    return SearchProblem(info, build_space(spec, info), spec.criterion, Shape.of(info), spec.budget or Budget())
+    # Each fit of a caller's own estimator is dear, so one who asks for just a search gets just that.
+    extras = spec.criterion.compiled or bool(spec.validation) or spec.search.validated_by_default
+    space, budget = build_space(spec, info), spec.budget or Budget()
+    return SearchProblem(
+        info, space, spec.criterion, Shape.of(info), budget, choose=spec.choose or "best", wants_extras=extras
+    )
 
 
 def plan(

@@ -58,8 +58,10 @@ def resolve_validation(
             return False
         raise
     # With few rows, one round of folds says little about which features would be chosen again.
-    open_to_repeats = not (asked.folds or asked.repeats or asked.dataset) and outer_folds(planned)[0].seed is not None
-    if open_to_repeats and info.rows < _FEW_ROWS and fold_seconds(planned) <= _CHEAP_FOLD_SECONDS:
+    if asked.folds or asked.repeats or asked.dataset or info.rows >= _FEW_ROWS or not spec.criterion.compiled:
+        return validation
+    shuffled = outer_folds(planned)[0].resolve(info, "validation").seed is not None
+    if shuffled and fold_seconds(planned) <= _CHEAP_FOLD_SECONDS:
         validation.repeats = _REPEATS
     return validation
 
@@ -78,8 +80,9 @@ def _fill_in(validation: Validation, spec: Spec, info: TableInfo, test_info: Tab
     if fold_count(spec) > MAX_FOLDS:
         raise SpecError("validation.repeats", f"folds times repeats can be at most {MAX_FOLDS}")
     outer = outer_folds(spec)[0].resolve(info, "validation")
-    if outer.kind == "time" and validation.repeats > 1:
-        raise SpecError("validation.repeats", "folds in time order are not shuffled, so it must be 1")
+    validation.folds = outer.count(info.rows, info.row_groups)
+    if outer.seed is None and validation.repeats > 1:
+        raise SpecError("validation.repeats", "these folds are not shuffled, so it must be 1")
     if outer.kind == "group" and (info.row_groups or 0) < 3:
         raise SpecError("validation", "it needs three row groups: one to hold out, and two to search with")
 

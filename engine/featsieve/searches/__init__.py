@@ -10,6 +10,7 @@ from featsieve.searches.given import Given
 from featsieve.searches.ranking.boruta import Boruta
 from featsieve.searches.ranking.mutual_information import MutualInformation
 from featsieve.searches.ranking.recursive_elimination import RecursiveElimination
+from featsieve.searches.robust.search import Robust
 from featsieve.searches.sequential.floating import Sbfs, Sffs
 from featsieve.searches.sequential.greedy import Sbs, Sfs
 from featsieve.searches.sequential.individual import Individual
@@ -22,7 +23,8 @@ from featsieve.searches.stochastic.particle_swarm import ParticleSwarm
 from featsieve.searches.stochastic.random_subsets import Random
 
 AnySearch = (
-    Auto
+    Robust
+    | Auto
     | Exhaustive
     | BranchAndBound
     | Individual

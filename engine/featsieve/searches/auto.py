@@ -3,7 +3,14 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from featsieve.evaluation.problem import ROOMY_BYTES, Effort, SearchProblem
-from featsieve.searches.auto_stages import HopefulBranchAndBound, HopefulSbfs, NarrowSffs, Refinement, Screening
+from featsieve.searches.auto_stages import (
+    HopefulBranchAndBound,
+    HopefulExhaustive,
+    HopefulSbfs,
+    NarrowSffs,
+    Refinement,
+    Screening,
+)
 from featsieve.searches.base import Programme, Stage
 from featsieve.searches.complete.branch_and_bound import WIDEST_BOUNDING
 from featsieve.searches.complete.exhaustive import Exhaustive
@@ -62,13 +69,13 @@ class Auto(Programme):
             return [
                 *_floating(problem, spare, 0.5 * boundable),
                 *_bounding(problem, spare, 1.0 * boundable),
-                exhaustive,
+                Stage.of(HopefulExhaustive(), problem),
             ]
         stages = [left.spend(Stage.of(Screening(), problem)), *_floating(problem, left, 0.05 * roomy)]
         if not boundable:
             return stages + _annealing(problem, left, 1.0)
-        # An easy proof comes first. A hard one gains from waiting for annealing's bound.
-        stages += _bounding(problem, left, 0.05)
+        # A proof that promises to end comes first. A hard one gains from waiting for annealing's bound.
+        stages += _bounding(problem, left, 0.05, extension=10)
         hopeful = bool(_bounding(problem, replace(left), 0.6))
         return stages + _annealing(problem, left, 0.3 if hopeful else 1.0) + _bounding(problem, left, 1.0 * hopeful)
 
@@ -96,13 +103,18 @@ def _floating(problem: SearchProblem, left: _EffortLeft, backward_share: float) 
     return stages
 
 
-def _bounding(problem: SearchProblem, left: _EffortLeft, share: float) -> list[Stage]:
+def _bounding(problem: SearchProblem, left: _EffortLeft, share: float, extension: int = 1) -> list[Stage]:
+    """With an `extension`, it may take so many times its share, as long as it forecasts an end within that."""
     search, space = HopefulBranchAndBound(), problem.space
     each = search.seconds_each(problem)
     quota = int(left.count(each, share))
     if quota < max(space.count**2 / 2, search.estimate(problem).evaluations / 1e4):
         return []
-    return [left.spend(Stage(search, Effort(quota, quota * each, space.count), quota))]
+    search = (
+        HopefulBranchAndBound(trial=quota) if extension > 1 else HopefulBranchAndBound(trial=quota // 10, optimism=4)
+    )
+    stage = left.spend(Stage(search, Effort(quota, quota * each, space.count), quota))
+    return [replace(stage, quota=quota * extension)]
 
 
 def _annealing(problem: SearchProblem, left: _EffortLeft, share: float) -> list[Stage]:

@@ -9,6 +9,7 @@ from numpy.random import Generator
 from featsieve.evaluation.problem import Effort, SearchProblem
 from featsieve.searches.base import Search, Shards
 from featsieve.searches.complete.branch_and_bound import BranchAndBound, Frontier
+from featsieve.searches.complete.exhaustive import Exhaustive, Runs
 from featsieve.searches.given import Scored
 from featsieve.searches.sequential.floating import FloatingPosition, Sbfs, Sffs
 from featsieve.searches.stochastic.annealing import Schedule, SimulatedAnnealing
@@ -25,7 +26,7 @@ _AGREEING_CHAINS = 6
 
 def _at_ceiling(evaluator: "Evaluator") -> bool:
     ceiling, top = evaluator.problem.criterion.ceiling, evaluator.archive.top
-    return ceiling is not None and bool(top) and top[0].rounded >= ceiling
+    return ceiling is not None and len(top) == evaluator.top and top[-1].rounded >= ceiling
 
 
 class Screening(Search):
@@ -83,13 +84,32 @@ class HopefulSbfs(Sbfs):
         return super().gives_up(state, evaluator) or _at_ceiling(evaluator)
 
 
+class HopefulExhaustive(Exhaustive):
+    """Stands down once some subset has the best possible J."""
+
+    def split(self, state: Runs, evaluator: "Evaluator") -> Shards | None:
+        return None if _at_ceiling(evaluator) else super().split(state, evaluator)
+
+    def step(self, state: Runs, evaluator: "Evaluator") -> Runs:
+        if _at_ceiling(evaluator):
+            evaluator.give_up()
+        return super().step(state, evaluator)
+
+
 class HopefulBranchAndBound(BranchAndBound):
-    """Stands down once its own forecast is far beyond its quota."""
+    """Stands down once its own forecast is beyond its quota."""
+
+    trial: int = 0
+    """The evaluations that it makes in any case. Forecasts are far out until the bounds have tightened."""
+    optimism: float = 1
+    """How many times too high a forecast is hoped to be."""
 
     def _hopeless(self, state: Frontier, evaluator: "Evaluator") -> bool:
-        return state.whole and bool(
-            state.forecast and state.forecast.left > 4 * (evaluator.limit - evaluator.evaluations)
-        )
+        if not state.whole or evaluator.evaluations - state.began_at < self.trial:
+            return False
+        if state.forecast is None:
+            return evaluator.journal.complete_search is None and self.optimism == 1
+        return state.forecast.left > self.optimism * (evaluator.limit - evaluator.evaluations)
 
     def split(self, state: Frontier, evaluator: "Evaluator") -> Shards | None:
         return None if self._hopeless(state, evaluator) else super().split(state, evaluator)
@@ -109,10 +129,10 @@ class Refinement(SimulatedAnnealing):
 
     def start(self, evaluator: "Evaluator") -> Schedule:
         state, space = super().start(evaluator), evaluator.space
-        if not evaluator.archive.top:
-            return state
+        if not evaluator.archive.top or _at_ceiling(evaluator):
+            return self._unless_settled(state, evaluator)
         best = evaluator.archive.top[0]
-        high = best.size if _at_ceiling(evaluator) else min(space.high, 2 * best.size + 4)
+        high = min(space.high, 2 * best.size + 4)
         if self.width < space.count:
             pool = [*best.units, *space.most_relevant(self.width // (2 if self.probes else 1))]
             pool += [unit for entry in evaluator.archive.by_size if entry.size <= high for unit in entry.units]
@@ -139,6 +159,5 @@ class Refinement(SimulatedAnnealing):
         if not evaluator.archive.top:
             return state
         best = evaluator.archive.top[0]
-        unbeatable = _at_ceiling(evaluator) and best.size <= max(evaluator.space.low, 1)
         agreed = sum(peak >= best.rounded - 1e-9 * abs(best.rounded) for peak in state.peaks) >= _AGREEING_CHAINS
-        return replace(state, waiting=()) if unbeatable or agreed else state
+        return replace(state, waiting=()) if agreed or _at_ceiling(evaluator) else state

@@ -1,3 +1,4 @@
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Literal, Self
@@ -59,7 +60,9 @@ class Given(Search):
 
     def estimate(self, problem: SearchProblem) -> Effort:
         sizes = [min(len(subset), problem.space.count) for subset in self.subsets]
-        return problem.batches(sum(sizes) // len(sizes), 1, len(sizes), fresh=True)._replace(largest=max(sizes))
+        scoring = [problem.batches(size, 1, count, fresh=True) for size, count in Counter(sizes).items()]
+        # Each subset is looked up by name, ranked and listed, which for a cheap criterion is most of the work.
+        return Effort.of([*scoring, Effort(0, 25e-6 * len(sizes) + 2.5e-6 * sum(sizes), 0)])
 
     def start(self, evaluator: "Evaluator") -> Scored:
         return Scored(False)

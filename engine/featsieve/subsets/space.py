@@ -54,10 +54,20 @@ class Space:
     def priced(self) -> bool:
         return self.allowance < math.inf
 
+    @cached_property
+    def _features_and_units(self) -> tuple[Ints, Ints]:
+        free = self.members[: self.count]
+        features = np.array([feature for members in free for feature in members], np.int64)
+        return features, np.repeat(np.arange(self.count), [len(members) for members in free])
+
+    def relevance_of(self, feature_relevance: Floats) -> Floats:
+        """Each free unit's sum."""
+        features, units = self._features_and_units
+        return np.bincount(units, feature_relevance[features], self.count).astype(float)
+
     def ranked(self, feature_relevance: Floats) -> "Space":
         """Units of equal cost put in order of relevance, so that no search depends on the order of the columns."""
-        by_feature = feature_relevance.tolist()
-        relevance = np.array([sum(by_feature[f] for f in unit) for unit in self.members[: self.count]])
+        relevance = self.relevance_of(feature_relevance)
         order = np.lexsort((-relevance, self.costs[:-1]))
         units = [*order.tolist(), *range(self.count, len(self.members))]
         names, members = [self.names[unit] for unit in units], [self.members[unit] for unit in units]

@@ -33,16 +33,16 @@ def interval_of(folds: list[HeldOut], judge: CrossValidated, rows: int, by_class
     """`rows` were held out, and so many of them were of each class."""
     scores = np.array([fold.score for fold in folds], float)
     mean, margin = float(scores.mean()), margin_of(scores, folds)
-    if judge.scoring not in _SHARES:
+    if judge.scoring_name not in _SHARES:
         ceiling = math.inf if judge.ceiling is None else judge.ceiling
         return [mean - margin, min(mean + margin, ceiling)] if margin < math.inf else None
     # Wilson's interval, for as many rows as would give that margin. It stays honest where every row was right.
     held = by_class[by_class > 0]
     count = (
         rows
-        if judge.scoring == "accuracy"
+        if judge.scoring_name == "accuracy"
         else len(held) ** 2 / (1 / held).sum()
-        if judge.scoring in _BY_CLASS
+        if judge.scoring_name in _BY_CLASS
         else held.min()
     )
     variance = mean * (1 - mean)

@@ -2,9 +2,11 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
+from pydantic import PrivateAttr
 
 from featsieve.criteria.base import NANOSECOND, Cost, Criterion, Scorer, Shape
 from featsieve.criteria.cross_validated.fold import Fold, FoldModel, Output, Trial
@@ -19,7 +21,7 @@ from featsieve.steps import Steps
 from featsieve.types import Ints
 
 if TYPE_CHECKING:
-    from featsieve.criteria.cross_validated.measures import Measure
+    from featsieve.criteria.cross_validated.measures import CustomScore, Measure
 
 
 class CrossValidated(Criterion):
@@ -39,8 +41,16 @@ class CrossValidated(Criterion):
     """What a fold's model keeps for each of the fold's cells."""
     failure: ClassVar[str] = "the model could not be fitted, or a fold's labels leave the scoring undefined"
 
-    @abstractmethod
-    def model(self, fold: Fold) -> FoldModel: ...
+    _custom: tuple[str, "Callable[[list[str]], CustomScore]"] | None = PrivateAttr(None)
+
+    def with_custom_score(self, name: str, for_classes: "Callable[[list[str]], CustomScore]") -> Self:
+        """A copy that is scored by a function in this process, in place of `scoring`."""
+        copy = self.model_copy()
+        copy._custom = name, for_classes
+        return copy
+
+    def model(self, fold: Fold) -> FoldModel:
+        raise NotImplementedError
 
     @abstractmethod
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
@@ -48,7 +58,7 @@ class CrossValidated(Criterion):
 
     @property
     def scoring_name(self) -> str:
-        return self.scoring or ""
+        return self._custom[0] if self._custom else self.scoring or ""
 
     def fold(self, design: Design, split: Split) -> Fold:
         alone, samples = split[0] is split[1], design.samples.take(split[0])
@@ -61,7 +71,9 @@ class CrossValidated(Criterion):
     def measure(self, classes: list[str]) -> "Measure":
         from featsieve.criteria.cross_validated.measures import Measure
 
-        return Measure(self.scoring or "r2", self.output, -1, np.zeros(()))
+        return Measure(
+            self.scoring or "r2", self.output, -1, np.zeros(()), self._custom[1](classes) if self._custom else None
+        )
 
     def prepare(self, design: Design) -> Scorer:
         from featsieve.criteria.cross_validated.scorer import CrossValidatedScorer
@@ -84,7 +96,9 @@ class CrossValidated(Criterion):
 
     @property
     def ceiling(self) -> float | None:
-        return None if self.scoring == "neg_cost" else 0.0 if (self.scoring or "").startswith("neg_") else 1.0
+        if self._custom or self.scoring in (None, "neg_cost"):
+            return None
+        return 0.0 if (self.scoring or "").startswith("neg_") else 1.0
 
     def _folds(self, shape: Shape) -> tuple[int, float, float]:
         """How many models a subset takes, and the rows that each trains on and tests on."""

@@ -1,5 +1,6 @@
 """The settings that are about classes. A model that also predicts numbers refuses them for such a table."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 import numpy as np
@@ -35,13 +36,11 @@ class Classifier(CrossValidated):
     order of the dataset's `classes`, or objects by label, where what is left out costs 0."""
 
     def measure(self, classes: list[str]) -> "Measure":
-        from featsieve.criteria.cross_validated.measures import Measure
-
         costs = self.cost_matrix
         if isinstance(costs, dict):
             costs = [[costs.get(true, {}).get(predicted, 0.0) for predicted in classes] for true in classes]
         positive = classes.index(self.positive_class) if self.positive_class in classes else -1
-        return Measure(self.scoring or "accuracy", self.output, positive, np.array(costs or 0.0))
+        return replace(super().measure(classes), positive=positive, costs=np.array(costs or 0.0))
 
     def fill_in(self, info: TableInfo, field: str) -> None:
         if not info.classes:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +12,18 @@ from numpy.typing import NDArray
 from featsieve.data.columns.scaling import Scaling
 from featsieve.steps import Steps, at_once
 from featsieve.subsets.moves import Moves
-from featsieve.types import Floats, Ints
+from featsieve.types import Bools, Floats, Ints
 
 Output = Literal["logits", "log_joint", "probabilities", "margins"]
 """What a classifier's decisions are. Each is highest for the predicted class. A regressor's are its predictions."""
+
+
+class NativeCells(NamedTuple):
+    """For a model that handles categories and gaps itself, whose fold has one row of raw cells for each feature."""
+
+    row_of: Ints
+    """By column: the row that holds its feature."""
+    categorical: Bools
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,7 @@ class Fold:
     standard: bool
     leaves_self_out: bool = False
     """The test rows are the training rows, and each must be judged by the others."""
+    native: NativeCells | None = None
 
     @cached_property
     def row_weights(self) -> Floats:

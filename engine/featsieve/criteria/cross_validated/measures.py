@@ -1,6 +1,7 @@
 """Every `scoring`, for a batch of subsets at once. Each equals scikit-learn's scorer of the same name."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,9 @@ from featsieve.compiled.jit import kernel
 from featsieve.criteria.cross_validated.fold import Output
 from featsieve.criteria.cross_validated.scorings import OF_CONFIDENCE, OF_NUMBERS, RANKING, Scoring
 from featsieve.types import Floats, Ints
+
+CustomScore = Callable[[Floats, NDArray[Any], Floats], float]
+"""From one subset's probabilities, margins or predictions as classes x rows, the true labels and the rows' weights."""
 
 _BLOCK = 256
 
@@ -47,9 +51,15 @@ class Measure:
     output: Output
     positive: int
     costs: Floats
+    custom: CustomScore | None = None
 
     def summary(self, decisions: Floats, truth: NDArray[Any], weights: Floats) -> Floats:
         """What `scores` needs of one fold, from its decisions: moves x classes x test rows."""
+        if self.custom:
+            answers = (
+                decisions if self.output == "margins" or decisions.shape[1] == 1 else self._probabilities(decisions)
+            )
+            return np.array([np.nan if np.isnan(own[0, 0]) else self.custom(own, truth, weights) for own in answers])
         if self.scoring not in OF_NUMBERS + OF_CONFIDENCE:
             return confusions_of(decisions, truth, weights)
         with np.errstate(all="ignore"):

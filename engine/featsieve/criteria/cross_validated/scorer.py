@@ -1,6 +1,7 @@
 """Cross-validation of any model on batches of subsets."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import ClassVar, Protocol
 
 import numpy as np
@@ -147,4 +148,5 @@ def _without_row(whole: Fold, design: Design, row: int) -> Fold:
     others = np.delete(np.arange(len(whole.labels)), row)
     samples = design.samples.take(others)
     train, test = whole.train.take(others, axis=1), whole.train[:, row : row + 1].copy()
-    return Fold(train, samples.labels, samples.classes, samples.weights, test, whole.scaling, whole.standard)
+    own = replace(whole, train=train, test=test, leaves_self_out=False)
+    return replace(own, labels=samples.labels, classes=samples.classes, weights=samples.weights)

@@ -102,7 +102,7 @@ class SvmModel(FoldModel):
         gammas, _scratch.user = self.gammas(subsets), work
         while not _fit_each(self._rows, subsets, gammas, dual, work, _TERMS_A_CALL // (size + 8), decisions):
             yield
-            if _scratch.user is not work:
+            if getattr(_scratch, "user", None) is not work:
                 dual.cached[:], _scratch.user = -1, work
 
 

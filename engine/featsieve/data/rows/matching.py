@@ -4,33 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from featsieve.arrays import bounds_of
-from featsieve.data.levels import as_numbers, cell_text
+from featsieve.data.conforming import conformed, misfits
 from featsieve.data.sparse import SparseValues
 from featsieve.data.table import ClassCount, Table, TableInfo
 from featsieve.data.wording import listing
 from featsieve.errors import SpecError
-from featsieve.types import Floats, Ints
+from featsieve.types import Floats
 
 _FIELD = "validation.dataset"
 
 
 def check_test_set(info: TableInfo, test: TableInfo) -> None:
-    theirs = {feature.name: feature for feature in test.features}
-    # A sparse file names only the features that it has a cell for.
-    if test.nonzeros is None and (absent := [each.name for each in info.features if each.name not in theirs]):
-        raise SpecError(_FIELD, f"the test set has no feature {listing(absent)}; upload both with the same options")
-    for feature in info.features:
-        other = theirs.get(feature.name, feature)
-        if feature.kind != "categorical" == other.kind and other.missing < test.rows:
-            raise SpecError(
-                _FIELD,
-                f"{feature.name!r} is {feature.kind} in the dataset but {other.kind} in the test set; "
-                "upload both with the same `categorical`",
-            )
+    if causes := misfits(test, info):
+        raise SpecError(_FIELD, f"{'; '.join(causes[:10])}; upload both with the same options")
     labels = [each.label for each in test.classes]
-    if not info.classes and as_numbers(labels) is None:
-        raise SpecError(_FIELD, f"the dataset's target is a number, and the test set's holds {listing(labels)}")
     known = [each.label for each in info.classes]
     if known and labels and not set(_matched(labels, known)) & set(known):
         raise SpecError(_FIELD, f"the test set has the classes {listing(labels)}, and the dataset {listing(known)}")
@@ -54,17 +41,16 @@ def with_test_rows(table: Table, test: Table) -> tuple[Table, list[str]]:
 
     Its `info` stays that of the training rows, but for any classes that only the test set has.
     """
-    info, labels, notes = _labels(table.info, test)
-    place = {feature.name: index for index, feature in enumerate(test.info.features)}
-    theirs, categories = np.array([place.get(feature.name, -1) for feature in info.features]), dict(table.categories)
+    test = conformed(test, table.info)
+    (info, labels, notes), categories = _labels(table.info, test), dict(table.categories)
     values: Floats | SparseValues
     if isinstance(table.values, SparseValues) and isinstance(test.values, SparseValues) and not categories:
-        values = _sparse_rows_after(table.values, test.values, theirs)
+        values = _sparse_rows_after(table.values, test.values)
     else:
-        cells = np.where(theirs[:, None] < 0, 0.0, test.take(theirs.clip(0)))
+        cells = test.take(np.arange(len(info.features)))
         for feature, names in table.categories.items():
-            categories[feature] = _recode(cells[feature], test.categories.get(theirs[feature]), names)
-        values = np.hstack([table.take(np.arange(len(theirs))), cells])
+            categories[feature] = _recode(cells[feature], test.categories[feature], names)
+        values = np.hstack([table.take(np.arange(len(cells))), cells])
     weights = groups = None
     if table.weights is not None or test.weights is not None:
         weights = np.concatenate(
@@ -79,10 +65,7 @@ def with_test_rows(table: Table, test: Table) -> tuple[Table, list[str]]:
 def _labels(info: TableInfo, test: Table) -> tuple[TableInfo, np.ndarray, list[str]]:
     spelt, codes = [each.label for each in test.info.classes], test.labels
     if not info.classes:
-        return info, np.array(spelt, float)[codes] if spelt else codes, []
-    if not spelt:
-        numbers, codes = np.unique(codes, return_inverse=True)
-        spelt = [str(cell_text(number)) for number in numbers]
+        return info, codes, []
     known = [each.label for each in info.classes]
     matched, notes = _matched(spelt, known), []
     if renamed := [f"{old!r} as {new!r}" for old, new in zip(spelt, matched, strict=True) if old != new]:
@@ -99,25 +82,16 @@ def _labels(info: TableInfo, test: Table) -> tuple[TableInfo, np.ndarray, list[s
     )
 
 
-def _recode(cells: Floats, spelt: list[str] | None, known: list[str]) -> list[str]:
+def _recode(cells: Floats, spelt: list[str], known: list[str]) -> list[str]:
     """Turn a test feature's cells into places among the dataset's categories and its new ones. Returns those."""
     present = ~np.isnan(cells)
-    if spelt is None:
-        numbers, cells[present] = np.unique(cells[present], return_inverse=True)
-        spelt = [str(cell_text(number)) for number in numbers]
     code_of = {name: code for code, name in enumerate(dict.fromkeys([*known, *spelt]))}
     cells[present] = np.array([code_of[name] for name in spelt], float)[cells[present].astype(int)]
     return list(code_of)
 
 
-def _sparse_rows_after(own: SparseValues, other: SparseValues, theirs: Ints) -> SparseValues:
-    ours = np.full(other.shape[0] + 1, -1)
-    ours[theirs] = np.arange(len(theirs))
-    features = np.append(
-        np.repeat(np.arange(len(theirs)), np.diff(own.starts)), np.repeat(ours[:-1], np.diff(other.starts))
-    )
-    order = np.argsort(features, kind="stable")[np.count_nonzero(features < 0) :]
+def _sparse_rows_after(own: SparseValues, other: SparseValues) -> SparseValues:
+    features = np.concatenate([np.repeat(np.arange(each.shape[0]), np.diff(each.starts)) for each in (own, other)])
+    order = np.argsort(features, kind="stable")
     rows, cells = np.append(own.rows, other.rows + own.height)[order], np.append(own.cells, other.cells)[order]
-    return SparseValues(
-        bounds_of(np.bincount(features[order], minlength=len(theirs))), rows, cells, own.height + other.height
-    )
+    return SparseValues(own.starts + other.starts, rows, cells, own.height + other.height)

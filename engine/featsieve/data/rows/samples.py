@@ -79,6 +79,16 @@ class Samples:
             joined if np.bincount(joined).max() <= 2 * np.bincount(self.groups).max() + len(self) / 10 else self.groups
         )
 
+    def drawn_evenly(self, count: int, random: np.random.Generator) -> Ints:
+        """The places of at most `count` rows, ascending, with as many of each class as that leaves room for."""
+        if len(self) <= count:
+            return np.arange(len(self))
+        sizes, parts = np.bincount(self.strata), list[Ints]()
+        for place, label in enumerate(np.argsort(sizes, kind="stable")):
+            share = max((count - sum(map(len, parts))) // (len(sizes) - place), 2)
+            parts.append(random.choice(np.flatnonzero(self.strata == label), min(share, sizes[label]), replace=False))
+        return np.sort(np.concatenate(parts))
+
     def drawn(self, among: Ints, count: int | None, seed: int = 0) -> Ints:
         """About `count` of the places `among`, ascending, drawn so that each class keeps its share and a row."""
         if count is None or len(among) <= count:

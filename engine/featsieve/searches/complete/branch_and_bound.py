@@ -83,6 +83,12 @@ class BranchAndBound(Search):
         )
         return Effort(evaluations, evaluations * self.seconds_each(problem), space.count)
 
+    def state_bytes(self, problem: SearchProblem) -> float:
+        return problem.space.count**2 / 8
+
+    def working_bytes(self, problem: SearchProblem) -> float:
+        return 24 * problem.space.count**2
+
     def start(self, evaluator: "Evaluator") -> Frontier:
         space, began_at = evaluator.space, evaluator.evaluations
         evaluator.score(Moves.listing([np.arange(space.count)]))

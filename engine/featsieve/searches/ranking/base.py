@@ -21,11 +21,12 @@ class Ranking(Search):
         return 28 * rows * problem.columns_of(units)
 
 
-def leading(order: Ints, sizes: list[int], space: Space) -> list[Subset]:
+def leading(order: Ints, sizes: list[int], space: Space, distinct: bool = True) -> list[Subset]:
     """For each size, the first units of a ranking that can be afforded. Units that it lacks follow by relevance."""
     rest = space.most_relevant(space.count)
     order = np.append(order, rest[~np.isin(rest, order)])
-    return list(dict.fromkeys(space.fill(order, size) for size in sizes))
+    subsets = [space.fill(order, size) for size in sizes]
+    return list(dict.fromkeys(subsets)) if distinct else subsets
 
 
 def scoring_effort(problem: SearchProblem, sizes: list[int]) -> Effort:

@@ -1,7 +1,6 @@
 """The rows and units that a search's own models are fitted to: all of them, unless the table is too large for that."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,8 +20,7 @@ _MOST_CELLS = 1 << 24
 def candidate_shape(problem: SearchProblem) -> tuple[int, int]:
     """How many rows, and how many free units."""
     rows, space = min(problem.shape.rows, _MOST_ROWS), problem.space
-    each = problem.columns_of(space.count) / max(space.count, 1)
-    return rows, min(space.count, max(int(_MOST_CELLS / rows / each), space.low))
+    return rows, min(space.count, max(int(_MOST_CELLS / rows / problem.unit_columns), space.low))
 
 
 @dataclass(frozen=True)
@@ -36,21 +34,18 @@ class Candidates:
     free: int
 
     @staticmethod
-    def of(evaluator: "Evaluator", free: Ints | None = None, rows: int | None = None) -> "Candidates":
-        """Of these free units, by default the most relevant that there is room for."""
-        space, design, (columns, starts) = evaluator.space, evaluator.journal.design, evaluator.journal.unit_columns
-        most_rows, count = candidate_shape(evaluator.problem)
+    def of(evaluator: "Evaluator", free: Ints | None = None, design: Design | None = None) -> "Candidates":
+        """Of these free units and this design's rows: by default the most relevant that there is room for, and all."""
+        space, (columns, starts) = evaluator.space, evaluator.journal.unit_columns
+        rows, count = candidate_shape(evaluator.problem)
         free = space.most_relevant(count) if free is None else free
+        if design is None:
+            design = evaluator.journal.design
+            design = design.on_rows(design.samples.drawn(np.arange(len(design.samples)), rows))
         units = np.append(np.sort(free), np.arange(space.count, len(space.members)))
         widths = np.diff(starts)[units]
         wanted, owners = columns[ranges(starts[units], widths)], np.repeat(np.arange(len(units)), widths)
-        design = design.on_rows(design.samples.drawn(np.arange(len(design.samples)), rows or most_rows))
         return Candidates(design.on_columns(np.sort(wanted)), units, owners[wanted.argsort()], len(free))
-
-    @cached_property
-    def in_unit_order(self) -> Ints:
-        """The columns, in an order that does not depend on the table's."""
-        return np.argsort(self.owners, kind="stable")
 
     def by_unit(self, by_column: Floats) -> Floats:
         """Each free unit's sum."""

@@ -56,6 +56,13 @@ class AntColony(Evolving):
     state_type = Colony
 
     @property
+    def breeding(self) -> int:
+        return self.ants
+
+    def state_bytes(self, problem: SearchProblem) -> float:
+        return 12 * problem.space.count
+
+    @property
     def rounds(self) -> int:
         return self.iterations or 1
 

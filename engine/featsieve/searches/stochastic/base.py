@@ -46,6 +46,12 @@ def population_round(problem: SearchProblem, members: float) -> Effort:
     return Effort(members, scoring.seconds + breeding, min(problem.space.high, problem.space.low + 2 * _FIRST_SIZES))
 
 
+def masks_bytes(problem: SearchProblem, members: int) -> float:
+    """What so many subsets take in a checkpoint, where long runs of features that are left out compress well."""
+    space = problem.space
+    return members * min(space.count / 3, space.count / 150 + 6 * min(space.high, space.low + 2 * _FIRST_SIZES))
+
+
 @dataclass(frozen=True)
 class Population:
     masks: Array
@@ -68,6 +74,14 @@ class Evolving(Stochastic):
     @property
     @abstractmethod
     def rounds(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def breeding(self) -> int:
+        """How many subsets a round makes at once."""
+
+    def working_bytes(self, problem: SearchProblem) -> float:
+        return 48 * self.breeding * problem.space.count
 
     def finished(self, state: Any) -> bool:
         return bool(state.round >= self.rounds)

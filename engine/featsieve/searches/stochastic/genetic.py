@@ -12,6 +12,7 @@ from featsieve.searches.stochastic.base import (
     Share,
     default_rounds,
     first_population,
+    masks_bytes,
     mutate,
     pick,
     population_round,
@@ -43,6 +44,13 @@ class Genetic(Evolving):
     0 or `false` gives the plain algorithm."""
 
     state_type = Population
+
+    @property
+    def breeding(self) -> int:
+        return self.population
+
+    def state_bytes(self, problem: SearchProblem) -> float:
+        return masks_bytes(problem, self.population)
 
     @property
     def rounds(self) -> int:

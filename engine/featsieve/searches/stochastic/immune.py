@@ -12,6 +12,7 @@ from featsieve.searches.stochastic.base import (
     Share,
     default_rounds,
     first_population,
+    masks_bytes,
     mutate,
     population_round,
 )
@@ -39,6 +40,13 @@ class Immune(Evolving):
     """The share of the population, worst first, that each generation replaces at random."""
 
     state_type = Population
+
+    @property
+    def breeding(self) -> int:
+        return len(self._parents())
+
+    def state_bytes(self, problem: SearchProblem) -> float:
+        return masks_bytes(problem, self.population)
 
     @property
     def rounds(self) -> int:

@@ -12,6 +12,7 @@ from featsieve.searches.stochastic.base import (
     Share,
     default_rounds,
     first_population,
+    masks_bytes,
     pick,
     population_round,
 )
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 class Swarm:
     positions: Array
     velocities: Array
+    """In 127ths of their bound, so that a checkpoint takes a byte for each at most."""
     bests: Array
     best_scores: Array
     round: int
@@ -51,6 +53,13 @@ class ParticleSwarm(Evolving):
     state_type = Swarm
 
     @property
+    def breeding(self) -> int:
+        return self.particles
+
+    def state_bytes(self, problem: SearchProblem) -> float:
+        return 2 * masks_bytes(problem, self.particles) + self.particles * problem.space.count / 2
+
+    @property
     def rounds(self) -> int:
         return self.iterations or 1
 
@@ -63,7 +72,7 @@ class ParticleSwarm(Evolving):
 
     def start(self, evaluator: "Evaluator") -> Swarm:
         masks, scores = first_population(self.particles, evaluator, evaluator.random())
-        return Swarm(masks, np.zeros(masks.shape, np.float32), masks, scores, 0)
+        return Swarm(masks, np.zeros(masks.shape, np.int8), masks, scores, 0)
 
     def step(self, state: Swarm, evaluator: "Evaluator") -> Swarm:
         random, space, shape = evaluator.random(1, state.round), evaluator.space, state.positions.shape
@@ -72,7 +81,7 @@ class ParticleSwarm(Evolving):
         swarm_pull = self.social * random.random(shape, np.float32) * (leader - here)
         # At this bound a particle that has settled still changes a feature or two.
         bound = np.float32(np.log(evaluator.problem.neighbours + 1) / 2 + 0.3)
-        velocities = (self.inertia * state.velocities + own_pull + swarm_pull).clip(-bound, bound)
+        velocities = (self.inertia * bound / 127 * state.velocities + own_pull + swarm_pull).clip(-bound, bound)
         # A velocity plus logistic noise is positive with the sigmoid's probability; `pick` then mends the size.
         draws = velocities + random.logistic(size=shape)
         followed = np.where(random.random(self.particles) < 0.5, state.bests.sum(axis=1), leader.sum())
@@ -81,4 +90,5 @@ class ParticleSwarm(Evolving):
         )
         scores = evaluator.score(Moves.marked(positions))
         bests = np.where((scores >= state.best_scores)[:, None], positions, state.bests)
-        return Swarm(positions, velocities, bests, np.maximum(scores, state.best_scores), state.round + 1)
+        kept = np.rint(velocities * (127 / bound)).astype(np.int8)
+        return Swarm(positions, kept, bests, np.maximum(scores, state.best_scores), state.round + 1)

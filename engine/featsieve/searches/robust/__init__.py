@@ -1,0 +1,1 @@
+"""The default search, which looks for features that hold up on new rows."""

@@ -1,0 +1,91 @@
+"""Cuts the units down to a few dozen, by three views that miss different things."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from featsieve.data.columns.design import Design
+from featsieve.searches.ranking.candidates import Candidates
+from featsieve.searches.robust import limits
+from featsieve.searches.robust.scaled import Scaled, scaled_rows
+from featsieve.steps import Steps
+from featsieve.trees.forest import Forest, Growth
+from featsieve.types import Floats, Ints
+
+if TYPE_CHECKING:
+    from featsieve.evaluation.evaluator import Evaluator
+
+_STRONGEST_ALONE = 6
+_MOST_ADDED = 8
+_FORWARD_ROWS = 4000
+
+
+@dataclass(frozen=True)
+class Shortlist:
+    units: Ints
+    importances: Floats
+    """By the last forest. A unit that only another view put forward has the least of them."""
+    rest: Ints
+    """The other free units, best first."""
+
+
+def shortlist(evaluator: "Evaluator", design: Design, length: int, random: np.random.Generator) -> Steps[Shortlist]:
+    """A forest sees interactions, the F statistic weak effects, and a linear fit what only corrects another feature."""
+    space, features = evaluator.space, evaluator.problem.info.features
+    relevance = space.relevance_of(design.relevance)
+    yield
+    ranked = np.argsort(-relevance, kind="stable")
+    room = max(int(limits.forest_units(len(design.samples)) / evaluator.problem.unit_columns), length)
+    # A wild cell hides a feature from the F statistic, but not from a forest.
+    wild = [unit for unit in ranked[room:] if features[space.members[unit][0]].outliers][: room // 4]
+    sample = design.on_rows(design.samples.drawn_evenly(limits.FOREST_ROWS, random))
+    candidates = Candidates.of(evaluator, np.append(ranked[:room], np.array(wild, np.int64)), sample)
+    order, importances = yield from _eliminate(candidates, length, random)
+    units, extra = candidates.units[order], ranked[:_STRONGEST_ALONE]
+    if len(order) > length:
+        few = candidates.design.on_rows(sample.samples.drawn_evenly(_FORWARD_ROWS, random))
+        places = candidates.owners[_significant_additions(scaled_rows(few))]
+        extra = np.append(extra, candidates.units[places[places < candidates.free]])
+    listed = np.array(list(dict.fromkeys([*units[:length].tolist(), *extra.tolist()])))
+    rest = np.append(units, ranked[~np.isin(ranked, units)])
+    importances = np.pad(importances, (0, len(listed) - len(importances)), "minimum")
+    return Shortlist(listed, importances, rest[~np.isin(rest, listed)])
+
+
+def _eliminate(candidates: Candidates, length: int, random: np.random.Generator) -> Steps[tuple[Ints, Floats]]:
+    """The free candidates' places, best first, and the importances of the first `length`."""
+    forest, rows = Forest.on(candidates.design), len(candidates.design.samples)
+    order, size = np.arange(candidates.free), candidates.free
+    while True:
+        yield
+        kept = np.append(order[:size], np.arange(candidates.free, len(candidates.units)))
+        columns, by_column = np.flatnonzero(np.isin(candidates.owners, kept)), np.zeros(len(candidates.owners))
+        growth = Growth(limits.trees_for(rows) * (2 if size <= length else 1), seed=int(random.integers(2**32)))
+        by_column[columns] = yield from forest.importances(
+            columns, growth, math.isqrt(len(columns)), min(rows, limits.TREE_ROWS)
+        )
+        importances = candidates.by_unit(by_column)
+        order[:size] = order[:size][np.argsort(-importances[order[:size]], kind="stable")]
+        if size <= length:
+            return order, importances[order[:size]]
+        size = max(int(size * limits.KEPT_SHARE), length)
+
+
+def _significant_additions(scaled: Scaled) -> list[int]:
+    """The columns of forward least squares, for as long as each gains more than the best of so many would by chance."""
+    (width, rows), weighted = scaled.values.shape, scaled.values * scaled.weights
+    variances = np.einsum("ij,ij->i", weighted, scaled.values) + 3 / rows
+    products, unexplained, factors, chosen = weighted @ scaled.targets.T, 1.0, np.empty((0, width)), list[int]()
+    while len(chosen) < min(_MOST_ADDED, width):
+        gains = (products**2).sum(axis=1) / np.maximum(variances, 1e-9)
+        gains[chosen] = 0
+        best = int(gains.argmax())
+        if gains[best] * rows < unexplained * (2 * math.log(width) + math.log(rows)):
+            break
+        factor = (weighted @ scaled.values[best] - factors[:, best] @ factors) / math.sqrt(variances[best])
+        products = products - np.outer(factor, products[best] / math.sqrt(variances[best]))
+        variances, unexplained = variances - factor**2, unexplained - gains[best]
+        factors, chosen = np.vstack([factors, factor]), [*chosen, best]
+    return chosen

@@ -1,0 +1,1 @@
+"""`featsieve.SubsetSelector`: the engine as a scikit-learn selector."""

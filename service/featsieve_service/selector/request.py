@@ -1,0 +1,149 @@
+"""From a selector's parameters to a spec."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from pydantic import ValidationError
+from sklearn.base import is_classifier, is_regressor
+from sklearn.utils.validation import has_fit_parameter
+
+from featsieve.criteria.base import Criterion
+from featsieve.criteria.cross_validated.base import CrossValidated
+from featsieve.data.levels import cell_text
+from featsieve.data.reading import ReadOptions
+from featsieve.errors import SpecError
+from featsieve.planning.defaults import check_fit, with_defaults
+from featsieve.spec import Spec
+from featsieve.types import Json, Model
+from featsieve_service.selector.caller_data import CallerData
+from featsieve_service.selector.estimator import CallerEstimator, final_step
+from featsieve_service.selector.recognition import compiled_scoring, compiled_settings
+from featsieve_service.selector.scoring import ScorerOnAnswers, scorer_of
+from featsieve_service.selector.splits import CallerSplits
+
+_READING = ("task", "ignore", "keep", "categorical", "missing", "row_group", "row_order", "row_weight")
+
+
+def is_estimator(criterion: Any) -> bool:
+    if isinstance(criterion, type):
+        raise SpecError("criterion", f"give an estimator and not its class, as in {criterion.__name__}()")
+    return hasattr(criterion, "fit")
+
+
+def read_options(parameters: Json) -> ReadOptions:
+    given, model = (
+        {name: plain(parameters[name]) for name in _READING if parameters[name] is not None},
+        parameters["criterion"],
+    )
+    if is_estimator(model) and (is_classifier(model) or is_regressor(model)):
+        given.setdefault("task", "classification" if is_classifier(model) else "regression")
+    return ReadOptions.model_validate(given)
+
+
+def spec_of(parameters: Json, data: CallerData, processes: int) -> Spec:
+    model, scoring, cv = parameters["criterion"], parameters["scoring"], parameters["cv"]
+    own = is_estimator(model)
+    fields = {
+        name: plain(value) for name, value in parameters.items() if name in Spec.model_fields and value is not None
+    }
+    spec = Spec.model_validate(
+        _by_name({name: value for name, value in fields.items() if name != "criterion" or not own}, data)
+    )
+    if spec.test_dataset:
+        raise SpecError("validation.dataset", "only the service has datasets; score a Pipeline on your test set")
+    if not own and scoring is None and cv is None:
+        return spec
+    splits = None if cv is None else CallerSplits.of(cv, data)
+    if own:
+        criterion: Criterion = _compiled(model, scoring, splits, data) or _as_it_is(model, scoring, data, processes)
+    else:
+        spec = with_defaults(spec, data.table.info)
+        criterion = _scored(spec.criterion, scoring, data)
+    return spec.model_copy(update={"criterion": criterion.model_copy(update={"cv": splits} if splits else {})})
+
+
+def _scored(criterion: Criterion, scoring: Any, data: CallerData) -> CrossValidated:
+    if not isinstance(criterion, CrossValidated):
+        field = "cv" if scoring is None else "scoring"
+        raise SpecError(field, f"{criterion.name} has no folds and no model to score; use a criterion such as 'knn'")
+    if scoring is None:
+        return criterion
+    if settings := compiled_scoring(scoring, data):
+        given = {
+            name: value for name, value in settings.items() if name == "scoring" or not getattr(criterion, name, 1)
+        }
+        return criterion.model_copy(update=given)
+    unweighted = criterion.model_copy(update={"scoring": "accuracy" if data.table.info.classes else "r2"})
+    return unweighted.with_custom_score(
+        str(scoring), ScorerOnAnswers(scorer_of(scoring), data, criterion.output == "margins")
+    )
+
+
+def _compiled(model: Any, scoring: Any, splits: CallerSplits | None, data: CallerData) -> Criterion | None:
+    info = data.table.info
+    settings = compiled_settings(model, data)
+    scored = compiled_scoring(("accuracy" if info.classes else "r2") if scoring is None else scoring, data)
+    if settings and scored:
+        with suppress(ValidationError, SpecError):
+            criterion = Spec.model_validate({"criterion": plain(settings | scored)}).criterion
+            check_fit(criterion, info, "criterion")
+            return criterion.model_copy(update={"cv": splits} if splits else {}).resolve(info)
+    return None
+
+
+def _as_it_is(model: Any, scoring: Any, data: CallerData, processes: int) -> CallerEstimator:
+    last = final_step(model)[1]
+    if data.table.weights is not None and not has_fit_parameter(last, "sample_weight"):
+        raise SpecError("criterion", f"{type(last).__name__} cannot weigh rows; use a model that takes sample_weight")
+    usual = "accuracy" if is_classifier(model) else "r2" if is_regressor(model) else "score"
+    return CallerEstimator.of(model, scorer_of(scoring), usual if scoring is None else str(scoring), data, processes)
+
+
+def _by_name(fields: Json, data: CallerData) -> Json:
+    """Indices count the columns of X. Where some were set aside, they become names, and excluding one does nothing."""
+    if len(data.places) == data.X.shape[1]:
+        return fields
+    columns, features = [str(name) for name in data.X.columns], [each.name for each in data.table.info.features]
+    aside = set(columns) - set(features)
+
+    def named(references: Any) -> Any:
+        if isinstance(references, dict):
+            return {key: named(each) if isinstance(each, list) else each for key, each in references.items()}
+        if isinstance(references, list):
+            return [named(each) for each in references]
+        return columns[references] if type(references) is int and 0 <= references < len(columns) else references
+
+    fields = fields | {
+        name: named(fields[name]) for name in ("include", "exclude", "feature_groups", "search") if name in fields
+    }
+    for name in fields.get("include") or ():
+        if isinstance(name, str) and name in aside:
+            raise SpecError(
+                "include", f"{name!r} was set aside as no feature; name it in `keep` too, as in keep=[{name!r}]"
+            )
+    if isinstance(fields.get("exclude"), list):
+        fields["exclude"] = [name for name in fields["exclude"] if not (isinstance(name, str) and name in aside)]
+    return fields
+
+
+def described(spec: Spec) -> Spec:
+    """Without the caller's objects and rows, which a fitted selector must not carry to wherever it is saved."""
+
+    def bare(model: Any) -> Any:
+        if not isinstance(model, Model):
+            return model
+        return type(model).model_construct(**{name: bare(value) for name, value in model})
+
+    copy: Spec = bare(spec)
+    return copy
+
+
+def plain(value: Any) -> Any:
+    """As JSON would hold it. Parameter grids give NumPy's numbers, and class labels are text in a spec."""
+    if isinstance(value, Mapping):
+        own = {cell_text(name): plain(each) for name, each in value.items()}
+        return own | ({"positive_class": cell_text(own["positive_class"])} if "positive_class" in own else {})
+    if isinstance(value, list | tuple | range):
+        return [plain(each) for each in value]
+    return plain(value.tolist()) if hasattr(value, "tolist") else value

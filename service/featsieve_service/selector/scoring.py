@@ -1,0 +1,71 @@
+"""A caller's `scoring`, for an estimator of theirs or for the answers of a compiled model."""
+
+import difflib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import get_scorer, get_scorer_names
+
+from featsieve.criteria.cross_validated.measures import CustomScore
+from featsieve.errors import SpecError
+from featsieve.types import Floats
+from featsieve_service.selector.caller_data import CallerData
+
+
+def scorer_of(scoring: Any) -> Any:
+    if scoring is None:
+        return _own_score
+    if callable(scoring) or (isinstance(scoring, str) and scoring in get_scorer_names()):
+        return get_scorer(scoring)
+    example = next(iter(difflib.get_close_matches(str(scoring), get_scorer_names(), n=1)), "roc_auc")
+    raise SpecError("scoring", f"give one of scikit-learn's names, such as {example!r}, or a scorer from make_scorer")
+
+
+def _own_score(model: Any, X: Any, y: Any, **weights: Any) -> Any:
+    return model.score(X, y, **weights)
+
+
+class _Numbers(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """These stand in for a fitted model before a scorer. X is the compiled model's answers, as rows x classes."""
+
+    def predict(self, X: Floats) -> Floats:
+        return X[:, 0]
+
+
+class _Classes(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    classes_: np.ndarray
+
+    def predict(self, X: Floats) -> Any:
+        return self.classes_[X.argmax(axis=1)]
+
+
+class _Probabilities(_Classes):
+    def predict_proba(self, X: Floats) -> Floats:
+        return X
+
+
+class _Margins(_Classes):
+    def decision_function(self, X: Floats) -> Floats:
+        return X[:, 1] - X[:, 0] if X.shape[1] == 2 else X
+
+
+@dataclass(frozen=True)
+class ScorerOnAnswers:
+    scorer: Any
+    data: CallerData
+    margins: bool
+
+    def __call__(self, classes: list[str]) -> CustomScore:
+        model = (_Margins if self.margins else _Probabilities)() if classes else _Numbers()
+        values, order = self.data.class_values(classes) if classes else np.empty(0), np.zeros(1, int)
+        if classes:
+            order = values.argsort()
+            model.classes_ = values[order]
+
+        def score(answers: Floats, truth: np.ndarray, weights: Floats) -> float:
+            weighted = {} if self.data.table.weights is None else {"sample_weight": weights}
+            return float(self.scorer(model, answers[order].T, values[truth] if classes else truth, **weighted))
+
+        return score
