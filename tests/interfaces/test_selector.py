@@ -9,6 +9,7 @@ from sklearn.datasets import load_wine
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import SequentialFeatureSelector
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold, StratifiedKFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
@@ -18,7 +19,26 @@ from featsieve import SubsetSelector
 WINE, CULTIVARS = load_wine(return_X_y=True, as_frame=True)
 
 
-@estimator_checks.parametrize_with_checks([SubsetSelector(), SubsetSelector("scatter", "sfs", size=1)])
+WEIGHING = (
+    "weights_list",
+    "weights_not_overwritten",
+    "weight_equivalence_on_dense_data",
+    "weight_equivalence_on_sparse_data",
+)
+
+
+@estimator_checks.parametrize_with_checks(
+    [
+        SubsetSelector(),
+        SubsetSelector("scatter", "sfs", size=1),
+        SubsetSelector(LogisticRegression(solver="newton-cg", C=2), "sfs", size=1),
+    ],
+    expected_failed_checks=lambda selector: (
+        {f"check_sample_{name}": "scatter refuses weights" for name in WEIGHING}
+        if selector.criterion == "scatter"
+        else {}
+    ),
+)
 def test_passes_the_estimator_checks(estimator, check):
     check(estimator)
 

@@ -27,7 +27,7 @@ class Effort(NamedTuple):
 
     @staticmethod
     def of(parts: "list[Effort]") -> "Effort":
-        evaluations, seconds, sizes = zip(*parts, strict=True)
+        evaluations, seconds, sizes = zip(Effort(0, 0, 0), *parts, strict=True)
         return Effort(min(sum(evaluations), HUGE), min(sum(seconds), HUGE), max(sizes))
 
     def times(self, factor: float) -> "Effort":

@@ -23,8 +23,7 @@ from featsieve.searches.stochastic.particle_swarm import ParticleSwarm
 from featsieve.searches.stochastic.random_subsets import Random
 
 AnySearch = (
-    Robust
-    | Auto
+    Auto
     | Exhaustive
     | BranchAndBound
     | Individual
@@ -42,6 +41,7 @@ AnySearch = (
     | RecursiveElimination
     | MutualInformation
     | Boruta
+    | Robust
     | Given
 )
 

@@ -10,7 +10,8 @@ from joblib import effective_n_jobs
 from pydantic import BaseModel, ValidationError
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags, _safe_indexing
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, _safe_indexing, get_tags
 from sklearn.utils._set_output import _get_output_config
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
@@ -187,6 +188,8 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             # A list's numbers would become text if it also held some.
             kind = object if isinstance(X, list | tuple) else None
             X = check_array(X, "csc", dtype=kind, ensure_all_finite=False, ensure_min_samples=2, estimator=self)
+        if weights is not None and np.array_equal(np.asarray(weights), np.ones(X.shape[0])):
+            weights = None
         return CallerData.of(X, y, read_options(self.get_params(deep=False)), groups, weights)
 
     def transform(self, X: Any) -> Any:
@@ -215,6 +218,9 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
+        if isinstance(self.criterion, BaseEstimator) and not isinstance(self.criterion, Pipeline):
+            own = get_tags(self.criterion).input_tags
+            tags.input_tags.allow_nan, tags.input_tags.sparse = own.allow_nan, own.sparse
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 

@@ -1,6 +1,7 @@
 """Puts the units in order on some of the rows, and finds how many of them are worth keeping on the others."""
 
 import math
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -28,6 +29,25 @@ _NEGLIGIBLE = 0.008
 """A loss that does not matter, where guessing loses 1."""
 
 
+def merged(design: Design) -> Design:
+    """With the weight of each row's copies moved to it, so that they count as one piece of evidence."""
+    samples = design.samples
+    if samples.copies is None:
+        return design
+    _, firsts, kinds = np.unique(samples.copies, return_index=True, return_inverse=True)
+    weights = np.bincount(firsts[kinds], samples.row_weights, len(samples)).astype(float)
+    return replace(design, samples=replace(samples, weights=weights))
+
+
+def counted_rows(evaluator: "Evaluator", design: Design, among: Ints) -> Ints:
+    """Those that have weight. A few are sorted by their cells, so that the draws do not depend on the table's order."""
+    among = among[design.samples.row_weights[among] > 0]
+    if len(among) > limits.FOREST_ROWS:
+        return among
+    features = np.array([evaluator.space.members[unit][0] for unit in evaluator.space.most_relevant(3)])
+    return among[np.lexsort((*design.table.take(features, design.samples.rows[among]), design.labels[among]))]
+
+
 def order_of(evaluator: "Evaluator", design: Design, random: np.random.Generator) -> Steps[Ints]:
     """Every free unit, best first."""
     space = evaluator.space
@@ -40,14 +60,15 @@ def order_of(evaluator: "Evaluator", design: Design, random: np.random.Generator
     return np.append(candidates.units[places], listed.rest)
 
 
-def size_of(evaluator: "Evaluator", sizes: list[int]) -> Steps[int]:
+def size_of(evaluator: "Evaluator", design: Design, sizes: list[int]) -> Steps[int]:
     """The least of these sizes that loses nothing that matters, on rows that the order was not made from."""
-    design, losses = evaluator.journal.design, []
-    for fold, split in enumerate(_splits(evaluator)):
+    losses = []
+    for fold, (train, test) in enumerate(_splits(evaluator)):
+        split = counted_rows(evaluator, design, train), counted_rows(evaluator, design, test)
         random, training = evaluator.random(1, fold), design.on_rows(split[0])
-        if len(training.classes) != 1:
+        if len(training.classes) != 1 and len(split[0]) > 1 and len(split[1]):
             order = yield from order_of(evaluator, training, random)
-            losses.append((yield from _held_out_losses(evaluator, order, sizes, split, random)))
+            losses.append((yield from _held_out_losses(evaluator, design, order, sizes, split, random)))
     if not losses:
         return min(sizes, key=lambda size: abs(size - math.sqrt(len(design.samples))))
     means = np.mean(losses, axis=0).min(axis=2).mean(axis=1)
@@ -70,10 +91,10 @@ def _linear_rows(evaluator: "Evaluator", units: int) -> int:
 
 
 def _held_out_losses(
-    evaluator: "Evaluator", order: Ints, sizes: list[int], split: Split, random: np.random.Generator
+    evaluator: "Evaluator", design: Design, order: Ints, sizes: list[int], split: Split, random: np.random.Generator
 ) -> Steps[Floats]:
     """Sizes x (linear model, smoother) x ridges."""
-    design, subsets = evaluator.journal.design, leading(order, sizes, evaluator.space, distinct=False)
+    subsets = leading(order, sizes, evaluator.space, distinct=False)
     joining = np.array(list(dict.fromkeys(unit for subset in subsets for unit in subset)), np.int64)
     candidates, most = Candidates.of(evaluator, joining, design), _linear_rows(evaluator, len(joining))
     train, test = (rows[design.samples.take(rows).drawn_evenly(most, random)] for rows in split)

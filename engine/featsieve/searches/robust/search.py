@@ -1,6 +1,8 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
+import numpy as np
+
 from featsieve.criteria.models.trees import tree_nanoseconds
 from featsieve.evaluation.problem import Effort, SearchProblem
 from featsieve.searches.base import Verdict
@@ -86,11 +88,13 @@ class Robust(Ranking):
 
 
 def _ordered(evaluator: "Evaluator") -> Steps[Ordered]:
-    from featsieve.searches.robust.ordering import order_of, size_of
+    from featsieve.searches.robust.ordering import counted_rows, merged, order_of, size_of
 
     space, sizes = evaluator.space, limits.weighed_sizes(evaluator.space)
-    order = yield from order_of(evaluator, evaluator.journal.design, evaluator.random(0))
-    size = (yield from size_of(evaluator, sizes)) if space.low < space.high else space.low
+    design = merged(evaluator.journal.design)
+    rows = counted_rows(evaluator, design, np.arange(len(design.samples)))
+    order = yield from order_of(evaluator, design.on_rows(rows), evaluator.random(0))
+    size = (yield from size_of(evaluator, design, sizes)) if space.low < space.high else space.low
     return Ordered(order if space.priced else order[: sizes[-1]], size)
 
 
