@@ -21,18 +21,23 @@ class Lease:
     """Whether the task has yet to save a slice, since its start or since it last lost a worker."""
     given_up: str | None
     """Why the task is not to be run again, once it has lost too many workers."""
+    turn_bytes: int
+    """What the job would write if every worker that can be at it saved a slice like this task's last."""
 
     @property
     def is_root(self) -> bool:
         return "." not in self.task
 
-    def continued(self, checkpoint: Json | None, children: Sequence[Json], outcome: Json | None, report: Json) -> Json:
-        """What `exchange` saves where the job goes on."""
+    def continued(
+        self, checkpoint: Json | None, children: Sequence[Json], outcome: Json | None, report: Json, at_once: int = 1000
+    ) -> Json:
+        """What `exchange` saves where the job goes on. `at_once` is the same at each of a job's forks."""
         saved = {
             "checkpoint": json.dumps(checkpoint),
             "children": [json.dumps(child) for child in children],
             "outcome": None if outcome is None else json.dumps(outcome),
             "report": json.dumps(report),
+            "at_once": at_once,
         }
         return {"token": self.token, "slice": saved}
 
@@ -78,10 +83,12 @@ class Leases:
         saved, claim = bool(reply.get("saved")), reply.get("claim")
         if token is None or claim is None:
             return saved, None
-        checkpoint = json.loads(claim.get("checkpoint", "null"))
+        checkpoint = claim.get("checkpoint", "null")
         outcomes = [json.loads(outcome) for outcome in claim["outcomes"]] or None
-        job, task = claim["job"], claim["task"]
-        return saved, Lease(token, job, task, checkpoint, outcomes, claim["unproven"], claim.get("given_up"))
+        job, task, given_up = claim["job"], claim["task"], claim.get("given_up")
+        writers = max(min(claim["workers"], int(job.get("at_once", 1))), 1) if "." in task else 1
+        turn_bytes = writers * (len(checkpoint) + claim["report_bytes"])
+        return saved, Lease(token, job, task, json.loads(checkpoint), outcomes, claim["unproven"], given_up, turn_bytes)
 
     def beat(self, token: int | None) -> Heartbeat:
         return Heartbeat(**self._call("beat", token=token))

@@ -5,17 +5,19 @@ import socket
 
 from celery import Celery
 
+from featsieve.planning.plan import DEFAULT_MEMORY_LIMIT
 from featsieve_store.broker import app as broker
 
 # A process that was spawned loads the kernels before it reports for work, and may have to compile them.
 _PROCESS_START_SECONDS = 900
 
 
-def create_app(redis_url: str, webhook_allow: str) -> Celery:
+def create_app(redis_url: str, webhook_allow: str, memory_limit: int | None = None) -> Celery:
     app = broker.create_app(redis_url)
     app.conf.update(
         featsieve_pool=f"{socket.gethostname()}-{secrets.token_hex(4)}",
         featsieve_webhook_allow=webhook_allow,
+        featsieve_memory_limit=memory_limit or DEFAULT_MEMORY_LIMIT,
         include=["featsieve_worker.tasks"],
         broker_channel_error_retry=True,
         worker_consumer="featsieve_worker.pool:EagerConsumer",
@@ -32,8 +34,8 @@ def create_app(redis_url: str, webhook_allow: str) -> Celery:
     return app
 
 
-def run_workers(redis_url: str, processes: int, webhook_allow: str, log_level: str) -> int:
-    app = create_app(redis_url, webhook_allow)
+def run_workers(redis_url: str, processes: int, webhook_allow: str, log_level: str, memory_limit: int | None) -> int:
+    app = create_app(redis_url, webhook_allow, memory_limit)
     worker = app.Worker(
         hostname=f"featsieve@{app.conf.featsieve_pool}",
         concurrency=processes,

@@ -43,10 +43,10 @@ class _RunningSlice:
 
 
 class WorkerProcess:
-    def __init__(self, redis_url: str, pool: str, allowed: AllowList) -> None:
+    def __init__(self, redis_url: str, pool: str, allowed: AllowList, memory_limit: int) -> None:
         connection = Connection(redis_url)
         self._leases = Leases(connection, pool, os.getpid())
-        self._runner = SliceRunner(connection)
+        self._runner = SliceRunner(connection, memory_limit)
         self._webhooks = WebhookSender(connection, allowed)
         self._stopping = threading.Event()
         self._tokens = itertools.count(1)

@@ -29,7 +29,9 @@ def _start_process(**_: object) -> None:
     warm()
     threadpool_limits(1)
     allowed = AllowList(settings.featsieve_webhook_allow)
-    _process = WorkerProcess(settings.broker_password, settings.featsieve_pool, allowed)
+    _process = WorkerProcess(
+        settings.broker_password, settings.featsieve_pool, allowed, settings.featsieve_memory_limit
+    )
 
 
 def _end_process(**_: object) -> None:

@@ -25,6 +25,10 @@ class LongWork:
         """How often the current piece of work has been started and set aside. It belongs in the checkpoint."""
         self._set_aside: dict[Hashable, Steps[Any]] = {}
 
+    def close(self) -> None:
+        """Both of these refer back to the search, whose arrays would otherwise wait for the garbage collector."""
+        self.interrupt, self._set_aside = bool, {}
+
     def run(self, name: Hashable, steps: Steps[Value]) -> Value:
         """The value of `steps`, or of the earlier ones that had this name. May raise Paused."""
         resumed = name in self._set_aside

@@ -7,8 +7,10 @@ Any selection may fork shards.
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
+from featsieve.data.columns.design import Design
 from featsieve.data.table import Table
 from featsieve.errors import SearchError
 from featsieve.evaluation.archive import Entry
@@ -19,7 +21,15 @@ from featsieve.execution.scorer_cache import ScorerCache
 from featsieve.execution.selection import Selection
 from featsieve.execution.stage_runner import Run, adapter
 from featsieve.execution.threaded import Cores, Threaded
-from featsieve.planning.estimates import fold_seconds, in_fold, selection_seconds
+from featsieve.planning.estimates import (
+    checkpoint_bytes,
+    fold_seconds,
+    in_fold,
+    job_bytes,
+    kept_selections,
+    selection_seconds,
+    stored_bytes,
+)
 from featsieve.planning.plan import problem_of
 from featsieve.result import Result
 from featsieve.spec import Spec
@@ -28,7 +38,6 @@ from featsieve.types import Json
 from featsieve.validation.held_out import Choice, HeldOut
 from featsieve.validation.validator import Validator
 
-_KEPT_SELECTION_BYTES = 256 << 20
 _REPORTED_TOP = 100
 """Progress is saved at every slice, so it lists no more subsets than this."""
 
@@ -69,10 +78,30 @@ class Workspace:
         cores: Cores | None = None,
     ) -> None:
         self._spec, self._test_table, self._cache = spec, test_table, cache or ScorerCache()
-        self._problem, self._design = problem_of(spec, table.info), self._cache.design(table)
-        self._cores = cores
-        self._validator = Validator(spec, self._problem, self._design)
+        self._table, self._problem, self._cores = table, problem_of(spec, table.info), cores
         self._selections: dict[int | None, Selection] = {}
+        """The least recently used first."""
+
+    @cached_property
+    def memory_bytes(self) -> float:
+        """The job's estimate. Nothing large is made before the first `advance`."""
+        return job_bytes(self._spec, self._problem, stored_bytes(self._test_table.info) if self._test_table else 0)
+
+    @cached_property
+    def checkpoint_bytes(self) -> float:
+        return checkpoint_bytes(self._spec, self._problem)
+
+    def close(self) -> None:
+        for fold in list(self._selections):
+            self._forget(fold)
+
+    @cached_property
+    def _design(self) -> Design:
+        return self._cache.design(self._table)
+
+    @cached_property
+    def _validator(self) -> Validator:
+        return Validator(self._spec, self._problem, self._design)
 
     def advance(self, task: Json | None, outcomes: list[Json] | None, pause: Callable[[], bool]) -> Slice:
         if task is None and self._validator.splits:
@@ -88,11 +117,15 @@ class Workspace:
                 raise
             return Slice(None, [], {"error": str(error)}, _dump(Report(current.fold, current.weight, True)))
 
+    def _forget(self, fold: int | None) -> None:
+        self._selections.pop(fold).evaluator.journal.work.close()
+
     def _selection(self, fold: int | None) -> Selection:
-        if fold not in self._selections:
-            each = max(self._problem.cost(1).memory, _KEPT_SELECTION_BYTES / 16)
-            if (len(self._selections) + 1) * each > _KEPT_SELECTION_BYTES:
-                self._selections.clear()
+        if fold in self._selections:
+            self._selections[fold] = self._selections.pop(fold)
+        else:
+            while self._selections and len(self._selections) >= kept_selections(self._spec, self._problem):
+                self._forget(next(iter(self._selections)))
             criterion, problem, design = self._spec.criterion, self._problem, self._design
             if fold is None:
                 scorer = self._cache.scorer(design, criterion, problem.shape)
@@ -121,7 +154,7 @@ class Workspace:
             work.starts, work.interrupt = run.starts, pause
             try:
                 outcome, chosen = work.run("conclusion", self._conclude(selection, run, task.fold))
-                del self._selections[task.fold]
+                self._forget(task.fold)
             except Paused:
                 run = replace(run, starts=work.starts)
         report = Report(task.fold, task.weight, bool(outcome) and not run.shard, done, *shares[1:])

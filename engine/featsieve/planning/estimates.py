@@ -10,8 +10,10 @@ from featsieve.spec import Spec, Validation
 from featsieve.subsets.space import usual_sizes
 
 _FOLD_EFFORT_SHARE = 0.2
-_PROCESS_BYTES = 450 << 20
+PROCESS_BYTES = 450 << 20
 """A worker at rest, and the small tables and scorers that it keeps for later jobs."""
+_ROW_BYTES = 150
+_SMALL_SELECTION_BYTES = 128 << 20
 _START_SECONDS = 0.003
 _RANKING_SECONDS = 3e-9
 """For each cell's part in its column's F statistic."""
@@ -122,17 +124,27 @@ def stored_bytes(info: TableInfo) -> int:
     return 8 * info.rows * len(info.features) if info.nonzeros is None else 16 * info.nonzeros
 
 
-def job_bytes(spec: Spec, problem: SearchProblem, test_bytes: float) -> float:
+def _selection_bytes(spec: Spec, problem: SearchProblem) -> float:
+    """One selection, on all the rows or on a fold's, with its model and its search."""
     effort, shape = effort_of(spec, problem), problem.shape
     scoring = problem.cost(min(effort.largest, problem.space.count)).memory
     if all_features_seconds(problem, effort.seconds):
         scoring = max(scoring, spec.criterion.cost(shape, shape.columns).memory)
     searching = max(stage.search.working_bytes(problem) for stage in spec.search.stages(problem))
     judging = trial_plan(spec, problem).memory if isinstance(spec.validation, Validation) else 0
+    return scoring + max(searching, judging) + _ROW_BYTES * shape.rows
+
+
+def kept_selections(spec: Spec, problem: SearchProblem) -> int:
+    """How many a worker keeps at once. It has use for a second only where folds change hands, or share out shards."""
+    return 2 if fold_count(spec) and _selection_bytes(spec, problem) < _SMALL_SELECTION_BYTES else 1
+
+
+def job_bytes(spec: Spec, problem: SearchProblem, test_bytes: float) -> float:
     # Each split of the rows lists them all, and each feature is described by a few Python objects.
-    described = shape.rows * (200 + 8 * fold_count(spec)) + 2500 * len(problem.info.features)
+    described = problem.shape.rows * (50 + 8 * fold_count(spec)) + 2500 * len(problem.info.features)
     tables = stored_bytes(problem.info) * (2 if test_bytes else 1) + 3 * test_bytes
-    return _PROCESS_BYTES + tables + described + scoring + max(searching, judging)
+    return PROCESS_BYTES + tables + described + kept_selections(spec, problem) * _selection_bytes(spec, problem)
 
 
 def checkpoint_bytes(spec: Spec, problem: SearchProblem) -> float:

@@ -23,7 +23,7 @@ DEFAULT_MEMORY_LIMIT = 2 << 30
 _DAY = 86_400
 _ONE_EVALUATION_SECONDS = 1.0
 """Any budget is allowed this much for the one evaluation that its answer needs."""
-_CHECKPOINT_BYTES = 2_000_000
+CHECKPOINT_BYTES = 2_000_000
 
 
 class Estimate(Model):
@@ -111,11 +111,11 @@ def _check_memory(spec: Spec, problem: SearchProblem, effort: Effort, memory: fl
             f"for which {spec.criterion.name} needs about {memory / 2**20:,.0f} MB on this table, and the limit is "
             f"{limit / 2**20:,.0f} MB; use a forward search with a smaller `size`, {_lighter(spec)}",
         )
-    if (saved := checkpoint_bytes(spec, problem)) > _CHECKPOINT_BYTES:
+    if (saved := checkpoint_bytes(spec, problem)) > CHECKPOINT_BYTES:
         raise SpecError(
             "search",
             f"{spec.search.name} would have to save {saved / 1e6:,.1f} MB at every turn on this table, and the limit "
-            f"is {_CHECKPOINT_BYTES / 1e6:g} MB; use a smaller population, `top` or `size`, or another search",
+            f"is {CHECKPOINT_BYTES / 1e6:g} MB; use a smaller population, `top` or `size`, or another search",
         )
 
 

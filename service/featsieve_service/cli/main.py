@@ -91,7 +91,8 @@ def worker(redis: Annotated[str, _REDIS], workers: Workers = None) -> None:
     with _starting(redis) as settings:
         from featsieve_worker.app import run_workers
 
-        raise typer.Exit(run_workers(redis, workers or _cores(), settings.webhook_allow, settings.log_level))
+        options = settings.webhook_allow, settings.log_level, settings.memory_limit
+        raise typer.Exit(run_workers(redis, workers or _cores(), *options))
 
 
 @contextmanager

@@ -5,7 +5,7 @@ CELERY_PREFIX = "featsieve:celery:"
 _KEY, _CHANNEL = "featsieve:any", "featsieve:changes"
 _BY_EXTRA_ARGUMENTS = {
     0: "DECR DEL EXISTS GET HGETALL HVALS INCR LLEN LPOP PERSIST SCARD SRANDMEMBER UNLINK ZCARD",
-    1: "DECRBY HDEL HEXISTS HGET HMGET RPUSH SADD SET SREM ZREM ZSCORE",
+    1: "DECRBY HDEL HEXISTS HGET HMGET LPUSH RPUSH SADD SET SREM ZREM ZSCORE",
     2: "HINCRBY HINCRBYFLOAT HSET HSETNX ZADD ZCOUNT ZRANGE ZREMRANGEBYSCORE",
 }
 SCRIPT_COMMANDS = [
@@ -21,7 +21,7 @@ def all_commands(database: int) -> list[list[str]]:
     return [
         *SCRIPT_COMMANDS,
         *([name] for name in ("PING", "MULTI", "EXEC")),
-        *([name, _KEY, "0"] for name in ("LINDEX", "EXPIRE", "PEXPIRE", "LPUSH", "BRPOP")),
+        *([name, _KEY, "0"] for name in ("LINDEX", "EXPIRE", "PEXPIRE", "BRPOP")),
         ["SMEMBERS", _KEY],
         ["ZRANGEBYSCORE", _KEY, "0", "0"],
         ["EVAL", "", "0"],

@@ -18,9 +18,11 @@ local function clock_of(node)
   return tonumber(call('HGET', key('clocks'), node) or 0)
 end
 
+-- A job's own tasks run depth first: the last to be queued goes next. So a worker stays with the fold that it has
+-- prepared, and no more folds are in memory than there are workers.
 local function enqueue(job, task)
   call('INCR', key('ready_count'))
-  if call('RPUSH', key('ready', job.id), task) > 1 then return end
+  if call('LPUSH', key('ready', job.id), task) > 1 then return end
   for _, level in ipairs(levels_of(job)) do
     call('ZADD', level.node, 'NX', clock_of(level.node), level.member)
   end

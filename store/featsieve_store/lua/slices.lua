@@ -38,12 +38,14 @@ local function forget_children(job, task)
   if #children > 0 then call('HDEL', key('children', job.id), task) end
 end
 
-local function fork(job, task, children)
+-- Only `at_once` of the children are under way together. The others have a checkpoint, and wait for one to end.
+local function fork(job, task, children, at_once)
   call('HSET', key('children', job.id), task, #children)
   call('HSET', key('awaited', job.id), task, #children)
-  for i, checkpoint in ipairs(children) do
-    call('HSET', key('checkpoints', job.id), task .. '.' .. i, checkpoint)
-    enqueue(job, task .. '.' .. i)
+  call('HSET', key('job', job.id), 'at_once', at_once)
+  for i = #children, 1, -1 do
+    call('HSET', key('checkpoints', job.id), task .. '.' .. i, children[i])
+    if i <= at_once then enqueue(job, task .. '.' .. i) end
   end
 end
 
@@ -51,7 +53,12 @@ local function join(job, task, outcome)
   call('HSET', key('outcomes', job.id), task, outcome)
   call('HDEL', key('checkpoints', job.id), task)
   local parent = task:match('(.*)%.')
-  if call('HINCRBY', key('awaited', job.id), parent, -1) == 0 then enqueue(job, parent) end
+  local awaited, at_once = call('HINCRBY', key('awaited', job.id), parent, -1), tonumber(job.at_once) or math.huge
+  if awaited == 0 then
+    enqueue(job, parent)
+  elseif awaited >= at_once then
+    enqueue(job, parent .. '.' .. (call('HGET', key('children', job.id), parent) - awaited + at_once))
+  end
 end
 
 -- A task that failed has an outcome but no report. Its last report stays, and so do its children's.
@@ -65,7 +72,7 @@ local function save_slice(job, task, slice)
     join(job, task, slice.outcome)
   else
     call('HSET', key('checkpoints', job.id), task, slice.checkpoint)
-    if #slice.children > 0 then fork(job, task, slice.children) else enqueue(job, task) end
+    if #slice.children > 0 then fork(job, task, slice.children, slice.at_once) else enqueue(job, task) end
   end
   touch(job, {})
 end
@@ -114,8 +121,9 @@ local function claim(args)
   call('HSET', key('held'), args.worker, cjson.encode(lease))
   renew_lease(args.worker)
   local crashes = tonumber(call('HGET', key('crashes', job.id), task) or 0)
-  local claimed = {job = job, task = task, outcomes = {}}
-  claimed.unproven = crashes > 0 or call('HEXISTS', key('reports', job.id), task) == 0
+  local report = call('HGET', key('reports', job.id), task)
+  local claimed = {job = job, task = task, outcomes = {}, unproven = crashes > 0 or not report}
+  claimed.report_bytes, claimed.workers = #(report or ''), worker_count()
   if crashes >= MOST_CRASHES then
     claimed.given_up = string.format('The job lost its worker %d times at the same point. The last time, %s. If memory '
       .. 'ran out, give the workers more, or use fewer rows or features.', crashes, call('HGET', key('causes', job.id), task))
