@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -61,8 +62,11 @@ class SearchProblem:
     def _widths(self) -> tuple[float, float]:
         """The columns of the included units together, and of a free unit on average."""
         by_feature, space = widths_of(self.info).tolist(), self.space
-        widths = [sum(by_feature[feature] for feature in members) for members in space.members]
-        return sum(widths[space.count :]), sum(widths[: space.count]) / max(space.count, 1)
+
+        def columns(units: list[tuple[int, ...]]) -> int:
+            return sum(map(by_feature.__getitem__, chain.from_iterable(units)))
+
+        return columns(space.members[space.count :]), columns(space.members[: space.count]) / max(space.count, 1)
 
     @cached_property
     def _costs(self) -> dict[int, Cost]:

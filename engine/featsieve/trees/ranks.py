@@ -35,6 +35,12 @@ class RankedColumns:
         ranks[:half].take(random.permutation(ranks.shape[1]), axis=1, out=ranks[half:], mode="clip")
         self.keys[half:] = ~self.keys[:half]
 
+    def coarsen(self, bins: int) -> None:
+        """Merge neighbouring values, until no column has more than so many. For importances, not for test rows."""
+        ranks, _, distinct, _ = self.ranked
+        for column in np.flatnonzero(distinct > bins):
+            ranks[column], distinct[column] = ranks[column] * np.int64(bins) // distinct[column], bins
+
     def in_order(self, columns: Ints) -> Ints:
         """The places in `columns`, in the order that trees take them."""
         return np.argsort(self.keys[columns], kind="stable")

@@ -8,6 +8,8 @@ FOREST_ROWS = 8000
 FOREST_CELLS = 1 << 22
 FOREST_UNITS = 2000
 TREE_ROWS = 2000
+TALL_BINS, TALL_DEPTH = 64, 32
+"""For a forest on more than TREE_ROWS rows. On rare words, a tree would peel off a few rows at each of many levels."""
 LINEAR_ROWS = 50_000
 LINEAR_CELLS = 1 << 22
 SMOOTHER_ROWS = 1000

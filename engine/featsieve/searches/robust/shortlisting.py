@@ -12,6 +12,7 @@ from featsieve.searches.robust import limits
 from featsieve.searches.robust.scaled import Scaled, scaled_rows
 from featsieve.steps import Steps
 from featsieve.trees.forest import Forest, Growth
+from featsieve.trees.ranks import RankedColumns
 from featsieve.types import Floats, Ints
 
 if TYPE_CHECKING:
@@ -56,13 +57,17 @@ def shortlist(evaluator: "Evaluator", design: Design, length: int, random: np.ra
 
 def _eliminate(candidates: Candidates, length: int, random: np.random.Generator) -> Steps[tuple[Ints, Floats]]:
     """The free candidates' places, best first, and the importances of the first `length`."""
-    forest, rows = Forest.on(candidates.design), len(candidates.design.samples)
+    ranked, rows = RankedColumns(candidates.design.scaled("none")[0]), len(candidates.design.samples)
+    depth = limits.TALL_DEPTH if rows > limits.TREE_ROWS else None
+    if depth:
+        ranked.coarsen(limits.TALL_BINS)
+    forest = Forest.on(candidates.design, ranked)
     order, size = np.arange(candidates.free), candidates.free
     while True:
         yield
         kept = np.append(order[:size], np.arange(candidates.free, len(candidates.units)))
         columns, by_column = np.flatnonzero(np.isin(candidates.owners, kept)), np.zeros(len(candidates.owners))
-        growth = Growth(limits.trees_for(rows) * (2 if size <= length else 1), seed=int(random.integers(2**32)))
+        growth = Growth(limits.trees_for(rows) * (2 if size <= length else 1), depth, seed=int(random.integers(2**32)))
         by_column[columns] = yield from forest.importances(
             columns, growth, math.isqrt(len(columns)), min(rows, limits.TREE_ROWS)
         )

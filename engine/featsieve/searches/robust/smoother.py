@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featsieve.arrays import bounds_of, ranges
+from featsieve.compiled.arithmetic import copy
 from featsieve.compiled.jit import kernel
 from featsieve.compiled.lanes import WIDTH, fma, load, spread, total
 from featsieve.searches.robust.scaled import Scaled
@@ -99,14 +100,14 @@ def _loss(rows: Rows, distances: Singles, without: Ints, scale: np.float32, work
     """A row's weight is (1 + scale d)^-8 at squared distance d, which is near to a Gaussian and needs no `exp`."""
     loss = 0.0
     for asked in range(len(distances)):
-        source = distances[asked]
+        # A loop that may read the array that it writes, under another name, is not vectorised.
+        copy(work, distances[asked], len(work))
         for column in without:
             cells, cell = rows.known[column], rows.asked[column, asked]
             for row in range(len(work)):
-                work[row] = source[row] - (cells[row] - cell) * (cells[row] - cell)
-            source = work
+                work[row] -= (cells[row] - cell) * (cells[row] - cell)
         for row in range(len(work)):
-            nearness = _ONE / (_ONE + scale * source[row])
+            nearness = _ONE / (_ONE + scale * work[row])
             nearness *= nearness
             nearness *= nearness
             work[row] = nearness * nearness * rows.weights[row]
