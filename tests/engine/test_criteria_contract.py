@@ -52,6 +52,8 @@ def with_tasks(criteria):
 
 
 every_default, every_variant = with_tasks(DEFAULTS), with_tasks(DEFAULTS + VARIANTS)
+# LightGBM has its own handling of gaps and categories.
+every_encoded = with_tasks([each for each in DEFAULTS if each["name"] != "lightgbm"])
 
 
 def sample(task, rows=120, features=8, classes=2, seed=0):
@@ -76,14 +78,14 @@ def test_equals_its_plain_twin(criterion, task, classes, scale):
     assert scores(table_of(X, y), criterion, subsets) == close_to(expected, criterion)
 
 
-@every_default
+@every_encoded
 def test_imputes_medians_from_training_rows_only(criterion, task):
     X, y = sample(task, classes=3)
     X[np.random.default_rng(1).random(X.shape) < 0.1] = np.nan
     assert score(table_of(X, y), criterion, range(6)) == close_to(twin_score(criterion, X[:, :6], y), criterion)
 
 
-@every_default
+@every_encoded
 def test_a_text_column_is_its_one_hot_columns_with_rare_levels_pooled(criterion, task):
     X, y = sample(task, rows=300, features=3)
     random = np.random.default_rng(2)

@@ -4,6 +4,7 @@ import warnings
 from itertools import permutations
 
 import numpy as np
+from lightgbm import LGBMClassifier, LGBMRegressor
 from scipy.spatial.distance import cdist
 from sklearn import metrics, model_selection
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
@@ -25,9 +26,8 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from tests.engine.tree_twins import TreesClassifier, TreesRegressor
 
 SEPARATIONS = ("scatter", "divergence", "bhattacharyya", "jeffries_matusita", "mahalanobis", "sample_distance")
-
-
 TREES = ("tree", "random_forest", "gradient_boosting")
+_LIGHTGBM = {"random_state": 0, "n_jobs": 1, "verbose": -1}
 
 
 def twin_score(criterion, X, y, groups=None, weights=None):
@@ -45,7 +45,7 @@ def twin_score(criterion, X, y, groups=None, weights=None):
 
 
 def preprocessing(criterion):
-    scaled = criterion.get("scale", "standard") == "standard"
+    scaled = criterion.get("scale", "standard") == "standard" and criterion.get("name") != "lightgbm"
     return make_pipeline(SimpleImputer(strategy="median"), StandardScaler(with_mean=scaled, with_std=scaled))
 
 
@@ -99,6 +99,7 @@ def regressor(criterion):
         "tree": lambda: DecisionTreeRegressor(max_depth=get("max_depth"), **trees),
         "random_forest": lambda: RandomForestRegressor(get("n_estimators", 100), **trees),
         "gradient_boosting": lambda: GradientBoostingRegressor(n_estimators=get("n_estimators", 100), **trees),
+        "lightgbm": lambda: LGBMRegressor(n_estimators=get("n_estimators", 100), **_LIGHTGBM),
     }[criterion["name"]]()
 
 
@@ -118,6 +119,7 @@ def estimator(criterion):
         "tree": lambda: DecisionTreeClassifier(max_depth=get("max_depth"), class_weight=weight, **trees),
         "random_forest": lambda: RandomForestClassifier(get("n_estimators", 100), class_weight=weight, **trees),
         "gradient_boosting": lambda: GradientBoostingClassifier(n_estimators=get("n_estimators", 100), **trees),
+        "lightgbm": lambda: LGBMClassifier(n_estimators=get("n_estimators", 100), class_weight=weight, **_LIGHTGBM),
     }[criterion["name"]]()
 
 
