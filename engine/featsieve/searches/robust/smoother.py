@@ -1,6 +1,5 @@
 """Predicts each row by a weighted mean of the targets of the rows near it: a smooth stand-in for nonlinear models."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,8 @@ from featsieve.types import Floats, Ints
 Singles = NDArray[np.float32]
 _ONE = np.float32(1)
 _NO_COLUMNS: Ints = np.empty(0, np.int64)
-_SHARPEST = 6.0
+_BLUNTEST, _SHARPEST, _STEP = -2.0, 6.0, 0.5
+"""Of the sharpness, which is the logarithm of the inverse of the width."""
 
 
 class Rows(NamedTuple):
@@ -58,23 +58,23 @@ class Smoother:
             self._distances[known.blocks[:, None] == known.blocks[rows]] = np.inf
         self._variances, self._variance = known.values**2 @ known.weights, 0.0
         self._work, self._sums = np.empty(len(rows), np.float32), np.empty(len(known.targets))
-        self._sharpness = math.nan
+        self._sharpness = 2.0
 
     def add(self, columns: Ints, sign: int = 1) -> None:
         _add(self._rows, columns, np.float32(sign), self._distances)
         self._variance += sign * self._variances[columns].sum()
 
     def tuned_loss(self) -> float:
-        """The loss at the best width, which is looked for near the last one."""
-        first = math.isnan(self._sharpness)
-        tried = (
-            np.arange(-2, _SHARPEST + 1, 1.5)
-            if first
-            else np.minimum(self._sharpness + np.array([0, -0.5, 0.5]), _SHARPEST)
-        )
-        losses = [self._loss(_NO_COLUMNS, sharpness) for sharpness in tried]
-        self._sharpness = float(tried[np.argmin(losses)])
-        return min(losses)
+        """The loss at the best width, which is looked for downhill from the last one."""
+        best = self._loss(_NO_COLUMNS, start := self._sharpness)
+        for step in (_STEP, -_STEP):
+            while _BLUNTEST <= (tried := self._sharpness + step) <= _SHARPEST:
+                if (loss := self._loss(_NO_COLUMNS, tried)) >= best:
+                    break
+                best, self._sharpness = loss, tried
+            if self._sharpness != start:
+                break
+        return best
 
     def loss_without(self, columns: Ints) -> float:
         return self._loss(columns, self._sharpness)
