@@ -16,6 +16,8 @@ from featsieve_service.api.openapi import complete_document
 from featsieve_service.api.routes import batches, datasets, jobs, operations
 from featsieve_service.api.uploads import start_a_reader
 from featsieve_service.pages import routes as pages
+from featsieve_service.pages import sessions
+from featsieve_service.pages.replies import ErrorsAsPages
 from featsieve_service.settings import Settings
 from featsieve_store.store import Store
 
@@ -56,9 +58,11 @@ def create_app(settings: Settings, store: Store) -> FastAPI:
         app.include_router(resource.router, dependencies=KNOWN_PARAMETERS_ONLY)
     app.include_router(operations.router)
     app.include_router(pages.router)
+    app.include_router(sessions.router)
     handle_errors(app)
     app.add_middleware(BehindProxy, public_url=settings.public_url)
     if not settings.api_keys:
         app.add_middleware(LoopbackOnly)
     app.add_middleware(Observed)
+    app.add_middleware(ErrorsAsPages)
     return app

@@ -22,7 +22,10 @@ if TYPE_CHECKING:
 
 SECONDS_BUCKETS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000, 3600, 14400, 86400)
 
-_LUA_FILES = ("records", "queue", "workers", "datasets", "jobs", "batches", "slices", "webhooks", "upkeep", "dispatch")
+_LUA_FILES = (
+    *("records", "queue", "workers", "datasets", "jobs", "batches"),
+    *("slices", "webhooks", "sessions", "upkeep", "dispatch"),
+)
 _REFUSALS = {
     "unknown": errors.UnknownIdError,
     "conflict": errors.ConflictError,

@@ -16,6 +16,7 @@ from featsieve_store.deliveries import fresh_secret
 from featsieve_store.errors import RefusedError
 from featsieve_store.jobs import Jobs
 from featsieve_store.records import Creation
+from featsieve_store.sessions import Sessions
 
 logger = logging.getLogger("featsieve.store")
 
@@ -28,6 +29,7 @@ class Store:
         self.jobs = Jobs(self._connection, self.datasets)
         self.batches = Batches(self._connection, self.jobs)
         self.changes = Changes(self._connection)
+        self.sessions = Sessions(self._connection)
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:

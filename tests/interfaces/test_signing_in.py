@@ -2,9 +2,11 @@ from urllib.parse import quote
 
 import httpx
 import pytest
+import redis
 
 from featsieve_service.client import Client
 from tests.interfaces.samples import ENDLESS, KEYS
+from tests.running import command, eventually, free_port
 
 
 @pytest.fixture
@@ -69,14 +71,36 @@ def test_the_cookie_opens_the_pages_and_nothing_else(acme, visitor):
     assert visitor.delete(f"/v1/jobs/{job.id}").status_code == visitor.get("/v1/jobs").status_code == 401
 
 
-def test_a_cookie_cannot_be_moved_to_another_tenant(acme, visitor):
-    job = acme.wait(acme.submit("iris", size=1))
-    tokens = [visitor.post("/sign-in", data={"key": key}).cookies["featsieve_session"] for key in KEYS.values()]
+def status_with(visitor, token):
+    return visitor.get("/v1/jobs/job_0/data.csv", headers={"Cookie": f"featsieve_session={token}"}).status_code
+
+
+def test_signing_out_or_in_again_ends_that_session_for_every_copy_of_its_cookie(visitor):
+    def new_token():
+        return visitor.post("/sign-in", data={"key": KEYS["acme"]}).cookies["featsieve_session"]
+
+    other_browser = new_token()
     visitor.cookies.clear()
-    spliced = f"{tokens[0].partition('.')[0]}.{tokens[1].partition('.')[2]}"
-    for token in (spliced, "acme", "..."):
-        reply = visitor.get(f"/v1/jobs/{job.id}/report", headers={"Cookie": f"featsieve_session={token}"})
-        assert reply.status_code == 401
+    first, second = new_token(), new_token()
+    assert [status_with(visitor, token) for token in (first, second, "acme", "...")] == [401, 404, 401, 401]
+    visitor.post("/sign-out")
+    assert [status_with(visitor, token) for token in (second, other_browser)] == [401, 404]
+
+
+def test_a_session_holds_for_every_api_process_that_has_its_key(keyed_service, visitor, tmp_path):
+    tokens = []
+    for key in KEYS.values():
+        tokens.append(visitor.post("/sign-in", data={"key": key}).cookies["featsieve_session"])
+        visitor.cookies.clear()
+    port, keys = free_port(), f"acme:{KEYS['acme']},other:a-new-key"
+    with command("api", "--port", port, log=tmp_path / "log", redis=keyed_service.redis_url, api_keys=keys):
+        visitor.base_url = f"http://127.0.0.1:{port}"
+        eventually(lambda: visitor.get("/healthz").is_success)
+        assert [status_with(visitor, token) for token in tokens] == [404, 401]
+    with redis.Redis.from_url(keyed_service.redis_url) as store:
+        stored = {name: store.get(name) for name in store.keys("*session*")}
+        assert {0 < store.ttl(name) <= 12 * 3600 for name in stored} == {True}
+    assert not [secret for secret in (*tokens, *KEYS.values()) if secret in str(stored)]
 
 
 def test_signing_in_stays_on_this_site(visitor):

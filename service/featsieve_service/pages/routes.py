@@ -1,38 +1,25 @@
 """/, the reports of jobs and batches, a job's data.csv, and signing in."""
 
 import asyncio
-import re
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Annotated, Any, TypeVar, TypeVarTuple
-from urllib.parse import parse_qsl
 
 import anyio
 import anyio.to_process
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.responses import HTMLResponse, RedirectResponse, StreamingResponse
+from fastapi.responses import HTMLResponse, StreamingResponse
 
 from featsieve.wire.models import Dataset
-from featsieve_service.api.bodies import chunks
-from featsieve_service.api.dependencies import Caller, tenant_of
+from featsieve_service.api.dependencies import Caller
 from featsieve_service.api.errors import HttpError, documented_errors
 from featsieve_service.api.routes.batches import BatchId
 from featsieve_service.api.routes.jobs import JobId
 from featsieve_service.pages.offloaded import drawn_job_page, export_columns
-from featsieve_service.pages.sessions import end_session, refuse_foreign_form, start_session
-from featsieve_service.pages.visitors import (
-    PRIVATE,
-    Credentials,
-    PageRoute,
-    Visiting,
-    attachment,
-    page,
-    sign_in_page,
-    site_of,
-    visitor,
-)
+from featsieve_service.pages.replies import attachment, page, sign_in_page, site_of
+from featsieve_service.pages.visitors import Credentials, Visiting, visitor
 from featsieve_service.report.comparison import Entrant
 from featsieve_service.report.rendering import batch_page, job_page, render
 from featsieve_store.errors import UnknownIdError
@@ -40,12 +27,10 @@ from featsieve_store.errors import UnknownIdError
 Made = TypeVar("Made")
 Arguments = TypeVarTuple("Arguments")
 
-router = APIRouter(route_class=PageRoute, responses=documented_errors(401, 403, 404, 422, 503))
+router = APIRouter(responses=documented_errors(401, 403, 404, 422, 503))
 Download = Annotated[bool, Query(description="As a file to keep: without links to the service, and not live.")]
 
 _RECENT_JOBS, _RECENT_BATCHES = 20, 5
-_MOST_FORM_BYTES = 8192
-_OWN_PAGE = re.compile(r"/v1/(jobs|batches)/\w+/report", re.ASCII)
 _DRAWERS = anyio.CapacityLimiter(2)
 _CSV: dict[int | str, dict[str, Any]] = {
     200: {"description": "The table.", "content": {"text/csv": {"schema": {"type": "string"}}}}
@@ -83,7 +68,7 @@ async def get_job_data(caller: Visiting, job_id: JobId) -> Response:
             await _in_process(export_columns, redis_url, dataset.id, job.result.indices, path)
         if not path.exists():
             raise HttpError(404, "The job's dataset has been deleted. Its `result.features` still names the columns.")
-        headers = PRIVATE | attachment(f"{job.id}.csv") | {"Content-Length": str(path.stat().st_size)}
+        headers = attachment(f"{job.id}.csv") | {"Content-Length": str(path.stat().st_size)}
         # The open file outlives its name, so nothing is left behind however the download ends.
         return StreamingResponse(_blocks(path.open("rb")), media_type="text/csv", headers=headers)
 
@@ -113,30 +98,6 @@ async def show_home(request: Request, credentials: Credentials) -> Response:
     names = await caller.store.datasets.names(caller.tenant, (job.spec.dataset for job in jobs))
     live, url = not all(job.ended for job in jobs), str(request.base_url).rstrip("/")
     return page(render("home", site_of(request), live, jobs=jobs, batches=batches, names=names, url=url))
-
-
-@router.post("/sign-in", include_in_schema=False)
-async def sign_in(request: Request) -> Response:
-    refuse_foreign_form(request)
-    body = b"".join([chunk async for chunk in chunks(request, _MOST_FORM_BYTES, "That is too long for an API key.")])
-    form = dict(parse_qsl(body.decode(errors="replace")))
-    key, destination = form.get("key", "").strip(), form.get("destination", "")
-    destination = destination if _OWN_PAGE.fullmatch(destination) else "/"
-    try:
-        request.state.tenant = tenant_of(key, request.app.state.settings)
-    except HttpError:
-        return sign_in_page(request, destination, refusal="That API key is not known.")
-    response = RedirectResponse(request.scope["root_path"] + destination, 303, PRIVATE)
-    start_session(request, response, key, request.state.tenant)
-    return response
-
-
-@router.post("/sign-out", include_in_schema=False)
-async def sign_out(request: Request) -> Response:
-    refuse_foreign_form(request)
-    response = RedirectResponse(request.scope["root_path"] + "/", 303)
-    end_session(request, response)
-    return response
 
 
 async def _dataset(caller: Caller, dataset_id: str) -> Dataset | None:
