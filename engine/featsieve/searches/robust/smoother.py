@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featsieve.arrays import bounds_of, ranges
-from featsieve.compiled.arithmetic import copy
 from featsieve.compiled.jit import kernel
 from featsieve.compiled.lanes import WIDTH, fma, load, spread, total
 from featsieve.searches.robust.scaled import Scaled
@@ -101,7 +100,9 @@ def _loss(rows: Rows, distances: Singles, without: Ints, scale: np.float32, work
     loss = 0.0
     for asked in range(len(distances)):
         # A loop that may read the array that it writes, under another name, is not vectorised.
-        copy(work, distances[asked], len(work))
+        own_distances = distances[asked]
+        for row in range(len(work)):
+            work[row] = own_distances[row]
         for column in without:
             cells, cell = rows.known[column], rows.asked[column, asked]
             for row in range(len(work)):
