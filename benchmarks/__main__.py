@@ -6,14 +6,17 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks import peers
 from benchmarks.peers import Timing
-from benchmarks.tables import as_csv, duration, generated, markdown, public, upload
+from benchmarks.tables import as_csv, duration, generated, markdown, public, split, upload
+from featsieve.searches.ranking.information import Counts, Merits, binned
 from tests.running import running_service
 
 ONE_NN = {"name": "knn", "neighbors": 1, "scale": "none", "cv": {"kind": "leave_one_out"}}
+ELIMINATION = ("random_forest", "recursive_elimination")
 
 
 class Job(NamedTuple):
@@ -23,13 +26,15 @@ class Job(NamedTuple):
     measure: Callable
     """From the data and the yardstick's scale to the peer's timing. With a count of subsets, rates are compared."""
     target: float
+    ranking_alone: bool = False
 
 
 def table(name):
     if name == "ionosphere less V1, V2":
         whole = public("ionosphere")
         return whole if whole is None else whole.drop(columns=["V1", "V2"])
-    return generated(*map(int, name.split(" x "))) if " x " in name else public(name)
+    rows, features, classes, *_ = [*name.split(" x "), 0, 0]
+    return generated(int(rows), int(features), int(classes)) if features else public(name)
 
 
 def spec(criterion, search, size):
@@ -51,6 +56,15 @@ def proved(data, most):
     return Job(data, spec("scatter", "auto", {"max": most}), "R leaps", lambda frame, _: peers.leaps(frame, most), 3)
 
 
+def best_regression(data, most, seconds):
+    return recorded(data, spec("least_squares", "auto", {"max": most}), "R lmSubsets", seconds, 2)
+
+
+def by_information(data, method, peer, seconds):
+    job = spec("naive_bayes", {"name": "mutual_information", "method": method}, 50)
+    return recorded(data, job, peer, seconds, 2)._replace(ranking_alone=True)
+
+
 JOBS = [
     forward("wdbc", "knn", 10, 50),
     forward("700 x 45 x 3", "knn", 10, 40),
@@ -65,9 +79,20 @@ JOBS = [
     forward("wdbc", "svm", 10, 8),
     forward("600 x 60 x 2", "svm", 12, 8),
     forward("1500 x 16 x 4", "svm", 6, 4),
-    forward("wdbc", "tree", 10, 1),
-    forward("wine", "random_forest", 3, 1),
-    forward("wine", "gradient_boosting", 3, 1),
+    forward("600 x 60", "linear", 12, 150),
+    forward("600 x 60", "knn", 12, 50),
+    forward("500 x 30 x 2", "tree", 10, 15),
+    forward("500 x 10 x 2", "random_forest", 3, 15),
+    forward("500 x 10 x 2", "gradient_boosting", 3, 10),
+    forward("8000 x 16 x 2", "tree", 4, 4),
+    forward("8000 x 10 x 2", {"name": "random_forest", "n_estimators": 20}, 3, 3),
+    forward("8000 x 10 x 2", {"name": "gradient_boosting", "n_estimators": 20}, 3, 3),
+    Job("madelon", spec(*ELIMINATION, 15), "scikit-learn", lambda frame, _: peers.forest_elimination(frame, 15), 2),
+    Job("wdbc", spec(*ELIMINATION, None), "RFECV", lambda frame, _: peers.rfecv(frame), 20),
+    Job("sonar", spec("knn", "boruta", None), "BorutaPy", lambda frame, _: peers.boruta(frame), 10),
+    by_information("madelon", "jmi", "R praznik", 0.15),
+    by_information("arcene", "jmi", "R praznik", 0.56),
+    by_information("madelon", "mrmr", "FEAST", 0.13),
     recorded("wdbc", spec("knn", "sfs", 10), "FST3", 0.46, 2),
     recorded("wdbc", spec("svm", "sfs", 10), "FST3", 0.95, 2),
     recorded("sonar", spec(ONE_NN, "sffs", 24), "FST3", 1, 15, subsets=3100),
@@ -86,6 +111,11 @@ JOBS = [
     proved("sonar", 6),
     recorded("sonar", spec("scatter", "auto", 30), "FST3 unfinished", 58, 30),
     recorded("spambase", spec("scatter", "auto", 28), "R leaps unfinished", 80, 30),
+    best_regression("ibk_temperature", 41, 0.25),
+    best_regression("ozone35", 35, 1.3),
+    best_regression("diabetes64", 8, 3.7),
+    best_regression("diabetes64", 10, 10.6),
+    best_regression("crime", 4, 2.4),
 ]
 
 
@@ -101,10 +131,30 @@ def ours(client, frame, job):
     return Timing(statistics.median(times), result["evaluations"])
 
 
+def ranking_alone(frame, job):
+    """In this process, on bins made beforehand, as the peers were recorded."""
+    X, y = split(frame)
+    codes, times = binned(X.to_numpy(float).T, 10), []
+    for _ in range(5):
+        start = time.perf_counter()
+        merits, chosen = Merits(Counts(codes, y), job["search"]["method"]), np.zeros(len(codes), bool)
+        for _ in range(job["size"]):
+            chosen[best := np.where(chosen, -np.inf, merits.values).argmax()] = True
+            merits.choose(best)
+        times.append(time.perf_counter() - start)
+    return Timing(statistics.median(times))
+
+
 def describe(job):
     criterion, search, size = job.spec.values()
-    criterion = "1-NN leave-one-out" if criterion == ONE_NN else f"`{criterion}`"
-    return f"`{search}`, {criterion}, " + (str(size) if isinstance(size, int) else f"1 to {size['max']}")
+    if job.ranking_alone:
+        return f"`{search['method']}`, the ranking alone, {size}"
+    if isinstance(criterion, str):
+        criterion = f"`{criterion}`"
+    else:
+        trees = f"`{criterion['name']}` of {criterion.get('n_estimators')}"
+        criterion = "1-NN leave-one-out" if criterion == ONE_NN else trees
+    return f"`{search}`, {criterion}, " + (f"1 to {size['max']}" if isinstance(size, dict) else str(size or "any"))
 
 
 def row(client, job, scale):
@@ -112,7 +162,7 @@ def row(client, job, scale):
     theirs = None if frame is None else job.measure(frame, scale)
     if theirs is None:
         return [describe(job), job.data, job.peer, "not installed", "", "", f"{job.target}x"]
-    own = ours(client, frame, job.spec)
+    own = ranking_alone(frame, job.spec) if job.ranking_alone else ours(client, frame, job.spec)
     if theirs.subsets:
         rates = [timing.subsets / timing.seconds for timing in (theirs, own)]
         shown, ratio = [f"{float(f'{rate:.3g}'):,.0f}/s" for rate in rates], rates[1] / rates[0]

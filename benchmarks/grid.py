@@ -17,10 +17,9 @@ from typing import NamedTuple
 from threadpoolctl import threadpool_limits
 
 from benchmarks.grid_peer import seconds_a_subset
-from benchmarks.tables import as_csv, duration, generated, markdown, split, upload, with_text_and_gaps
+from benchmarks.tables import as_csv, duration, generated, is_regression, markdown, split, upload, with_text_and_gaps
 from featsieve import SubsetSelector
 from featsieve.criteria import CRITERIA
-from featsieve.criteria.models.trees import Trees
 from featsieve.warmup import warm
 from tests.running import running_service
 
@@ -30,6 +29,7 @@ SHAPES = {
     "wide": lambda: generated(200, 20_000, seed=13),
     "26 classes": lambda: generated(2600, 24, 26, seed=14),
     "text": lambda: with_text_and_gaps(generated(1500, 24, seed=15)),
+    "numeric target": lambda: generated(1000, 30, 0, seed=16),
 }
 FAMILIES = {
     "forward": "sfs",
@@ -39,6 +39,9 @@ FAMILIES = {
     "annealing": "simulated_annealing",
     "complete": "exhaustive",
 }
+RANKING = ("robust", "recursive_elimination", "mutual_information", "boruta")
+"""They score few subsets, so their peers are other selectors, in `benchmarks` and `benchmarks.held_out`."""
+INTERFACES = ("http", "selector", "submit")
 SIZE = 5
 CELL_SECONDS = 0.4
 LEAST_EVALUATIONS = 24
@@ -123,7 +126,12 @@ class Shape:
 
     def specs(self, criterion):
         """By family, a spec that is bounded by evaluations, or else why there is none."""
-        each, trees = self.seconds_each(criterion, SIZE), issubclass(CRITERIA[criterion], Trees)
+        each, trees = self.seconds_each(criterion, SIZE), "max_depth" in CRITERIA[criterion].model_fields
+        if ("regression" if is_regression(self.frame) else "classification") not in CRITERIA[criterion].tasks:
+            return
+        if criterion == ("linear" if is_regression(self.frame) else "lda"):
+            for search in RANKING:
+                yield search, {"criterion": criterion, "search": search, "size": SIZE, "validation": False}
         if each > SLOW_SECONDS:
             yield "one subset", given(criterion, SIZE, 1)
             return
@@ -144,6 +152,8 @@ class Shape:
 
     def peer_seconds(self, criterion, family, result):
         """The search's evaluations, at the mean price of the first and last sizes that it was seen to score."""
+        if family in RANKING:
+            return None
         seen = [each["indices"] for each in result["by_size"]]
         if result["guarantee"] == "truncated" and family in ("forward", "floating", "backward") and len(seen) > 1:
             seen = [each for each in seen if each != result["indices"]] or seen
@@ -160,7 +170,7 @@ def cells(service, words):
         for turn, criterion in enumerate(CRITERIA):
             if any(word in {*SHAPES, *CRITERIA} and word not in (name, criterion) for word in words):
                 continue
-            for (family, spec), interface in product(list(shape().specs(criterion)), ("http", "selector", "submit")):
+            for (family, spec), interface in product(list(shape().specs(criterion)), INTERFACES):
                 # A cold process takes seconds, so each criterion and shape gives it one family, in rotation.
                 skipped = interface == "submit" and family != list(FAMILIES)[(place + turn) % len(FAMILIES)]
                 if skipped or not set(words) <= {name, criterion, family, interface}:
@@ -178,19 +188,18 @@ def cells(service, words):
 def summary(done):
     """The lowest ratio over the families, by criterion and shape."""
 
-    def lowest(criterion, shape, interfaces):
-        ratios = [
-            c.ratio
-            for c in done
-            if (c.criterion, c.shape) == (criterion, shape) and c.interface in interfaces and c.peer_seconds
-        ]
-        return f"{float(f'{min(ratios):.2g}'):,g}x" if ratios else "-"
+    def lowest(*place):
+        ratios = [c.ratio for c in done if (c.criterion, c.shape, c.interface) == place and c.peer_seconds]
+        return f"{float(f'{min(ratios):.2g}'):,g}" if ratios else "-"
 
-    for interfaces in (["http"], ["selector"], ["submit"]):
-        rows = [
-            [f"`{criterion}`", *(lowest(criterion, shape, interfaces) for shape in SHAPES)] for criterion in CRITERIA
-        ]
-        yield markdown([interfaces[0], *SHAPES], rows)
+    def entry(criterion, shape):
+        return " / ".join(lowest(criterion, shape, interface) for interface in INTERFACES).replace("- / - / -", "")
+
+    yield markdown(["Criterion", *SHAPES], [[f"`{name}`", *(entry(name, s) for s in SHAPES)] for name in CRITERIA])
+    seconds = {(c.family, c.shape): duration(c.seconds) for c in done if c.interface == "http"}
+    yield markdown(
+        ["Search", *SHAPES], [[f"`{name}`", *(seconds.get((name, s), "") for s in SHAPES)] for name in RANKING]
+    )
 
 
 def main(*words):

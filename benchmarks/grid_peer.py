@@ -11,11 +11,12 @@ import warnings
 import pandas as pd
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from benchmarks.peers import FOLDS, estimator
+from benchmarks.peers import estimator, folds_for
 from benchmarks.tables import split
 from tests.engine import twins
 
@@ -29,6 +30,8 @@ def seconds_a_subset(criterion, frame, indices):
     X = X.iloc[:, indices]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
+        if criterion == "least_squares":
+            return _least_seconds(lambda: LinearRegression().fit(X.to_numpy(), y).score(X.to_numpy(), y))
         if criterion not in twins.SEPARATIONS:
             return _cross_validation(criterion, X, y)
         if criterion == "sample_distance" and len(X) ** 2 > _MOST_DISTANCES:
@@ -38,13 +41,15 @@ def seconds_a_subset(criterion, frame, indices):
 
 
 def _cross_validation(criterion, X, y):
-    text, steps = X.select_dtypes(exclude="number").columns, [StandardScaler(), estimator({"name": criterion})]
-    if len(text) or X.isna().any(axis=None):
+    text, steps = X.select_dtypes(exclude="number").columns, [StandardScaler(), estimator({"name": criterion}, y)]
+    if criterion == "lightgbm":
+        X, steps = X.astype(dict.fromkeys(text, "category")) if len(text) else X.to_numpy(), steps[1:]
+    elif len(text) or X.isna().any(axis=None):
         encoder = OneHotEncoder(sparse_output=False, handle_unknown="ignore")
         steps.insert(0, make_column_transformer((encoder, text), remainder=SimpleImputer(strategy="median")))
     else:
         X = X.to_numpy()
-    model, folds = make_pipeline(*steps), list(FOLDS.split(X, y))
+    model, folds = make_pipeline(*steps), list(folds_for(y).split(X, y))
     first = _least_seconds(lambda: cross_val_score(model, X, y, cv=folds[:1]))
     if first > _ONE_FOLD_FROM_SECONDS:
         return first * len(folds)

@@ -10,10 +10,11 @@ from contextlib import redirect_stdout
 from typing import NamedTuple
 
 import numpy as np
+from boruta import BorutaPy
 from mlxtend import feature_selection as mlxtend
-from sklearn.feature_selection import SequentialFeatureSelector
-from sklearn.metrics import accuracy_score
-from sklearn.model_selection import StratifiedKFold
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_selection import RFECV, SequentialFeatureSelector
+from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn_genetic import GAFeatureSelectionCV
@@ -22,7 +23,7 @@ from sklearn_genetic.callbacks import TimerStopping
 from benchmarks.tables import split
 from tests.engine import twins
 
-FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
+FOLDS = 5
 RECORDED_YARDSTICK = 3.6
 """Seconds for scikit-learn's forward selection of 10 WDBC features by 5-NN, where FST3's times were recorded."""
 
@@ -33,29 +34,37 @@ class Timing(NamedTuple):
     chosen: list | None = None
 
 
-def estimator(criterion):
+def estimator(criterion, y):
     """With scikit-learn's own default solver and tolerance, which are quicker than the twin's."""
-    model = twins.estimator(criterion)
+    model = twins.regressor(criterion) if y.dtype.kind == "f" else twins.estimator(criterion)
     return model.set_params(solver="lbfgs", tol=1e-4) if criterion["name"] == "logistic" else model
 
 
-class CountedAccuracy:
+def folds_for(y):
+    return (KFold if y.dtype.kind == "f" else StratifiedKFold)(FOLDS, shuffle=True, random_state=0)
+
+
+class CountedScore:
     calls = 0
 
     def __call__(self, model, X, y):
-        CountedAccuracy.calls += 1
-        return accuracy_score(y, model.predict(X))
+        CountedScore.calls += 1
+        return model.score(X, y)
 
 
-def _timed(make, name, frame, chosen, **fitting):
-    (X, y), CountedAccuracy.calls = split(frame), 0
-    selector = make(make_pipeline(StandardScaler(), estimator({"name": name})), scoring=CountedAccuracy(), cv=FOLDS)
-    with warnings.catch_warnings(), redirect_stdout(sys.stderr):
-        warnings.simplefilter("ignore")
+def _timed(make, criterion, frame, chosen, **fitting):
+    (X, y), CountedScore.calls = split(frame), 0
+    model = estimator({"name": criterion} if isinstance(criterion, str) else criterion, y)
+    selector = make(make_pipeline(StandardScaler(), model), scoring=CountedScore(), cv=folds_for(y))
+    seconds = _fitting_seconds(selector, X, y, **fitting)
+    return Timing(seconds, CountedScore.calls / FOLDS, [int(index) for index in chosen(selector)])
+
+
+def _fitting_seconds(selector, X, y, **fitting):
+    with warnings.catch_warnings(action="ignore"), redirect_stdout(sys.stderr):
         start = time.perf_counter()
         selector.fit(X.to_numpy(float), y, **fitting)
-        seconds = time.perf_counter() - start
-    return Timing(seconds, CountedAccuracy.calls / FOLDS.n_splits, [int(index) for index in chosen(selector)])
+        return time.perf_counter() - start
 
 
 def _support(selector):
@@ -87,6 +96,26 @@ def genetic_opt(frame, most, seconds):
         return GAFeatureSelectionCV(model, max_features=most, generations=10**6, verbose=False, n_jobs=1, **rest)
 
     return _timed(make, "knn", frame, _support, callbacks=[TimerStopping(seconds)])
+
+
+def forest_elimination(frame, size):
+    """As `recursive_elimination`: 100 trees, and a fifth of the remaining features dropped in each round."""
+    (X, y), start = split(frame), time.perf_counter()
+    X = X.to_numpy(float)
+    while X.shape[1] > size:
+        order = np.argsort(-RandomForestClassifier(random_state=0).fit(X, y).feature_importances_)
+        X = X[:, order[: max(len(order) - max(len(order) // 5, 1), size)]]
+    return Timing(time.perf_counter() - start)
+
+
+def rfecv(frame):
+    X, y = split(frame)
+    return Timing(_fitting_seconds(RFECV(RandomForestClassifier(random_state=0), cv=folds_for(y)), X, y))
+
+
+def boruta(frame):
+    selector = BorutaPy(RandomForestClassifier(max_depth=5), n_estimators="auto", random_state=0)
+    return Timing(_fitting_seconds(selector, *split(frame)))
 
 
 def leaps(frame, most):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.datasets import load_breast_cancer, load_wine, make_classification
+from sklearn.datasets import load_breast_cancer, load_wine, make_classification, make_regression
 
 from tests.running import accepted
 
@@ -14,14 +14,20 @@ PUBLIC = Path(__file__).parents[2] / "shared" / "data" / "clean"
 
 def public(name):
     """None where the public data is not beside the checkout and scikit-learn has no copy."""
-    if (PUBLIC / f"{name}.csv").exists():
-        return pd.read_csv(PUBLIC / f"{name}.csv")
+    for folder in ("clean", "panel", "regression"):
+        for path in (PUBLIC.parent / folder).glob(f"{name}.csv*"):
+            return pd.read_csv(path).rename(columns={"target": "class"})
     loader = {"wdbc": load_breast_cancer, "wine": load_wine}.get(name)
     return loader and loader(as_frame=True).frame.rename(columns={"target": "class"})
 
 
 def generated(rows, features, classes=2, seed=2027):
+    """With `classes` 0 the target is a number."""
     informative = min(max(features // 4, 6), 12)
+    if not classes:
+        X, y = make_regression(rows, features, n_informative=informative, noise=60, random_state=seed)
+        X += X[:, ::-1] / 2
+        return pd.DataFrame(X.round(5)).add_prefix("x").assign(**{"class": y.round(3)})
     X, y = make_classification(
         rows, features, n_informative=informative, n_redundant=2, n_classes=classes, flip_y=0.02, random_state=seed
     )
@@ -41,7 +47,12 @@ def with_text_and_gaps(frame, seed=2027):
 
 
 def split(frame):
-    return frame.iloc[:, :-1], pd.factorize(frame["class"], sort=True)[0]
+    target = frame["class"]
+    return frame.iloc[:, :-1], target.to_numpy() if is_regression(frame) else pd.factorize(target, sort=True)[0]
+
+
+def is_regression(frame):
+    return frame["class"].dtype.kind == "f"
 
 
 def as_csv(frame):
