@@ -1,9 +1,16 @@
-"""How much memory this process may use."""
+"""How much memory and how many cores this process may use."""
 
 import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+
+
+def usable_cores() -> int:
+    """Unlike os.cpu_count, this heeds affinity and a container's CPU quota."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
 
 
 def usable_memory(root: Path = Path("/")) -> int:

@@ -150,6 +150,10 @@ class ValidationResult(Model):
 class Result(ScoredSubset):
     """The chosen subset, and the evidence for it."""
 
+    validation: ValidationResult | None = None
+    """The score on held-out rows, where the spec asks for it."""
+    warnings: list[str] = Field(default_factory=list)
+    """What to know before relying on this result."""
     all_features_score: float | None = None
     """J of every feature. Null where that would cost more than the search, or cannot be scored."""
     guarantee: Guarantee
@@ -176,10 +180,6 @@ class Result(ScoredSubset):
     """For `boruta`, its decision on each feature: the confirmed first."""
     compiled: bool = True
     """False where the criterion was a Python estimator that ran as it is, and not one of the compiled models."""
-    validation: ValidationResult | None = None
-    """The score on held-out rows, where the spec asks for it."""
-    warnings: list[str] = Field(default_factory=list)
-    """What to know before relying on this result."""
 
 
 class Progress(Model):

@@ -13,7 +13,7 @@ from featsieve_service.api.dependencies import KNOWN_PARAMETERS_ONLY
 from featsieve_service.api.errors import handle_errors
 from featsieve_service.api.middleware import BehindProxy, LoopbackOnly, Observed
 from featsieve_service.api.openapi import complete_document
-from featsieve_service.api.routes import batches, datasets, jobs, operations
+from featsieve_service.api.routes import batches, datasets, jobs, operations, swagger
 from featsieve_service.api.uploads import start_a_reader
 from featsieve_service.pages import routes as pages
 from featsieve_service.pages import sessions
@@ -22,13 +22,15 @@ from featsieve_service.settings import Settings
 from featsieve_store.store import Store
 
 _DESCRIPTION = """
-Finds the subset S of a labelled table's features that scores best under a criterion J.
+Chooses the features of a labelled table that are worth keeping. To go from a file to a report without writing JSON,
+use [the home page](./).
 
-1. Upload a table with `POST /v1/datasets`, or use the built-in `iris`, `wine` or `wdbc`.
-2. Queue a search with `POST /v1/jobs`. Its examples run as they stand: press **Try it out**, then **Execute**.
-3. Read the subset in `result.features`, and J(S) in `result.score`.
+1. Upload a table with **Upload Dataset**, or use the built-in `iris`, `wine`, `wdbc` or, for regression, `diabetes`.
+2. Queue a search with **Submit Job**. Its examples run as they stand: press **Try it out**, then **Execute**.
+3. Read the subset in `result.features`. While a job runs, **Get Job** shows its progress and **Cancel Job** stops it.
 
-The search maximises J(S), which therefore flatters the subset. `result.validation.score` estimates future performance.
+`result.validation.score` estimates future performance. The plain request has it; with a search of your own choice, ask
+for it with `"validation": true`. `result.score` is the criterion J on the rows that chose the subset, so it flatters.
 """
 
 
@@ -45,18 +47,18 @@ def create_app(settings: Settings, store: Store) -> FastAPI:
         title="featsieve",
         version=featsieve.__version__,
         description=_DESCRIPTION,
+        docs_url=None,
         redoc_url=None,
         lifespan=_lifespan,
         separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
-        # The validator would be a request to swagger.io.
-        swagger_ui_parameters={"validatorUrl": None, "displayRequestDuration": True, "defaultModelsExpandDepth": 0},
     )
     app.state.settings, app.state.store = settings, store
     app.openapi = partial(complete_document, app)  # type: ignore[method-assign]
     for resource in (jobs, datasets, batches):
         app.include_router(resource.router, dependencies=KNOWN_PARAMETERS_ONLY)
     app.include_router(operations.router)
+    app.include_router(swagger.router)
     app.include_router(pages.router)
     app.include_router(sessions.router)
     handle_errors(app)

@@ -10,6 +10,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
 from sklearn.model_selection import GridSearchCV, GroupKFold, StratifiedKFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
@@ -29,9 +30,9 @@ WEIGHING = (
 
 @estimator_checks.parametrize_with_checks(
     [
-        SubsetSelector(),
+        SubsetSelector(validation=False),
         SubsetSelector("scatter", "sfs", size=1),
-        SubsetSelector(LogisticRegression(solver="newton-cg", C=2), "sfs", size=1),
+        SubsetSelector(LogisticRegression(solver="newton-cg", C=2), "sfs", size=1, cv=2),
     ],
     expected_failed_checks=lambda selector: (
         {f"check_sample_{name}": "scatter refuses weights" for name in WEIGHING}
@@ -106,7 +107,7 @@ def test_tunes_in_a_pipeline_over_numpy_values():
 
 def test_groups_are_routed_to_its_folds():
     with sklearn.config_context(enable_metadata_routing=True):
-        selector = SubsetSelector("lda", "sfs", size=2).set_fit_request(groups=True)
+        selector = SubsetSelector("lda", "sfs", size=2)
         pipeline, params = make_pipeline(selector, LinearDiscriminantAnalysis()), {"groups": np.arange(178) % 20}
         done = cross_validate(pipeline, WINE, CULTIVARS, cv=GroupKFold(2), params=params, return_estimator=True)
     assert [fitted[0].spec_.criterion.cv.kind for fitted in done["estimator"]] == ["group", "group"]
@@ -127,6 +128,13 @@ def test_settings_may_name_classes_as_y_does():
         ({"criterion": LinearDiscriminantAnalysis}, r"not its class, as in LinearDiscriminantAnalysis\(\)"),
         ({"size": 2.5}, r"^size: it must be a whole number from 1[^\n]*$"),
         ({"scoring": "roc-auc"}, "such as 'roc_auc'"),
+        ({"scoring": f1_score}, r"not a metric, as in make_scorer\(f1_score\)"),
+        ({"criterion": {"name": "knn", "neighbours": 3}}, "did you mean 'neighbors'"),
+        ({"budget": 60}, 'budget: it must be a dict, such as {"seconds": 60}'),
+        ({"cv": GroupKFold()}, r"as in fit\(X, y, groups=patients\)"),
+        ({"cv": 500}, "greater than the number of samples"),
+        ({"criterion": LogisticRegression(C=-1)}, "The 'C' parameter of LogisticRegression"),
+        ({"criterion": LinearDiscriminantAnalysis(), "scoring": "f1"}, "scored by f1 .*Target is multiclass"),
         ({"cv": "five"}, "cv: give a number such as 5"),
         ({"criterion": "scatter", "size": 2, "cv": 3}, "cv: scatter has no folds"),
         ({"n_jobs": 0}, "n_jobs: give a number of cores"),

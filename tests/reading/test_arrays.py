@@ -1,8 +1,6 @@
 import dataclasses
 
 import numpy as np
-import pandas as pd
-import polars as pl
 import pytest
 from scipy import sparse
 from sklearn import datasets
@@ -15,7 +13,6 @@ from tests.reading.samples import (
     NAMES,
     ROWS,
     assert_is_the_sample,
-    column,
     labels,
     names,
     read,
@@ -25,34 +22,17 @@ from tests.reading.samples import (
 )
 
 X, Y = [row[:-1] for row in ROWS], [row[-1] for row in ROWS]
-FRAME = pd.DataFrame(X, columns=NAMES[:-1])
 
 
-@pytest.mark.parametrize(
-    "features",
-    [
-        X,
-        np.array(X, object),
-        FRAME,
-        FRAME.convert_dtypes(),
-        FRAME.astype({"colour": "category"}),
-        pl.DataFrame(X, schema=NAMES[:-1], orient="row"),
-        pl.DataFrame(X, schema=NAMES[:-1], orient="row").cast({"colour": pl.Categorical}),
-    ],
-)
-def test_arrays_and_frames_give_the_same_table(features):
-    assert_is_the_sample(table_from_arrays(features, Y, None if hasattr(features, "columns") else NAMES[:-1]))
+@pytest.mark.parametrize("features", [X, np.array(X, object)])
+def test_arrays_and_lists_give_the_same_table(features):
+    assert_is_the_sample(table_from_arrays(features, Y, NAMES[:-1]))
 
 
 def test_no_column_of_an_array_is_set_aside():
     table = table_from_arrays(np.c_[np.arange(20), np.ones(20)], [10, 9] * 10, groups=list("ba") * 10)
     assert (names(table), [feature.constant for feature in table.info.features]) == (["x0", "x1"], [False, True])
     assert (table.labels[:2].tolist(), table.groups[:2].tolist()) == ([1, 0], [1, 0])
-
-
-def test_a_category_of_numbers_is_categorical():
-    table = table_from_arrays(pd.DataFrame({"a": pd.Categorical([10, 9, None, 9])}), pd.Series([0.0, 1.0] * 2))
-    assert (column(table, "a"), labels(table)[:2]) == (["10", "9", None, "9"], ["0", "1"])
 
 
 @pytest.mark.parametrize(

@@ -144,16 +144,14 @@ def table_from_arrays(
     """A table from an array or a SciPy sparse matrix. Nothing is set aside: feature i is column i.
 
     Columns that hold text become categorical, and NaN and None are missing. Features take their names from `names`,
-    else from a frame, else they are x0, x1, ... Without a `task`, `y` decides.
+    else they are x0, x1, ... Without a `task`, `y` decides.
     """
-    own_names, is_sparse = getattr(X, "columns", None), hasattr(X, "tocsc")
-    if own_names is None:
-        X = X if is_sparse or isinstance(X, np.ndarray) else _array_of(X)
-        if X.ndim != 2:
-            raise TableError(f"X must have two dimensions, rows and features, but its shape is {X.shape}.")
-        own_names = [f"x{index}" for index in range(X.shape[1])]
-    names = [str(name) for name in (own_names if names is None else names)]
+    is_sparse = hasattr(X, "tocsc")
+    X = X if is_sparse or isinstance(X, np.ndarray) else _array_of(X)
+    if X.ndim != 2:
+        raise TableError(f"X must have two dimensions, rows and features, but its shape is {X.shape}.")
     rows, width = X.shape
+    names = [f"x{index}" for index in range(width)] if names is None else list(map(str, names))
     if not rows or not width:
         raise TableError(f"X is empty: it has {rows} rows and {width} features.")
     if len(names) != width or len(set(names)) != width:
@@ -212,19 +210,14 @@ def _refuse_infinity(names: Sequence[str], values: Floats | SparseValues) -> Non
         raise TableError(f"X holds infinity at row index {row} of {names[column]!r}. Use NaN for a missing value.")
 
 
-def _feature_values(X: Any) -> tuple[Floats, dict[int, list[str]]]:
-    kinds = {X.dtype} if isinstance(X, np.ndarray) else set(X.dtypes)
-    if all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in kinds):
-        return np.array(np.asarray(X).T, np.float64, order="C"), {}
-    if isinstance(X, np.ndarray):
-        columns = list(X.T)
-    else:
-        columns = X.get_columns() if hasattr(X, "get_columns") else [column for _, column in X.items()]
+def _feature_values(X: NDArray[Any]) -> tuple[Floats, dict[int, list[str]]]:
+    if X.dtype.kind in "biuf":
+        return np.array(X.T, np.float64, order="C"), {}
     values = np.empty(X.shape[::-1])
     categories = {}
-    for index, column in enumerate(columns):
+    for index, column in enumerate(X.T):
         cells = _array_of(column)
-        if not is_declared_categorical(column) and _holds_numbers(cells):
+        if _holds_numbers(cells):
             values[index] = cells
         else:
             levels = _levels_of(cells)

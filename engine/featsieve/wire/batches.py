@@ -109,4 +109,4 @@ def _attempt(step: Callable[[Any], JobRequest], value: object) -> JobRequest | l
     try:
         return step(value)
     except (ValidationError, SpecError) as error:
-        return faults_of(error)
+        return faults_of(error, value)

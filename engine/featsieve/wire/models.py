@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Generic, Literal, TypeVar
 
-from pydantic import Field, HttpUrl
+from pydantic import Field, HttpUrl, SerializerFunctionWrapHandler, model_serializer
 
 from featsieve.data.table import TableInfo
 from featsieve.result import Progress, Result
@@ -45,6 +45,14 @@ class DatasetHeading(Model):
 class Dataset(TableInfo, DatasetHeading):
     """A stored table, and how it was read."""
 
+    @model_serializer(mode="wrap")
+    def _long_lists_last(self, serialize: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        # With a return type, pydantic would publish that as the schema.
+        fields = serialize(self)
+        first = {name: fields[name] for name in ("id", "name", "warnings", "rows", "target", "task") if name in fields}
+        last = {name: fields.pop(name) for name in ("classes", "ignored", "features") if name in fields}
+        return first | fields | last
+
 
 class DatasetSummary(DatasetHeading):
     """A stored table, without the details of its columns."""
@@ -79,7 +87,8 @@ class Delivery(Model):
 
 class JobTarget(Model):
     dataset: str = Field(max_length=100)
-    """The id of an uploaded dataset, or one of the built-in `iris`, `wine` and `wdbc`."""
+    """The id of an uploaded dataset, or one of the built-in `iris`, `wine`, `wdbc` and, for regression,
+    `diabetes`."""
 
 
 class JobRequest(Spec, JobTarget):
@@ -137,6 +146,47 @@ class Job(Model):
     @property
     def ended(self) -> bool:
         return self.finished_at is not None
+
+
+class JobSummary(Model):
+    """A job at a glance."""
+
+    id: str
+    """The job's id."""
+    state: JobState
+    """`queued`, `running`, then `succeeded`, `failed` or `cancelled`."""
+    fraction: float
+    """How far it has come, from 0 to 1."""
+    dataset: str
+    """The id of its dataset."""
+    method: str
+    """Its search and its criterion."""
+    features: list[str] | None
+    """The chosen features, or the best so far."""
+    score: float | None
+    """Their J(S)."""
+    validation_score: float | None
+    """The estimate of future performance."""
+    created_at: datetime
+    """When it was accepted."""
+    tags: Tags
+    """Its tags, with those of its batch."""
+
+    @staticmethod
+    def of(job: Job) -> "JobSummary":
+        best, validation = job.result or job.progress.best, job.result.validation if job.result else None
+        return JobSummary(
+            id=job.id,
+            state=job.state,
+            fraction=job.progress.fraction,
+            dataset=job.spec.dataset,
+            method=f"{job.spec.search.name} by {job.spec.criterion.name}",
+            features=best.features if best else None,
+            score=best.score if best else None,
+            validation_score=validation.score if validation else None,
+            created_at=job.created_at,
+            tags=job.tags,
+        )
 
 
 class SkippedJob(Model):

@@ -57,7 +57,7 @@ def _parse(content: bytes, model: type[Body]) -> tuple[Body, str]:
     try:
         return model.model_validate(data), json.dumps(data, sort_keys=True)
     except ValidationError as error:
-        raise invalid(faults_of(error)) from None
+        raise invalid(faults_of(error, data)) from None
 
 
 def described(content: dict[str, tuple[type[BaseModel], dict[str, Any]]]) -> dict[str, Any]:

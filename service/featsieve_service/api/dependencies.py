@@ -68,7 +68,7 @@ def tenant_of(key: str | None, settings: Settings) -> str:
         if key and secrets.compare_digest(key.encode(), known.encode()):
             return tenant
     cause = "That API key is not known" if key else "This service needs an API key"
-    raise HttpError(401, f"{cause}. Send yours in the header Authorization: Bearer KEY.")
+    raise HttpError(401, f"{cause}. Send yours as Authorization: Bearer KEY, or press Authorize in Swagger UI.")
 
 
 async def _caller(
@@ -81,7 +81,10 @@ async def _caller(
 _PREFER = Header(
     alias="Prefer",
     description=f"`wait=N` holds the reply until the end, or for N seconds (at most {LONGEST_WAIT_SECONDS}).",
-    openapi_examples={"wait": {"summary": "Wait for the result", "value": "wait=30"}},
+    openapi_examples={
+        "wait": {"summary": "Wait for the result", "value": "wait=30"},
+        "queue": {"summary": "Answer at once, for a long job", "value": "wait=0"},
+    },
 )
 
 

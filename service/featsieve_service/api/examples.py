@@ -4,17 +4,32 @@ from featsieve.searches import SEARCHES
 from featsieve.types import Json
 
 JOBS: Json = {
+    "plain": {"summary": "Just a table: the features that hold up on new rows", "value": {"dataset": "wine"}},
+    "regression": {"summary": "The same for a target that is a number", "value": {"dataset": "diabetes"}},
     "sfs": {
         "summary": "Forward selection of 5 features for k-nearest neighbours",
-        "value": {"dataset": "wdbc", "criterion": "knn", "search": "sfs", "size": 5},
+        "value": {"dataset": "wdbc", "criterion": "knn", "search": "sfs", "size": 5, "validation": True},
     },
     "exhaustive": {
         "summary": "Exhaustive search: the proved best 5 of 30 by class scatter",
-        "value": {"dataset": "wdbc", "criterion": "scatter", "search": "exhaustive", "size": 5, "top": 3},
+        "value": {
+            "dataset": "wdbc",
+            "criterion": "scatter",
+            "search": "exhaustive",
+            "size": 5,
+            "top": 3,
+            "validation": True,
+        },
     },
     "genetic": {
         "summary": "Genetic algorithm",
-        "value": {"dataset": "wdbc", "criterion": {"name": "knn", "neighbors": 5}, "search": "genetic", "size": 8},
+        "value": {
+            "dataset": "wdbc",
+            "criterion": {"name": "knn", "neighbors": 5},
+            "search": "genetic",
+            "size": 8,
+            "validation": True,
+        },
     },
     "simulated_annealing": {
         "summary": "Simulated annealing, up to 8 features",
@@ -24,9 +39,13 @@ JOBS: Json = {
             "search": "simulated_annealing",
             "size": {"max": 8},
             "seed": 1,
+            "validation": True,
         },
     },
-    "auto": {"summary": "Just an answer, with its accuracy on held-out rows", "value": {"dataset": "wine"}},
+    "auto": {
+        "summary": "The best 4 features for a model of your choice",
+        "value": {"dataset": "wine", "criterion": {"name": "logistic", "scoring": "f1_macro"}, "size": 4},
+    },
 }
 
 BATCHES: Json = {

@@ -22,6 +22,11 @@ def complete_document(app: FastAPI) -> Json:
         for schema in schemas.values():
             for field in schema.get("properties", {}).values():
                 _drop_object_default(field)
+        for calls in document["paths"].values():
+            for parameter in calls.get("get", {}).get("parameters", ()):
+                # Swagger UI fills in an example, and one who looks at a job's progress does not want to wait.
+                if parameter["name"] == "Prefer":
+                    del parameter["examples"]
         form = schemas[FileUpload.__name__]
         _leave_blank(form)
         # Swagger UI would otherwise join a list's entries with commas.

@@ -62,7 +62,8 @@ class Labelling(Model):
 
 class FileField(Model):
     file: bytes = Field(json_schema_extra={"format": "binary"})
-    """The table: delimited text (also gzipped), xlsx, Parquet, ARFF, LIBSVM or JSON."""
+    """The table: delimited text, xlsx, xls, ods, Parquet, ARFF, LIBSVM, JSON, SPSS, Stata or SAS. It may be gzipped,
+    or the one table in a zip archive."""
 
 
 class FileUpload(Labelling, ReadOptions, FileField):
@@ -89,6 +90,7 @@ async def store_upload(caller: Caller, idempotency_key: str | None) -> Dataset:
 async def _store(caller: Caller, idempotency_key: str | None) -> Dataset:
     store, limits = caller.store, caller.settings.table_limits()
     async with _received(caller, limits) as (file, fields):
+        _checked(FileUpload, fields | {"file": b""})
         labels = {name: fields.pop(name) for name in Labelling.model_fields if name in fields}
         if tags := _checked(Labelling, labels).tags:
             labels["tags"] = dict(sorted(tags.items()))
@@ -100,7 +102,7 @@ async def _store(caller: Caller, idempotency_key: str | None) -> Dataset:
         [dataset_id] = new_ids("dataset")
         try:
             staged, others = await _stage(caller, file, options, limits, dataset_id)
-            labelling = _checked(Labelling, labels | others)
+            labelling = _checked(JsonUpload, labels | others)
             name = labelling.name or (file.filename or "table")[:255]
             ttl = labelling.ttl or caller.settings.dataset_ttl
             return await store.datasets.create(creation, staged, name, ttl, labelling.tags)

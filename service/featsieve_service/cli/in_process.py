@@ -12,6 +12,7 @@ from featsieve.data.reading import Limits, read_table
 from featsieve.data.table import Table
 from featsieve.errors import SearchError, SpecError
 from featsieve.execution.in_process import MACHINE_MEMORY, InProcessJob
+from featsieve.machine import usable_cores
 from featsieve.planning.plan import plan
 from featsieve.result import Progress, Result
 from featsieve.types import Json
@@ -32,6 +33,7 @@ class InProcessRunner:
         self._datasets: dict[str, Dataset] = {}
         self._tables: dict[str, Table] = {}
         self._jobs: list[Job] = []
+        self._cores = request.cores or usable_cores()
         self._notice = CompilingNotice(status)
 
     def load(self, file: InputFile) -> Dataset:
@@ -97,7 +99,7 @@ class InProcessRunner:
             if batch:
                 warm()  # A batch compares its jobs' times, which must not include loading kernels.
             warm_for(spec)
-            running = InProcessJob(spec, self._tables[spec.dataset], self._tables.get("test"))
+            running = InProcessJob(spec, self._tables[spec.dataset], self._tables.get("test"), self._cores)
             try:
                 result = running.run(on_progress)
             except SearchError as failure:

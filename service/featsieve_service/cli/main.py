@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from featsieve.machine import usable_cores
 from featsieve_service.cli.submit import add_submit
 from featsieve_service.folders import find_temporary_folder, make_kernels_writable
 
@@ -92,7 +93,7 @@ def worker(redis: Annotated[str, _REDIS], workers: Workers = None) -> None:
         from featsieve_worker.app import run_workers
 
         options = settings.webhook_allow, settings.log_level, settings.memory_limit
-        raise typer.Exit(run_workers(redis, workers or _cores(), *options))
+        raise typer.Exit(run_workers(redis, workers or usable_cores(), *options))
 
 
 @contextmanager
@@ -114,10 +115,3 @@ def _starting(redis_url: str | None = None) -> Iterator["Settings"]:
     except StartError as error:
         typer.echo(error, err=True)
         raise typer.Exit(1) from None
-
-
-def _cores() -> int:
-    # Unlike os.cpu_count, this heeds affinity and a container's CPU quota.
-    from joblib import cpu_count
-
-    return int(cpu_count())

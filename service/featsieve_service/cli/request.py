@@ -8,9 +8,12 @@ from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pydantic import ValidationError
+
 from featsieve.data.reading import ReadOptions
 from featsieve.types import Json
 from featsieve.wire.batches import BatchRequest
+from featsieve.wire.faults import describe, faults_of
 from featsieve.wire.models import JobRequest
 
 _FIELD_OF_OPTION = {
@@ -51,6 +54,7 @@ class Request:
     batch: Json | None
     """A batch's fields other than its jobs. None for a single job."""
     ttl: int | None
+    cores: int | None
 
     def bodies(self, dataset: str, test_dataset: str | None) -> list[Json]:
         testing = {"validation": {"dataset": test_dataset}} if test_dataset else {}
@@ -71,8 +75,11 @@ def request_of(options: Json) -> Request:
         jobs, batch = _batch(_json_argument("--batch", given["batch"]), parts)
     else:
         jobs, batch = [reduce(_merged, parts, {})], None
-        JobRequest.model_validate(jobs[0] | {"dataset": ""})
-    return Request(given["file"], given.get("test"), reading, jobs, batch, given.get("ttl"))
+        try:
+            JobRequest.model_validate(jobs[0] | {"dataset": ""})
+        except ValidationError as error:
+            raise UsageError(describe(faults_of(error, jobs[0]))) from None
+    return Request(given["file"], given.get("test"), reading, jobs, batch, given.get("ttl"), given.get("cores"))
 
 
 def in_options(message: str) -> str:
@@ -80,7 +87,7 @@ def in_options(message: str) -> str:
     message = message.replace("Set `header` to true or false", "Give --header or --no-header")
     for field in ReadOptions.model_fields:
         message = message.replace(f"`{field}`", f"--{field.replace('_', '-')}")
-    return message.replace("/docs lists them", "the manual lists those of a job, and of each criterion and search")
+    return message
 
 
 def read_input(path: Path) -> InputFile:

@@ -1,6 +1,7 @@
 """What `fit` was given, both as the engine's table and as it came, which is how the caller's own objects get it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,11 @@ class CallerData:
                 list(range(X.shape[1])),
             )
         return CallerData(X, np.asarray(y).ravel(), table, np.array(places))
+
+    @cached_property
+    def names(self) -> list[Any]:
+        """Of all the columns of X."""
+        return list(getattr(self.X, "columns", range(self.X.shape[1])))
 
     def columns(self, features: Ints) -> Any:
         chosen = _safe_indexing(self.X, self.places[features], axis=1)

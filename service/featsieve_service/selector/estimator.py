@@ -2,68 +2,29 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
 import sklearn
 from pydantic import PrivateAttr
-from sklearn.base import clone, is_classifier
-from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing
 from sklearn.utils.parallel import Parallel, delayed
 
 from featsieve.criteria.base import Cost, Scorer, Shape
 from featsieve.criteria.cross_validated.base import CrossValidated
 from featsieve.criteria.cross_validated.fold import Trial
 from featsieve.data.columns.design import Design
-from featsieve.data.rows.samples import Split
+from featsieve.data.rows.samples import Samples, Split
 from featsieve.data.table import TableInfo
-from featsieve.errors import SearchError
+from featsieve.data.wording import listing
+from featsieve.errors import SearchError, SpecError
 from featsieve.steps import Steps, at_once
-from featsieve.subsets.moves import Moves
+from featsieve.subsets.moves import NOTHING, Moves
 from featsieve.types import Floats, Ints
 from featsieve_service.selector.caller_data import CallerData
+from featsieve_service.selector.fitting import Fitter, final_step, narrowed
 
 _NOMINAL_FIT_SECONDS = 0.004
-
-
-def final_step(estimator: Any) -> tuple[str, Any]:
-    """The prefix that its parameters have, and the model at the end of any pipelines."""
-    if not isinstance(estimator, Pipeline):
-        return "", estimator
-    prefix, model = final_step(estimator.steps[-1][1])
-    return f"{estimator.steps[-1][0]}__{prefix}", model
-
-
-@dataclass(frozen=True)
-class Fitter:
-    """All that another process needs to fit and score, but the columns."""
-
-    estimator: Any
-    scorer: Any
-    y: np.ndarray
-    weights: Floats | None
-
-    def fit(self, X: Any, rows: Ints) -> Any:
-        routed = sklearn.get_config()["enable_metadata_routing"]
-        name = ("" if routed else final_step(self.estimator)[0]) + "sample_weight"
-        weights = {} if self.weights is None else {name: self.weights[rows]}
-        return clone(self.estimator).fit(_safe_indexing(X, rows), self.y[rows], **weights)
-
-    def score(self, model: Any, X: Any, rows: Ints, factors: Floats | None = None) -> float:
-        """A row whose factor is 0 is left out."""
-        rows = rows if factors is None else rows[factors > 0]
-        weights = {} if self.weights is None else {"sample_weight": self.weights[rows]}
-        return float(self.scorer(model, _safe_indexing(X, rows), self.y[rows], **weights))
-
-    def scores(self, X: Any, splits: list[Split]) -> list[float] | str:
-        """Each fold's, or what went wrong."""
-        try:
-            return [self.score(self.fit(X, train), X, test) for train, test in splits]
-        except Exception as error:
-            return f"{type(error).__name__}: {error}"
+_TRIED_COLUMNS = 5
 
 
 class CallerEstimator(CrossValidated):
@@ -77,21 +38,54 @@ class CallerEstimator(CrossValidated):
     tasks = ("classification", "regression")
     weighs_rows, compiled = True, False
 
-    _fitter: Fitter = PrivateAttr()
+    _estimator: Any = PrivateAttr()
+    _scorer: Any = PrivateAttr()
     _data: CallerData = PrivateAttr()
     _processes: int = PrivateAttr()
 
     @staticmethod
     def of(estimator: Any, scorer: Any, scoring: str, data: CallerData, processes: int) -> "CallerEstimator":
         criterion = CallerEstimator(estimator=repr(estimator), scorer=scoring)
-        criterion._fitter = Fitter(estimator, scorer, data.y, data.table.weights)
+        criterion._estimator, criterion._scorer = estimator, scorer
         criterion._data, criterion._processes = data, processes
         return criterion
 
-    def measured(self, size: int) -> Self:
-        """A copy that knows how long a fit to so many features takes."""
-        data, rows, start = self._data, np.arange(len(self._data.y)), time.perf_counter()
-        self._fitter.scores(data.columns(np.arange(size)), [(rows[rows % 5 > 0], rows[::5])])
+    def fitter(self, features: Ints) -> Fitter:
+        """With no feature, for a model that knows only the labels."""
+        data, estimator = self._data, self._estimator
+        if not len(features):
+            return Fitter(estimator, None, data.y, data.table.weights, self._scorer).uninformed()
+        try:
+            estimator = narrowed(estimator, data.places[features], data.names)
+        except (KeyError, IndexError) as error:
+            raise SpecError("criterion", f"its ColumnTransformer lists a column that X lacks: {error}") from None
+        return Fitter(estimator, data.columns(features), data.y, data.table.weights, self._scorer)
+
+    def try_out(self, features: Ints) -> None:
+        """Refuse an estimator that fails on text or gaps, or on anything. A search would pass over what it fails on."""
+        info, split = self._data.table.info, self.cv.splits(Samples.of(self._data.table))[-1]
+        awkward = np.array([info.features[at].kind != "numeric" or info.features[at].missing > 0 for at in features])
+        plain = features[~awkward][:_TRIED_COLUMNS]
+
+        def failure(tried: Ints) -> str | None:
+            return outcome if isinstance(outcome := self.fitter(tried).scores([split]), str) else None
+
+        if not (cause := failure(np.union1d(plain, features[awkward]))):
+            return
+        if awkward.any() and not (len(plain) and failure(plain)):
+            names = listing([info.features[at].name for at in features[awkward]])
+            raise SpecError(
+                "criterion",
+                f"it fails on the columns with text, dates or gaps, {names} ({cause}); put an encoder or an imputer "
+                "before it in a Pipeline, exclude them, or use a named criterion such as 'logistic'",
+            )
+        if failure(features[:1]) and failure(features):
+            raise SpecError("criterion", f"it cannot be fitted and scored by {self.scorer} ({cause})")
+
+    def measured(self, features: Ints) -> Self:
+        """A copy that knows how long a fit to these features takes."""
+        rows, start = np.arange(len(self._data.y)), time.perf_counter()
+        self.fitter(features).scores([(rows[rows % 5 > 0], rows[::5])])
         return self.model_copy(update={"fit_seconds": (time.perf_counter() - start) / self._processes})
 
     @property
@@ -112,14 +106,14 @@ class CallerEstimator(CrossValidated):
         return Cost(self.fit_seconds * 1e9, self.fit_seconds * 1e9, 0, 0)
 
     def prepare(self, design: Design) -> Scorer:
-        return EstimatorScorer(self._fitter, self._data, design, self.cv.splits(design.samples), self._processes)
+        return EstimatorScorer(self, design, self._processes)
 
     def trial(self, design: Design, split: Split, columns: Ints) -> Steps[Trial]:
-        fitter, (train, test) = self._fitter, (design.samples.rows[places] for places in split)
-        X = self._data.columns(np.unique(design.features[columns])) if len(columns) else np.zeros((len(fitter.y), 1))
+        fitter = self.fitter(np.unique(design.features[columns]))
+        train, test = (design.samples.rows[places] for places in split)
         try:
-            model = (fitter if len(columns) else _uninformed(fitter)).fit(X, train)
-            predicted = model.predict(_safe_indexing(X, test))
+            model = fitter.fit(train)
+            predicted = model.predict(fitter.rows(test))
         except Exception:
             return at_once(Trial(np.zeros(len(test), int), lambda _: np.nan))
         if design.classes:
@@ -127,51 +121,45 @@ class CallerEstimator(CrossValidated):
 
         def score(factors: Floats | None) -> float:
             try:
-                return fitter.score(model, X, test, factors)
+                return fitter.score(model, test if factors is None else test[factors > 0])
             except Exception:
                 return np.nan
 
         return at_once(Trial(np.ravel(predicted), score))
 
 
-def _uninformed(fitter: Fitter) -> Fitter:
-    dummy = DummyClassifier() if is_classifier(fitter.estimator) else DummyRegressor()
-    return Fitter(dummy, fitter.scorer, fitter.y, fitter.weights)
-
-
 class EstimatorScorer(Scorer):
-    def __init__(self, fitter: Fitter, data: CallerData, design: Design, splits: list[Split], processes: int) -> None:
-        self._fitter, self._data, self._design, self._processes = fitter, data, design, processes
-        self._splits = [(design.samples.rows[train], design.samples.rows[test]) for train, test in splits]
-        self._has_fitted = False
+    def __init__(self, criterion: CallerEstimator, design: Design, processes: int) -> None:
+        self._criterion, self._design, self._processes = criterion, design, processes
+        rows = design.samples.rows
+        self._splits = [(rows[train], rows[test]) for train, test in criterion.cv.splits(design.samples)]
 
     @property
     def pieces_at_once(self) -> int:
         return 1 if self._processes == 1 else 16 * self._processes
 
-    def _columns(self, columns: Ints) -> Any:
-        return self._data.columns(np.unique(self._design.features[columns[columns >= 0]]))
+    def _fitter(self, columns: Ints) -> Fitter:
+        return self._criterion.fitter(np.unique(self._design.features[columns[columns >= 0]]))
 
     def _by_fold(self, subsets: Iterable[Ints], count: int) -> Floats:
         """Subsets x folds. The last few subsets go to the processes fold by fold, so that none is left waiting."""
         whole, folds = count - count % self._processes, len(self._splits)
         calls = (
-            (X, splits)
-            for place, X in enumerate(map(self._columns, subsets))
+            (fitter, splits)
+            for place, fitter in enumerate(map(self._fitter, subsets))
             for splits in ([self._splits] if place < whole else [[split] for split in self._splits])
         )
-        scores = list[float]()
-        # Its parameters were checked at the first fit.
-        with sklearn.config_context(skip_parameter_validation=self._has_fitted):
+        # Its parameters were checked when it was tried out.
+        with sklearn.config_context(skip_parameter_validation=True):
             if self._processes == 1:
-                outcomes = [self._fitter.scores(*call) for call in calls]
+                outcomes = [fitter.scores(splits) for fitter, splits in calls]
             else:
-                outcomes = Parallel(self._processes)(delayed(self._fitter.scores)(*call) for call in calls)
+                outcomes = Parallel(self._processes)(delayed(Fitter.scores)(*call) for call in calls)
+        scores = list[float]()
         for place, outcome in enumerate(outcomes):
             if isinstance(outcome, str):
-                self.failure, outcome = outcome.rstrip("."), [np.nan] * (folds if place < whole else 1)
+                self.failure, outcome = outcome, [np.nan] * (folds if place < whole else 1)
             scores += outcome
-        self._has_fitted |= bool(np.isfinite(scores).any())
         return np.reshape(scores, (count, folds))
 
     def score_moves(self, moves: Moves) -> Floats:
@@ -184,7 +172,7 @@ class EstimatorScorer(Scorer):
     def importances(self, columns: Ints) -> Steps[Floats | None]:
         features, places, widths = np.unique(self._design.features[columns], return_inverse=True, return_counts=True)
         try:
-            model = final_step(self._fitter.fit(self._data.columns(features), self._design.samples.rows))[1]
+            model = final_step(self._criterion.fitter(features).fit(self._design.samples.rows))[1]
         except Exception as error:
             raise SearchError(f"The estimator could not be fitted: {error}") from error
         own = getattr(model, "feature_importances_", None)
@@ -194,5 +182,5 @@ class EstimatorScorer(Scorer):
         return at_once(None if own is None or len(own) != len(features) else (own / widths)[places])
 
     def empty_score(self) -> float:
-        scores = _uninformed(self._fitter).scores(np.zeros((len(self._fitter.y), 1)), self._splits)
+        scores = self._fitter(NOTHING).scores(self._splits)
         return 0.0 if isinstance(scores, str) else float(np.nan_to_num(np.mean(scores)))

@@ -3,6 +3,7 @@
 from typing import Any, get_args
 
 import numpy as np
+from sklearn import get_config
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.naive_bayes import GaussianNB
@@ -16,6 +17,7 @@ from featsieve.types import Json
 from featsieve_service.selector.caller_data import CallerData
 
 _WITHOUT_EFFECT = {"n_jobs", "random_state", "verbose", "copy", "copy_X", "cache_size", "algorithm", "leaf_size"}
+_FEW_VALUES = 32
 _NEIGHBOURS = "knn", {"n_neighbors": "neighbors"}, {"metric", "p"}
 # By exact type: the criterion, the parameters that become its settings, and those that are looked at one by one.
 _COMPILED: dict[type, tuple[str, dict[str, str], set[str]]] = {
@@ -51,8 +53,11 @@ def compiled_settings(estimator: Any, data: CallerData) -> Json | None:
     if name == "knn":
         minkowski = {1: "manhattan", 2: "euclidean"}.get(own["p"])
         settings["metric"] = minkowski if own["metric"] == "minkowski" else own["metric"]
-    unmatched = (name == "qda" and own["solver"] != "eigen") or (
-        name == "logistic" and not _converges(own, scaled, data)
+    unmatched = (
+        (name == "qda" and own["solver"] != "eigen")
+        or (name == "logistic" and not _converges(own, scaled, data))
+        or (name == "knn" and _is_coarse(data))
+        or (scaled and data.table.weights is not None and get_config()["enable_metadata_routing"])
     )
     return None if unmatched else settings
 
@@ -60,6 +65,13 @@ def compiled_settings(estimator: Any, data: CallerData) -> Json | None:
 def _changed(estimator: Any) -> set[str]:
     own, usual = estimator.get_params(), type(estimator)().get_params()
     return {name for name in own if name not in _WITHOUT_EFFECT and repr(own[name]) != repr(usual[name])}
+
+
+def _is_coarse(data: CallerData) -> bool:
+    """Where most columns have few values, many rows are equally near, and scikit-learn has its own way with ties."""
+    sample = np.sort(np.asarray(data.table.values)[:, :: len(data.y) // 1000 + 1])
+    distinct = 1 + np.count_nonzero(np.diff(sample), axis=1)
+    return bool(np.median(distinct) <= min(_FEW_VALUES, len(data.y) / 2))
 
 
 def _converges(own: Json, scaled: bool, data: CallerData) -> bool:

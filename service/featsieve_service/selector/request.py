@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from inspect import signature
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 from sklearn.base import is_classifier, is_regressor
-from sklearn.utils.validation import has_fit_parameter
 
 from featsieve.criteria.base import Criterion
 from featsieve.criteria.cross_validated.base import CrossValidated
@@ -16,19 +16,31 @@ from featsieve.errors import SpecError
 from featsieve.planning.defaults import check_fit, with_defaults
 from featsieve.spec import Spec
 from featsieve.types import Json, Model
+from featsieve.wire.faults import faults_of
 from featsieve_service.selector.caller_data import CallerData
-from featsieve_service.selector.estimator import CallerEstimator, final_step
+from featsieve_service.selector.estimator import CallerEstimator
+from featsieve_service.selector.fitting import final_step
 from featsieve_service.selector.recognition import compiled_scoring, compiled_settings
 from featsieve_service.selector.scoring import ScorerOnAnswers, scorer_of
 from featsieve_service.selector.splits import CallerSplits
 
-_READING = ("task", "ignore", "keep", "categorical", "missing", "row_group", "row_order", "row_weight")
+Checked = TypeVar("Checked", bound=Model)
+
+_READING = ("task", "ignore", "keep", "categorical", "missing", "date_order", "row_group", "row_order", "row_weight")
 
 
 def is_estimator(criterion: Any) -> bool:
     if isinstance(criterion, type):
         raise SpecError("criterion", f"give an estimator and not its class, as in {criterion.__name__}()")
     return hasattr(criterion, "fit")
+
+
+def _checked(kind: type[Checked], fields: Json) -> Checked:
+    try:
+        return kind.model_validate(fields)
+    except ValidationError as error:
+        fault = faults_of(error, fields)[0]
+        raise SpecError(fault.field, fault.reason.replace("a JSON object", "a dict")) from None
 
 
 def read_options(parameters: Json) -> ReadOptions:
@@ -38,7 +50,7 @@ def read_options(parameters: Json) -> ReadOptions:
     )
     if is_estimator(model) and (is_classifier(model) or is_regressor(model)):
         given.setdefault("task", "classification" if is_classifier(model) else "regression")
-    return ReadOptions.model_validate(given)
+    return _checked(ReadOptions, given)
 
 
 def spec_of(parameters: Json, data: CallerData, processes: int) -> Spec:
@@ -47,8 +59,8 @@ def spec_of(parameters: Json, data: CallerData, processes: int) -> Spec:
     fields = {
         name: plain(value) for name, value in parameters.items() if name in Spec.model_fields and value is not None
     }
-    spec = Spec.model_validate(
-        _by_name({name: value for name, value in fields.items() if name != "criterion" or not own}, data)
+    spec = _checked(
+        Spec, _by_name({name: value for name, value in fields.items() if name != "criterion" or not own}, data)
     )
     if spec.test_dataset:
         raise SpecError("validation.dataset", "only the service has datasets; score a Pipeline on your test set")
@@ -94,10 +106,16 @@ def _compiled(model: Any, scoring: Any, splits: CallerSplits | None, data: Calle
 
 def _as_it_is(model: Any, scoring: Any, data: CallerData, processes: int) -> CallerEstimator:
     last = final_step(model)[1]
-    if data.table.weights is not None and not has_fit_parameter(last, "sample_weight"):
+    if data.table.weights is not None and not _takes_weights(last):
         raise SpecError("criterion", f"{type(last).__name__} cannot weigh rows; use a model that takes sample_weight")
     usual = "accuracy" if is_classifier(model) else "r2" if is_regressor(model) else "score"
     return CallerEstimator.of(model, scorer_of(scoring), usual if scoring is None else str(scoring), data, processes)
+
+
+def _takes_weights(model: Any) -> bool:
+    """A wrapper such as GridSearchCV hands them on through **params."""
+    parameters = signature(model.fit).parameters.values()
+    return any(each.name == "sample_weight" or each.kind is each.VAR_KEYWORD for each in parameters)
 
 
 def _by_name(fields: Json, data: CallerData) -> Json:

@@ -6,25 +6,26 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import check_scoring, get_scorer_names
 
 from featsieve.criteria.cross_validated.measures import CustomScore
 from featsieve.errors import SpecError
 from featsieve.types import Floats
 from featsieve_service.selector.caller_data import CallerData
+from featsieve_service.selector.fitting import own_score
 
 
 def scorer_of(scoring: Any) -> Any:
     if scoring is None:
-        return _own_score
+        return own_score
     if callable(scoring) or (isinstance(scoring, str) and scoring in get_scorer_names()):
-        return get_scorer(scoring)
+        try:
+            return check_scoring(scoring=scoring)
+        except ValueError:
+            example = f"make_scorer({getattr(scoring, '__name__', 'f1_score')})"
+            raise SpecError("scoring", f"give a scorer and not a metric, as in {example}") from None
     example = next(iter(difflib.get_close_matches(str(scoring), get_scorer_names(), n=1)), "roc_auc")
     raise SpecError("scoring", f"give one of scikit-learn's names, such as {example!r}, or a scorer from make_scorer")
-
-
-def _own_score(model: Any, X: Any, y: Any, **weights: Any) -> Any:
-    return model.score(X, y, **weights)
 
 
 class _Numbers(RegressorMixin, BaseEstimator):  # type: ignore[misc]

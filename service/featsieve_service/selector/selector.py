@@ -3,11 +3,11 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from joblib import effective_n_jobs
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.pipeline import Pipeline
@@ -18,12 +18,12 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from featsieve.errors import SpecError
 from featsieve.execution.in_process import MACHINE_MEMORY, InProcessJob
 from featsieve.planning.plan import plan
+from featsieve.planning.space_builder import build_space
 from featsieve.result import Result
 from featsieve.searches.complete.exhaustive import Exhaustive
 from featsieve.spec import Spec
 from featsieve.types import Bools
 from featsieve.warmup import warm_for
-from featsieve.wire.faults import faults_of
 from featsieve_service.selector.caller_data import CallerData
 from featsieve_service.selector.estimator import CallerEstimator
 from featsieve_service.selector.page import Page, page_of
@@ -75,6 +75,8 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         None leaves it to the estimator, or else to `y`.
     ignore, keep, categorical, missing : list of str, default=None
         For a data frame, as for an upload.
+    date_order : {"dmy", "mdy", "ymd"}, default=None
+        For a data frame with dates written as text, such as 01/02/03.
     row_group, row_order, row_weight : str, default=None
         For a data frame: the columns that group the rows, put them in time order and weigh them.
     verbose : bool, default=False
@@ -100,6 +102,9 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         Their names, where `X` had any.
     """
 
+    # As for GroupKFold: rows that belong together must not be parted for want of a request.
+    __metadata_request__fit: ClassVar = {"groups": True}
+
     def __init__(
         self,
         criterion: Any = None,
@@ -123,6 +128,7 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         keep: Sequence[str] | None = None,
         categorical: Sequence[str] | None = None,
         missing: Sequence[str] | None = None,
+        date_order: str | None = None,
         row_group: str | None = None,
         row_order: str | None = None,
         row_weight: str | None = None,
@@ -148,6 +154,7 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.keep = keep
         self.categorical = categorical
         self.missing = missing
+        self.date_order = date_order
         self.row_group = row_group
         self.row_order = row_order
         self.row_weight = row_weight
@@ -163,13 +170,10 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             raise SpecError("n_jobs", "give a number of cores such as 4, or -1 for all of them")
         validate_data(self, X, y, skip_check_array=True)
         cores = effective_n_jobs(self.n_jobs)
-        try:
-            data = self._read(X, y, groups, sample_weight)
-            spec = spec_of(self.get_params(deep=False), data, cores)
-        except ValidationError as error:
-            raise SpecError(**dict(faults_of(error)[0])) from None
+        data = self._read(X, y, groups, sample_weight)
+        spec = spec_of(self.get_params(deep=False), data, cores)
         own = isinstance(spec.criterion, CallerEstimator)
-        job = InProcessJob(_timed(spec, data) if own else spec, data.table, cores=1 if own else cores)
+        job = InProcessJob(_tried(spec, data) if own else spec, data.table, cores=1 if own else cores)
         warm_for(job.spec)
         result = _run_shown(job) if self.verbose else job.run()
         for subset in (result, *result.by_size, *result.top):
@@ -178,8 +182,9 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.score_ = result.score
         self.validation_score_ = result.validation.score if result.validation else None
         self.support_ = np.isin(np.arange(data.X.shape[1]), result.indices)
-        for warning in data.table.info.warnings if hasattr(X, "columns") else ():
-            if warning in result.warnings:
+        of_the_table = data.table.info.warnings if hasattr(X, "columns") else []
+        for warning in result.warnings:
+            if warning in of_the_table or (own and "could not be scored" in warning):
                 warnings.warn(warning, stacklevel=2)
         return self
 
@@ -225,14 +230,17 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-def _timed(spec: Spec, data: CallerData) -> Spec:
-    """Time a fit, to plan a budget in seconds or to refuse a hopeless search. No other answer may depend on it."""
-    against_clock = bool(spec.budget and spec.budget.seconds)
-    if not isinstance(spec.criterion, CallerEstimator) or not (against_clock or isinstance(spec.search, Exhaustive)):
+def _tried(spec: Spec, data: CallerData) -> Spec:
+    """A fit is timed only to plan a budget in seconds or to refuse a hopeless search, so no other answer varies."""
+    assert isinstance(spec.criterion, CallerEstimator)
+    info, against_clock = data.table.info, bool(spec.budget and spec.budget.seconds)
+    features = np.unique(np.concatenate(build_space(spec, info).members))
+    spec.criterion.resolve(info).try_out(features)
+    if not (against_clock or isinstance(spec.search, Exhaustive)):
         return spec
-    size = min(spec.size if isinstance(spec.size, int) else 10, len(data.places))
-    measured = spec.model_copy(update={"criterion": spec.criterion.measured(size)})
-    plan(measured, data.table.info, memory_limit=MACHINE_MEMORY)
+    timed = features[: spec.size if isinstance(spec.size, int) else 10]
+    measured = spec.model_copy(update={"criterion": spec.criterion.measured(timed)})
+    plan(measured, info, memory_limit=MACHINE_MEMORY)
     return measured if against_clock else spec
 
 

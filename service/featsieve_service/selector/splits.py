@@ -1,5 +1,6 @@
 """A caller's `cv`: a number, a splitter or a list of splits, meaning what it means in scikit-learn."""
 
+from copy import deepcopy
 from numbers import Integral
 from typing import Any, Self
 
@@ -15,6 +16,7 @@ from featsieve.errors import SearchError, SpecError
 from featsieve_service.selector.caller_data import CallerData
 
 _OUTER_FOLDS = range(3, 11)
+_ALLOWED = "give a number such as 5, a splitter such as TimeSeriesSplit(), or a list of (train, test) indices"
 
 
 class CallerSplits(CrossValidation):
@@ -24,6 +26,7 @@ class CallerSplits(CrossValidation):
     _cv: Any = PrivateAttr()
     _data: CallerData = PrivateAttr()
     _whole: list[Split] = PrivateAttr()
+    _made: dict[bytes, list[Split]] = PrivateAttr()
 
     @staticmethod
     def of(cv: Any, data: CallerData) -> "CallerSplits":
@@ -32,15 +35,17 @@ class CallerSplits(CrossValidation):
             rows = np.arange(len(data.y))
             whole = [(rows[train], rows[test]) for train, test in splitter.split(data.X, data.y, data.table.groups)]
         except (ValueError, TypeError, IndexError) as error:
-            example = (
-                "give a number such as 5, a splitter such as TimeSeriesSplit(), or a list of (train, test) indices"
-            )
-            raise SpecError("cv", f"{example}: {error}") from None
-        if not whole:
-            raise SpecError("cv", "it makes no split; give a number such as 5")
+            if hasattr(cv, "get_n_splits"):
+                mend = "; pass them as in fit(X, y, groups=patients)" if "'groups'" in str(error) else ""
+                raise SpecError("cv", f"{cv} cannot split these rows ({str(error).rstrip('.')}){mend}") from None
+            cause = f" ({str(error).rstrip('.')})" if isinstance(cv, Integral | list) else ""
+            raise SpecError("cv", _ALLOWED + cause) from None
+        if not whole or not all(len(part) for split in whole for part in split):
+            raise SpecError("cv", f"it makes no split, or an empty one; {_ALLOWED}")
         listed = not isinstance(cv, Integral) and not hasattr(cv, "split")
         splits = CallerSplits(splitter=f"{len(whole)} given splits" if listed else repr(splitter))
         splits._cv, splits._data, splits._whole = None if listed else splitter, data, whole
+        splits._made = {rows.tobytes(): whole}
         return splits
 
     def resolve(self, info: TableInfo, field: str) -> Self:
@@ -69,9 +74,12 @@ class CallerSplits(CrossValidation):
         return CrossValidation(kind="time" if in_time else None).outer(folds, repeat)
 
     def splits(self, samples: Samples) -> list[Split]:
+        """A splitter with no seed deals anew each time, so its first answer for these rows is kept."""
+        key = samples.rows.tobytes()
+        return self._made.get(key) or self._made.setdefault(key, self._splits_within(samples))
+
+    def _splits_within(self, samples: Samples) -> list[Split]:
         data, rows = self._data, samples.rows
-        if np.array_equal(rows, np.arange(len(data.y))):
-            return self._whole
         if self._cv is None or isinstance(self._cv, model_selection.PredefinedSplit):
             made = [
                 (np.flatnonzero(np.isin(rows, train)), np.flatnonzero(np.isin(rows, test)))
@@ -79,7 +87,7 @@ class CallerSplits(CrossValidation):
             ]
         else:
             try:
-                made = list(self._cv.split(_safe_indexing(data.X, rows), data.y[rows], samples.groups))
+                made = list(deepcopy(self._cv).split(_safe_indexing(data.X, rows), data.y[rows], samples.groups))
             except ValueError as error:
                 raise SearchError(f"The training rows cannot be split by {self.splitter}: {error}") from error
         if not (made := [split for split in made if all(map(len, split))]):

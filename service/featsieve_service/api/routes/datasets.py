@@ -12,7 +12,7 @@ from featsieve_service.api.errors import documented_errors
 from featsieve_service.api.uploads import MULTIPART, FileUpload, JsonUpload, store_upload
 
 router = APIRouter(prefix="/v1/datasets", tags=["Datasets"], responses=documented_errors(401, 403, 422, 503))
-DatasetId = Annotated[str, Path(description="The dataset's id. `iris`, `wine` and `wdbc` are built in.")]
+DatasetId = Annotated[str, Path(description="The dataset's id. `iris`, `wine`, `wdbc` and `diabetes` are built in.")]
 
 
 @router.post(

@@ -8,7 +8,7 @@ from fastapi.sse import EventSourceResponse
 from starlette.responses import StreamingResponse
 
 from featsieve.planning.plan import Estimate
-from featsieve.wire.models import Job, JobRequest, JobState, Page
+from featsieve.wire.models import Job, JobRequest, JobState, JobSummary, Page
 from featsieve_service.api import examples
 from featsieve_service.api.admission import new_job, plan_one
 from featsieve_service.api.bodies import JSON, described, read_json
@@ -18,6 +18,9 @@ from featsieve_service.api.waiting import create_and_wait, job_events, until_end
 
 router = APIRouter(prefix="/v1", tags=["Jobs"], responses=documented_errors(401, 403, 422, 503))
 JobId = Annotated[str, Path(description="The job's id.")]
+InState = Annotated[JobState | None, Query(description="Only jobs in this state.")]
+OnDataset = Annotated[str | None, Query(description="Only jobs on this dataset.")]
+OfBatch = Annotated[str | None, Query(description="Only jobs of this batch.")]
 _JOB_BODY = described({JSON: (JobRequest, examples.JOBS)})
 _EVENT = {
     "type": "object",
@@ -55,22 +58,43 @@ async def submit_job(
 
 @router.get("/jobs/{job_id}", responses=documented_errors(404))
 async def get_job(caller: Calling, job_id: JobId, wait: WaitSeconds) -> Job:
-    """A job's state and progress, and its result once it has ended."""
+    """A job's state and progress at this moment, and its result once it has ended."""
     read = partial(caller.store.jobs.get, caller.tenant)
     return await until_ended(caller.store.changes, job_id, read, wait)
+
+
+@router.post("/jobs/{job_id}/cancel", responses=documented_errors(404))
+async def cancel_job(caller: Calling, job_id: JobId) -> Job:
+    """Stop a job at once. Its best subset so far becomes its result. A job that has ended stays as it is."""
+    return await caller.store.jobs.cancel(caller.tenant, job_id)
+
+
+@router.get("/job-summaries")
+async def list_job_summaries(
+    caller: Calling,
+    tag: TagFilters,
+    state: InState = None,
+    dataset: OnDataset = None,
+    batch: OfBatch = None,
+    limit: Limit = 50,
+    cursor: Cursor = None,
+) -> Page[JobSummary]:
+    """Your jobs at a glance, newest first: each one's state, progress, features and scores."""
+    page = await list_jobs(caller, tag, state, dataset, batch, limit, cursor)
+    return Page(items=[JobSummary.of(job) for job in page.items], next=page.next)
 
 
 @router.get("/jobs")
 async def list_jobs(
     caller: Calling,
     tag: TagFilters,
-    state: Annotated[JobState | None, Query(description="Only jobs in this state.")] = None,
-    dataset: Annotated[str | None, Query(description="Only jobs on this dataset.")] = None,
-    batch: Annotated[str | None, Query(description="Only jobs of this batch.")] = None,
+    state: InState = None,
+    dataset: OnDataset = None,
+    batch: OfBatch = None,
     limit: Limit = 50,
     cursor: Cursor = None,
 ) -> Page[Job]:
-    """Your jobs, newest first."""
+    """Your jobs in full, newest first. List Job Summaries gives a line for each."""
     return await caller.store.jobs.page(caller.tenant, limit, cursor, state, dataset, batch, tag)
 
 
@@ -90,19 +114,16 @@ async def follow_job(
         int | None, Header(alias="Last-Event-ID", description="Leave out the events up to this one.")
     ] = None,
 ) -> Response:
-    """Server-sent events: `progress` with the job's progress whenever that changes, then one `done` with the job."""
+    """Server-sent events: `progress` with the job's progress whenever that changes, then one `done` with the job.
+
+    Swagger UI cannot show a stream. Use `curl -N`, repeat Get Job, or open the job's report, which follows it live.
+    """
     read = partial(caller.store.jobs.get, caller.tenant, job_id)
     job = await read()
     if job.ended and (last_event_id or 0) > job.revision:
         return Response(status_code=204)
     events = job_events(caller.store.changes, job_id, read, last_event_id or 0)
     return EventSourceResponse(events, headers={"Cache-Control": "no-cache", "X-Accel-Buffering": "no"})
-
-
-@router.post("/jobs/{job_id}/cancel", responses=documented_errors(404))
-async def cancel_job(caller: Calling, job_id: JobId) -> Job:
-    """Stop a job at once. Its best subset so far becomes its result. A job that has ended stays as it is."""
-    return await caller.store.jobs.cancel(caller.tenant, job_id)
 
 
 @router.delete("/jobs/{job_id}", status_code=204, responses=documented_errors(404))
