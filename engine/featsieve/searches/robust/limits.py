@@ -30,7 +30,7 @@ def forest_units(rows: int) -> int:
 
 def trees_for(rows: int) -> int:
     """Fewer rows need more trees, and can afford them."""
-    return min(max(math.ceil(60_000 / min(rows, TREE_ROWS)), 30), 100)
+    return min(max(math.ceil(100_000 / rows), 30), 200)
 
 
 def checking_folds(rows: int) -> tuple[int, int]:

@@ -5,8 +5,6 @@ where a count of errors is mostly ties and luck. It is weighed against how stron
 that among near equals the choice does not follow the noise.
 """
 
-import math
-
 import numpy as np
 
 from featsieve.searches.ranking.candidates import Candidates
@@ -19,11 +17,11 @@ from featsieve.types import Floats, Ints
 LINEAR_SHARE = 0.6
 _RIDGE_ROWS = 3
 """The ridge is worth this many rows of no information."""
-_TEMPER = 0.12
-"""A loss of this over the root of the rows counts as much as being e times as strong."""
+_TEMPER = 6
+"""A loss of this over the number of rows counts as much as being e times as strong."""
 _RECHECKED = 8
 """The smoother is dear, so each step asks it again only about the units that were nearest to being removed."""
-_ALONE, _SHRUNK = 0.5, 0.7
+_ALONE, _SHRUNK = 1.2, 0.7
 
 
 def pruned(candidates: Candidates, importances: Floats, random: np.random.Generator) -> Steps[Ints]:
@@ -32,7 +30,7 @@ def pruned(candidates: Candidates, importances: Floats, random: np.random.Genera
     (covariance, products), rows = whole.covariances(), len(whole.weights)
     near = whole.take(candidates.design.samples.drawn_evenly(limits.SMOOTHER_ROWS, random))
     strengths = _log_strengths(candidates, importances, covariance, products, rows)
-    strengths *= _TEMPER / math.sqrt(len(near.weights))
+    strengths *= _TEMPER / len(near.weights)
     columns_of = [np.flatnonzero(owners == place) for place in range(candidates.free)]
     covariance = covariance + _RIDGE_ROWS / rows * np.eye(len(owners))
     smoother, present = Smoother(near), np.ones(len(owners), bool)
