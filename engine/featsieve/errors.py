@@ -4,6 +4,9 @@
 class TableError(ValueError):
     """The table cannot be read, or cannot be read in only one way."""
 
+    columns: tuple[str, ...] = ()
+    """The file's, where the reading came far enough to name them."""
+
 
 class TableTooLargeError(TableError):
     """The table is past a stated limit."""

@@ -15,8 +15,7 @@ from featsieve_service.api.middleware import BehindProxy, LoopbackOnly, Observed
 from featsieve_service.api.openapi import complete_document
 from featsieve_service.api.routes import batches, datasets, jobs, operations, swagger
 from featsieve_service.api.uploads import start_a_reader
-from featsieve_service.pages import routes as pages
-from featsieve_service.pages import sessions
+from featsieve_service.pages import downloads, home, reports, sessions
 from featsieve_service.pages.replies import ErrorsAsPages
 from featsieve_service.settings import Settings
 from featsieve_store.store import Store
@@ -57,10 +56,8 @@ def create_app(settings: Settings, store: Store) -> FastAPI:
     app.openapi = partial(complete_document, app)  # type: ignore[method-assign]
     for resource in (jobs, datasets, batches):
         app.include_router(resource.router, dependencies=KNOWN_PARAMETERS_ONLY)
-    app.include_router(operations.router)
-    app.include_router(swagger.router)
-    app.include_router(pages.router)
-    app.include_router(sessions.router)
+    for part in (operations, swagger, reports, downloads, home, sessions):
+        app.include_router(part.router)
     handle_errors(app)
     app.add_middleware(BehindProxy, public_url=settings.public_url)
     if not settings.api_keys:

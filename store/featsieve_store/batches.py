@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from featsieve.wire.models import Batch, BatchSummary, Job, Page, SkippedJob, Webhook
 from featsieve_store.connection import AsyncConnection
@@ -12,6 +13,17 @@ from featsieve_store.jobs import Jobs, NewJob, uploads_used
 from featsieve_store.records import Creation, batch_of, batch_summary, page_of, tag_fields
 
 _JOBS_A_CALL = 100
+
+
+class Entry(NamedTuple):
+    subject: Job | BatchSummary
+    datasets: list[str]
+    """Of a batch, those of its first job and its last."""
+
+
+class Work(NamedTuple):
+    entries: list[Entry]
+    next: str | None
 
 
 class Batches:
@@ -56,6 +68,19 @@ class Batches:
     ) -> Page[BatchSummary]:
         records = await self._call("list_batches", tenant=tenant, cursor=cursor, count=limit + 1, tags=tags)
         return page_of([batch_summary(record) for record in records], limit)
+
+    async def among_jobs(self, tenant: str, limit: int, cursor: str | None) -> Work:
+        """A page of all the jobs, newest first, in which each batch stands for its own."""
+        listed = await self._call("list_work", tenant=tenant, cursor=cursor, count=limit)
+        items = listed["items"]
+        job_ids = [each["job"] for each in items if "job" in each]
+        jobs = {job.id: job for job in await self._jobs.get_many(tenant, job_ids)}
+        entries = [
+            Entry(jobs.get(each.get("job")) or batch_summary(each["batch"]), list(dict.fromkeys(each["datasets"])))
+            for each in items
+            if "batch" in each or each["job"] in jobs
+        ]
+        return Work(entries, listed.get("next"))
 
     async def cancel(self, tenant: str, batch_id: str) -> Batch:
         while (left := await self._call("cancel_queued", tenant=tenant, id=batch_id, count=_JOBS_A_CALL))["more"]:

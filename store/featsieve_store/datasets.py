@@ -55,13 +55,15 @@ class Datasets:
             dataset = self._known[dataset_id] = await asyncio.to_thread(_uploaded, record)
         return dataset
 
+    async def find(self, tenant: str, dataset_id: str) -> Dataset | None:
+        """None once it has been deleted, which its jobs outlive."""
+        with suppress(UnknownIdError):
+            return await self.get(tenant, dataset_id)
+        return None
+
     async def names(self, tenant: str, dataset_ids: Iterable[str]) -> dict[str, str]:
-        """By id, for those that have not been deleted. Jobs outlive their datasets."""
-        names = {}
-        for dataset_id in sorted(set(dataset_ids)):
-            with suppress(UnknownIdError):
-                names[dataset_id] = (await self.get(tenant, dataset_id)).name
-        return names
+        """By id, for those that have not been deleted."""
+        return {each: found.name for each in sorted(set(dataset_ids)) if (found := await self.find(tenant, each))}
 
     async def page(self, tenant: str, limit: int, cursor: str | None, tags: Sequence[str] = ()) -> Page[DatasetSummary]:
         """Uploads, newest first, and then the built-in datasets, which have no tags."""

@@ -3,22 +3,9 @@ import json
 import numpy as np
 import pytest
 
-from tests.interfaces.samples import AWKWARD_LABELS, AWKWARD_NAMES, AWKWARD_TARGET, ENDLESS, FAILING
-
-
-def show(page, client, dataset, **spec):
-    job = client.wait(client.submit(dataset, **spec))
-    assert page.goto(client.report_url(job)).ok
-    return job
-
-
-def cells(page, table):
-    rows = page.locator(f"#{table} tbody tr").all()
-    return [[text.strip() for text in row.locator("th, td").all_inner_texts()] for row in rows]
-
-
-def plot_titles(page):
-    return page.locator("figure:has(svg) h3").all_inner_texts()
+from featsieve_service.report.wording import loss_text
+from tests.interfaces.reports import cells, plot_titles, show
+from tests.interfaces.samples import AWKWARD_LABELS, AWKWARD_NAMES, AWKWARD_TARGET, FAILING
 
 
 def test_a_report_tells_j_from_the_estimate_and_fetches_nothing(page, client):
@@ -28,20 +15,28 @@ def test_a_report_tells_j_from_the_estimate_and_fetches_nothing(page, client):
     result = job.result
     assert fetched == [client.report_url(job)]
     assert f"{result.score:.4f}" in page.inner_text("#j")
-    assert "not an estimate of future accuracy" in page.inner_text("#j")
-    assert page.inner_text("#estimate h3") == "Estimate of future accuracy"
-    assert page.inner_text("#estimate .value").startswith(f"{result.validation.score:.4f}")
+    assert "not an estimate of future performance" in page.inner_text("#j")
+    assert page.inner_text("h3 >> nth=0") == "Estimate of future accuracy"
+    held, (low, high) = result.validation, result.validation.interval
+    assert page.inner_text("#estimate .value") == f"{held.score:.4f} 95% interval {low:.4f} to {high:.4f}"
+    assert f"ranked one by one\n{held.simple_ranking:.4f}" in page.inner_text("#estimate")
+    assert "chosen to hold up on new rows" in page.inner_text("main")
+    page.click("#held-out-sizes summary")
+    assert [row[:2] for row in cells(page, "held-out-sizes")] == [
+        [str(at.size), f"{at.score:.4f}"] for at in held.by_size
+    ]
     assert {row[0]: row[1:3] for row in cells(page, "features")} == {
-        each.feature: [f"{each.loss:.4f}", f"{result.validation.frequency.get(each.feature, 0):.0%}"]
+        each.feature: [loss_text(each.loss), f"{result.validation.frequency.get(each.feature, 0):.0%}"]
         for each in result.contributions
     }
     assert [list(map(int, row[2:])) for row in cells(page, "confusion")] == result.validation.confusion
     assert plot_titles(page) == [
-        "J against size",
-        "Best J over time",
+        "Held-out score against size",
         "Each feature's contribution",
         "Selection frequency",
         "The classes in the best two features",
+        "J against size",
+        "Best J over time",
     ]
     assert client.wait(client.submit(**json.loads(page.text_content("#spec pre")))).result.top == result.top
     page.set_viewport_size({"width": 380, "height": 700})
@@ -52,6 +47,7 @@ def test_a_saved_report_opens_from_a_file(page, client, tmp_path):
     show(page, client, "iris", criterion="scatter", size=2)
     with page.expect_download() as saving:
         page.click("text=Save this report")
+    assert saving.value.suggested_filename == "iris-report.html"
     saving.value.save_as(tmp_path / "report.html")
     page.goto((tmp_path / "report.html").as_uri())
     assert page.inner_text("#estimate .value") == "not estimated"
@@ -68,23 +64,6 @@ def test_names_and_labels_stay_text(page, client, service, awkward_csv):
         page.goto(url)
         assert awkward_csv.name in page.inner_text("main")
         assert page.locator("main :is(script, i, b, u)").count() == 0
-
-
-def test_a_running_job_is_followed_to_its_cancelled_report(page, client):
-    job = client.submit("wdbc", **ENDLESS)
-    try:
-        page.goto(client.report_url(job))
-        page.wait_for_selector("text=Best search score J(S) so far")
-        page.click("#spec summary")
-        counted = page.inner_text("progress + p")
-        page.locator("progress + p", has_not_text=counted).wait_for()
-        assert page.is_visible("#spec pre")
-    finally:
-        job = client.cancel(job)
-    page.wait_for_selector(".state.cancelled")
-    assert page.locator(".names li").all_inner_texts() == job.result.features
-    assert "The classes in the best two features" in plot_titles(page)
-    assert page.locator("[data-live]").count() == 0
 
 
 def test_a_failed_job_shows_the_cause(page, client):
@@ -106,15 +85,8 @@ def test_a_report_on_noise_warns_and_keeps_a_webhook_secret(page, client, servic
     dataset = service.client.post("/v1/datasets", json={"X": X, "y": [0, 1] * 30}).json()["id"]
     webhook = {"url": f"{service.url}/s3cret"}
     show(page, client, dataset, criterion="lda", search="sfs", size=5, validation=True, webhook=webhook)
-    assert "not clearly better than always answering the largest class" in page.inner_text(".notice")
+    assert "chance" in page.inner_text(".notice")
     assert "s3cret" not in page.content()
-
-
-def test_a_report_says_that_a_test_set_was_scored(page, client, service):
-    rows = {"features": [each.name for each in client.dataset("iris").features], "y": ["setosa", "virginica"]}
-    test_set = service.client.post("/v1/datasets", json={**rows, "X": [[5, 3, 1.1, 0.3], [7, 3, 6, 2.2]]}).json()
-    show(page, client, "iris", size=2, validation={"dataset": test_set["id"]})
-    assert "on the test set" in page.inner_text("main")
 
 
 @pytest.mark.parametrize(
@@ -124,7 +96,7 @@ def test_a_report_says_that_a_test_set_was_scored(page, client, service):
         ({"size": 1, "feature_groups": {"petal": [2, 3]}, "include": ["petal"]}, "petal (group)"),
         ({"search": {"name": "given", "subsets": [[0], [1, 2]]}}, "the best of the subsets given"),
         ({"criterion": {"name": "lda", "scoring": "neg_log_loss"}}, "Estimate of future negative log loss"),
-        ({"search": "random", "size": 2, "budget": {"evaluations": 2}}, "a budget or a cancel stopped"),
+        ({"search": "random", "size": 2, "budget": {"evaluations": 2}}, "The search reached its budget"),
     ],
 )
 def test_each_kind_of_job_has_a_report(page, client, spec, says):
@@ -157,7 +129,14 @@ def test_a_batch_measures_each_gap_within_its_own_problem(page, client):
         )
     ]
     assert plot_titles(page) == ["J and time"]
-    page.click("#comparison a >> nth=0")
+    assert page.locator("#comparison .best").count() == 2
+    best = client.job(batch.jobs[3]).result
+    assert cells(page, "subsets")[0][1:] == [
+        "seed 0, seed 1, seed 2",
+        f"best {best.score:.4f}",
+        ", ".join(best.features),
+    ]
+    page.click("#subsets a >> nth=0")
     page.click("text=Compare it with the others")
     page.wait_for_selector("#comparison")
 
@@ -178,21 +157,38 @@ def test_a_batch_names_its_rows_by_what_varies(page, client, grid, labels):
 def test_a_batch_shows_its_failed_and_skipped_jobs(page, client):
     jobs = [{"dataset": "wine", **spec} for spec in (FAILING, {"search": "sfs", "size": 2}, {"size": 99})]
     page.goto(client.report_url(client.wait(client.submit_batch(jobs=jobs, skip_invalid=True))))
-    assert [row[-2] for row in cells(page, "comparison")] == ["failed", "heuristic"]
+    assert [row[-1] for row in cells(page, "comparison")] == ["failed", "heuristic"]
     assert "No subset" in page.inner_text(".notice.error")
     assert "Job 2: size" in page.inner_text("main")
 
 
-def test_the_home_page_leads_to_the_docs_and_recent_jobs(page, client, service):
-    job = client.wait(client.submit("iris", size=2))
-    page.goto(service.url)
-    page.click(f"#jobs a[href*='{job.id}']")
-    page.wait_for_selector("text=2 of 4 features from")
-    page.click("text=API docs")
-    page.wait_for_selector(".swagger-ui")
+def test_a_batch_with_no_row_at_the_best_j_marks_the_best_mean_and_the_best_seed(page, client):
+    base = {"dataset": "wdbc", "criterion": "scatter", "size": 3}
+    grid = {"search": [{"name": "random", "evaluations": count} for count in (2, 200)], "seed": [0, 1, 2]}
+    batch = client.wait(client.submit_batch(base=base, grid=grid))
+    page.goto(client.report_url(batch))
+    scores = np.array([client.job(job).result.score for job in batch.jobs]).reshape(2, 3)
+    assert page.locator("#comparison .best").all_inner_texts() == [f"best, {scores.max() - scores[1].mean():.4f}"]
+    assert page.inner_text("#subsets tr:has(.best) a") == f"seed {scores[1].argmax()}"
 
 
-def test_an_unknown_id_is_a_page_for_a_browser_and_a_problem_for_a_program(page, service):
-    assert page.goto(f"{service.url}/v1/jobs/job_0/report").status == 404
-    assert "job_0" in page.inner_text("[role=alert]")
-    assert service.client.get("/v1/jobs/job_0/report").headers["content-type"] == "application/problem+json"
+@pytest.mark.parametrize(
+    ("path", "status", "says"),
+    [
+        ("/v1/jobs/job_0/report", 404, "job_0"),
+        ("/v1/batches/batch_0/results.csv", 404, "batch_0"),
+        ("/v1/jobs/job_0/report?download=perhaps", 422, "download"),
+        ("/?work=<b>", 422, "work"),
+        ("/nowhere", 404, "/nowhere"),
+        ("/sign-out", 405, "GET /sign-out"),
+    ],
+)
+def test_an_error_is_a_page_for_a_browser_and_a_problem_for_a_program(page, service, path, status, says):
+    reply = page.goto(service.url + path)
+    assert (reply.status, "x-request-id" in reply.headers) == (status, True)
+    assert says in page.inner_text("[role=alert]")
+    assert service.client.get(path).headers["content-type"] == "application/problem+json"
+
+
+def test_the_apis_own_calls_fail_in_json_whatever_is_accepted(service):
+    assert service.client.get("/v1/jobs/job_0", headers={"Accept": "text/html"}).json()["status"] == 404

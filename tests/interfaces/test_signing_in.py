@@ -57,8 +57,25 @@ def test_another_tenant_sees_nothing(page, acme, keyed_service):
     assert batch.jobs[0] not in page.content()
     sign_in(page, KEYS["other"])
     assert "There are no jobs yet" in page.inner_text("main")
-    for path in (f"jobs/{batch.jobs[0]}/report", f"jobs/{batch.jobs[0]}/data.csv", f"batches/{batch.id}/report"):
+    for path in (
+        f"jobs/{batch.jobs[0]}/report",
+        f"jobs/{batch.jobs[0]}/data.csv",
+        f"batches/{batch.id}/report",
+        f"batches/{batch.id}/results.csv",
+    ):
         assert page.goto(f"{keyed_service.url}/v1/{path}").status == 404
+    for path in (f"jobs/{batch.jobs[0]}/cancel", f"batches/{batch.id}/cancel"):
+        assert page.request.post(f"{keyed_service.url}/{path}").status == 404
+
+
+def test_a_browser_that_has_signed_in_downloads_a_batchs_results(page, acme):
+    batch = acme.wait(acme.submit_batch(jobs=[{"dataset": "iris", "size": 1}]))
+    page.goto(acme.report_url(batch))
+    sign_in(page, KEYS["acme"])
+    with page.expect_download() as saving:
+        page.click("text=Download every job's result")
+    assert saving.value.suggested_filename == "iris-results.csv"
+    assert batch.jobs[0] in saving.value.path().read_text()
 
 
 def test_the_cookie_opens_the_pages_and_nothing_else(acme, visitor):
@@ -109,3 +126,11 @@ def test_signing_in_stays_on_this_site(visitor):
     for headers in ({"Origin": "http://elsewhere.invalid"}, {"Sec-Fetch-Site": "cross-site"}):
         refusal = visitor.post("/sign-in", data=form, headers=headers)
         assert (refusal.status_code, "set-cookie" in refusal.headers) == (403, False)
+
+
+@pytest.mark.parametrize("path", ["/tables", "/jobs", "/jobs/job_0/cancel", "/batches/batch_0/cancel", "/sign-out"])
+def test_a_form_needs_a_session_and_this_sites_own_page(visitor, path):
+    assert visitor.post(path, data={"dataset": "iris"}).status_code == (303 if path == "/sign-out" else 401)
+    visitor.post("/sign-in", data={"key": KEYS["acme"]})
+    for headers in ({"Origin": "http://elsewhere.invalid"}, {"Origin": "null"}, {"Sec-Fetch-Site": "same-site"}):
+        assert visitor.post(path, data={"dataset": "iris"}, headers=headers).status_code == 403

@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import re
 import signal
 import socket
 import subprocess
@@ -8,6 +9,7 @@ import sys
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import numpy as np
 import pytest
 from sklearn.datasets import load_breast_cancer
 
@@ -204,3 +206,19 @@ def test_names_stay_text_in_a_terminal(awkward_csv):
     assert not {"\x1b", "\x07"} & set(done.stdout + done.stderr)
     assert r"[red]x[/blue] {{7*7}}, bell\x07\x1b[2J, 重さ" in done.stdout
     assert awkward_csv.name in done.stderr
+
+
+def test_prints_the_errors_of_a_regression_and_code_that_runs_on_its_data():
+    done = submit("wine.csv", "--target", "alcohol", "--criterion", "linear", "--size", 2, "--data", "it's.csv")
+    assert re.search(r"Estimate of future R²: 0.\d+ \(95% interval", done.stdout)
+    assert "Mean absolute error: 0." in done.stdout
+    made = {}
+    exec(re.search(r"import pandas.*model.fit\(chosen, y\)", done.stdout, re.DOTALL)[0], made)
+    assert f"features: {', '.join(made['model'].feature_names_in_)}" in done.stdout
+
+
+def test_says_that_boruta_chose_nothing():
+    np.savetxt("noise.csv", np.c_[np.random.default_rng(0).normal(size=(80, 6)), np.arange(80) % 2], "%g", ",")
+    done = submit("noise.csv", "--target", 7, "--search", "boruta", "--report", "r.html")
+    assert "Chose none of 6 features." in done.stdout
+    assert "0 confirmed" in done.stdout

@@ -66,6 +66,7 @@ def test_locations_redirects_and_events_lead_back_through_the_proxy(proxied):
     reply = proxied.post("/v1/jobs", json=ENDLESS)
     location = reply.url.join(reply.headers["location"])
     assert location == f"{proxied.base_url}v1/jobs/{reply.json()['id']}"
+    assert reply.json()["report_url"] == f"{location}/report"
     with proxied.stream("GET", f"{location}/events") as stream:
         names = (name for name, _, _ in events(stream))
         assert next(names) == "progress"

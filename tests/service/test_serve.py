@@ -64,7 +64,7 @@ def test_a_snapshot_restores_as_the_manual_says(service, tmp_path):
     words = [cli, "-s", service.redis_url.removeprefix("unix://"), "--rdb", tmp_path / "redis" / "appendonly.aof"]
     subprocess.run(words, check=True, capture_output=True)
     with running_service(workers=1, folder=tmp_path) as restored:
-        assert restored.client.job(job["id"]) == job
+        assert restored.client.job(job["id"]) == job | {"report_url": f"{restored.url}/v1/jobs/{job['id']}/report"}
 
 
 def test_two_services_cannot_share_a_folder_or_a_port(service, tmp_path):

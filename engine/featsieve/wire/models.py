@@ -116,6 +116,8 @@ class Job(Model):
     """The job's id."""
     state: JobState
     """`queued`, `running`, then `succeeded`, `failed` or `cancelled`."""
+    report_url: str | None = None
+    """Open this in a browser for its report, which follows it live. Null in a webhook, and without a service."""
     result: Result | None
     """The answer, once the job has succeeded. A cancelled job keeps its best so far, if it had one."""
     error: JobError | None
@@ -155,6 +157,8 @@ class JobSummary(Model):
     """The job's id."""
     state: JobState
     """`queued`, `running`, then `succeeded`, `failed` or `cancelled`."""
+    report_url: str | None = None
+    """Open this in a browser for its report."""
     fraction: float
     """How far it has come, from 0 to 1."""
     dataset: str
@@ -178,6 +182,7 @@ class JobSummary(Model):
         return JobSummary(
             id=job.id,
             state=job.state,
+            report_url=job.report_url,
             fraction=job.progress.fraction,
             dataset=job.spec.dataset,
             method=f"{job.spec.search.name} by {job.spec.criterion.name}",
@@ -205,6 +210,8 @@ class BatchSummary(Model):
     """The batch's id."""
     state: Literal["running", "finished"]
     """`finished` once every job has ended, in whatever way."""
+    report_url: str | None = None
+    """Open this in a browser for its report, which follows it live. Null in a webhook, and without a service."""
     counts: dict[JobState, int]
     """How many of its jobs are in each state."""
     created_at: datetime

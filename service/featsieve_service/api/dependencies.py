@@ -4,7 +4,7 @@ import hashlib
 import re
 import secrets
 from dataclasses import dataclass
-from typing import Annotated, get_origin
+from typing import Annotated, TypeVar, get_origin
 
 from fastapi import Depends, Header, Query, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
@@ -12,11 +12,14 @@ from pydantic import AfterValidator
 
 from featsieve.migrations import Kind
 from featsieve.wire.faults import Fault
+from featsieve.wire.models import Batch, BatchSummary, Job
 from featsieve.wire.tags import MOST_TAGS
 from featsieve_service.api.errors import HttpError, invalid
 from featsieve_service.settings import Settings
 from featsieve_store.records import Attempt, Creation, Quota
 from featsieve_store.store import Store
+
+Work = TypeVar("Work", Job, Batch, BatchSummary)
 
 KEYLESS_TENANT = "default"
 KEYED_QUOTA = Quota(bytes=4 * 2**30, jobs=20_000)
@@ -55,6 +58,11 @@ class Caller:
         """Where a new resource is. Its id goes into the request's log line too."""
         setattr(self.request.state, f"{kind}_id", created_id)
         return f"{self.request.scope['path']}/{created_id}"
+
+    def linked(self, work: Work) -> Work:
+        """With the address of its report, as this caller reaches the service."""
+        path = f"v1/{'jobs' if isinstance(work, Job) else 'batches'}/{work.id}/report"
+        return work.model_copy(update={"report_url": f"{self.request.base_url}{path}"})
 
 
 def _digest(text: str) -> str:

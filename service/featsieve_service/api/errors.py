@@ -79,16 +79,25 @@ _STATUSES: dict[type[Exception], int] = {
 }
 
 
-async def _explain(request: Request, error: Exception) -> Response:
+REFUSALS: tuple[type[Exception], ...] = (HttpError, RequestValidationError, SpecError, InvalidBatchError, *_STATUSES)
+"""The errors whose own words tell a caller what to change."""
+
+
+def as_http_error(error: Exception) -> HttpError:
+    """Of one of `REFUSALS`."""
     if isinstance(error, RequestValidationError):
         # FastAPI starts each location with the part of the request: query, header and so on.
-        error = invalid([fault_of({**each, "loc": each["loc"][1:]}) for each in error.errors()])
+        return invalid([fault_of({**each, "loc": each["loc"][1:]}) for each in error.errors()])
     if isinstance(error, SpecError):
-        error = invalid(faults_of(error))
+        return invalid(faults_of(error))
     if isinstance(error, InvalidBatchError):
-        error = HttpError(422, str(error), error.faults[:MOST_FAULTS])
+        return HttpError(422, str(error), error.faults[:MOST_FAULTS])
     if isinstance(error, HttpError):
-        return error_response(error.status, str(error), error.faults)
+        return error
+    return HttpError(next(_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES), str(error))
+
+
+async def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return error_response(error.status_code, _http_detail(request, error), headers=error.headers)
     if isinstance(error, ClientDisconnect):
@@ -96,7 +105,8 @@ async def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, redis.RedisError):
         logger.warning("Redis failed a request: %s", error, extra={"request_id": request.state.request_id})
         return error_response(503, "Redis cannot be used just now. Try again, with the same Idempotency-Key if any.")
-    return error_response(next(_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES), str(error))
+    refusal = as_http_error(error)
+    return error_response(refusal.status, str(refusal), refusal.faults)
 
 
 def _http_detail(request: Request, error: HTTPException) -> str:
@@ -106,8 +116,7 @@ def _http_detail(request: Request, error: HTTPException) -> str:
 
 
 def handle_errors(app: FastAPI) -> None:
-    kinds = (HttpError, RequestValidationError, SpecError, HTTPException, ClientDisconnect, redis.RedisError)
-    for kind in (*kinds, InvalidBatchError, *_STATUSES):
+    for kind in (*REFUSALS, HTTPException, ClientDisconnect, redis.RedisError):
         app.add_exception_handler(kind, _explain)
 
 

@@ -79,42 +79,48 @@ async def start_a_reader() -> None:
 
 
 async def store_upload(caller: Caller, idempotency_key: str | None) -> Dataset:
+    async with received(caller) as (file, fields):
+        return await store_table(caller, file, fields, idempotency_key)
+
+
+@asynccontextmanager
+async def received(caller: Caller) -> AsyncIterator[tuple[UploadFile, Json]]:
+    """The table in a temporary file, and the form's other fields."""
     try:
-        return await _store(caller, idempotency_key)
+        async with _spooled(caller, caller.settings.table_limits()) as parts:
+            yield parts
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise
         raise HttpError(507, "The API's temporary folder is full. Ask the operator to free some space.") from None
 
 
-async def _store(caller: Caller, idempotency_key: str | None) -> Dataset:
+async def store_table(caller: Caller, file: UploadFile, fields: Json, idempotency_key: str | None = None) -> Dataset:
     store, limits = caller.store, caller.settings.table_limits()
-    async with _received(caller, limits) as (file, fields):
-        _checked(FileUpload, fields | {"file": b""})
-        labels = {name: fields.pop(name) for name in Labelling.model_fields if name in fields}
-        if tags := _checked(Labelling, labels).tags:
-            labels["tags"] = dict(sorted(tags.items()))
-        options = _checked(ReadOptions, fields) if media_type(caller.request) == MULTIPART else None
-        content = await asyncio.to_thread(_digest, file.file) if idempotency_key else ""
-        creation = caller.creation("dataset", idempotency_key, f"{content} {_fingerprint(options)} {labels}")
-        if earlier := await store.created_before(creation):
-            return await store.datasets.get(caller.tenant, earlier)
-        [dataset_id] = new_ids("dataset")
-        try:
-            staged, others = await _stage(caller, file, options, limits, dataset_id)
-            labelling = _checked(JsonUpload, labels | others)
-            name = labelling.name or (file.filename or "table")[:255]
-            ttl = labelling.ttl or caller.settings.dataset_ttl
-            return await store.datasets.create(creation, staged, name, ttl, labelling.tags)
-        finally:
-            # Should this fail too, the cells expire.
-            with suppress(redis.RedisError, RefusedError):
-                await store.datasets.discard_upload(dataset_id)
+    _checked(FileUpload, fields | {"file": b""})
+    labels = {name: fields.pop(name) for name in Labelling.model_fields if name in fields}
+    if tags := _checked(Labelling, labels).tags:
+        labels["tags"] = dict(sorted(tags.items()))
+    options = _checked(ReadOptions, fields) if media_type(caller.request) == MULTIPART else None
+    content = await asyncio.to_thread(_digest, file.file) if idempotency_key else ""
+    creation = caller.creation("dataset", idempotency_key, f"{content} {_fingerprint(options)} {labels}")
+    if earlier := await store.created_before(creation):
+        return await store.datasets.get(caller.tenant, earlier)
+    [dataset_id] = new_ids("dataset")
+    try:
+        staged, others = await _stage(caller, file, options, limits, dataset_id)
+        labelling = _checked(JsonUpload, labels | others)
+        name = labelling.name or (file.filename or "table")[:255]
+        ttl = labelling.ttl or caller.settings.dataset_ttl
+        return await store.datasets.create(creation, staged, name, ttl, labelling.tags)
+    finally:
+        # Should this fail too, the cells expire.
+        with suppress(redis.RedisError, RefusedError):
+            await store.datasets.discard_upload(dataset_id)
 
 
 @asynccontextmanager
-async def _received(caller: Caller, limits: Limits) -> AsyncIterator[tuple[UploadFile, Json]]:
-    """The table in a temporary file, and the form's other fields."""
+async def _spooled(caller: Caller, limits: Limits) -> AsyncIterator[tuple[UploadFile, Json]]:
     request = caller.request
     too_large = (
         f"The upload is over the limit of {limits.bytes:,} bytes. Send less, or have FEATSIEVE_MAX_BYTES raised."

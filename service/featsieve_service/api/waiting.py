@@ -60,7 +60,7 @@ async def _wait(event: asyncio.Event, seconds: float) -> bool:
 
 
 async def job_events(
-    changes: Changes, job_id: str, read: Callable[[], Awaitable[Job]], last_seen: int
+    changes: Changes, job_id: str, read: Callable[[], Awaitable[Job]], last_seen: int, linked: Callable[[Job], Job]
 ) -> AsyncIterator[bytes]:
     """Each event is a snapshot, so a stream that resumes or lags needs only the latest."""
     with changes.watching(job_id) as watch, suppress(UnknownIdError):
@@ -74,7 +74,8 @@ async def job_events(
                     last_seen = job.revision
                     yield format_sse_event(event="progress", id=str(last_seen), data_str=job.progress.model_dump_json())
                 if job.ended:
-                    yield format_sse_event(event="done", id=str(job.revision + 1), data_str=job.model_dump_json())
+                    whole = linked(job).model_dump_json()
+                    yield format_sse_event(event="done", id=str(job.revision + 1), data_str=whole)
                     return
             if await _wait(watch.changed, _KEEPALIVE_SECONDS):
                 # Hundreds of streams that all woke at once would hold up other requests.

@@ -61,7 +61,7 @@ def _submit(options: Json, status: Status) -> int:
         elif isinstance(work, Batch):
             print_comparison(work, jobs, dataset)
         elif work.result:
-            print_result(work.spec, work.result, dataset)
+            print_result(work, work.result, dataset, test, options["data"])
         sys.stdout.flush()
         _tell_endings(jobs, status)
         if path := options["report"]:

@@ -132,7 +132,8 @@ class InProcessRunner:
 
         dataset = self._datasets["file"]
         if isinstance(work, Job):
-            return job_page(work, dataset, self._tables[dataset.id])
+            test = self._datasets.get("test")
+            return job_page(work, dataset, self._tables[dataset.id], test_name=test.name if test else None)
         return batch_page(work, [Entrant.of(job) for job in self._jobs], {dataset.id: dataset.name})
 
     def write_data(self, job: Job, path: Path) -> None:

@@ -2,20 +2,24 @@
 
 import json
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from featsieve.data.wording import listing
 from featsieve.result import Result
 from featsieve.spec import Spec
 from featsieve.wire.models import Batch, Dataset, Job
 from featsieve_service.cli.request import in_options
 from featsieve_service.report import wording
 from featsieve_service.report.comparison import Entrant, compare
-from featsieve_service.report.wording import ABSENT, counted, number, printable
+from featsieve_service.report.model_code import model_code
+from featsieve_service.report.names import data_file, printable
+from featsieve_service.report.wording import ABSENT, counted, number
 
 _MOST_TOP = 20
 _PIPED_WIDTH = 140
@@ -41,36 +45,60 @@ def _paragraph(console: Console, text: str, indent: str = "") -> Text:
     return Text(textwrap.fill(text, min(console.width, _PROSE_WIDTH), initial_indent=indent, subsequent_indent=indent))
 
 
-def print_result(spec: Spec, result: Result, dataset: Dataset) -> None:
-    console = _console()
-    chosen = f"Chose {len(result.features):,} of {counted(len(dataset.features), 'feature')}: "
+def print_result(job: Job, result: Result, dataset: Dataset, test: Dataset | None, data: Path | None) -> None:
+    """`data` is where the chosen columns are written, if they are."""
+    console, spec = _console(), job.spec
+    chosen = f"Chose {len(result.features) or 'none'} of {counted(len(dataset.features), 'feature')}"
     names = Text(printable(", ".join(result.features)), "bold")
-    console.print(Text.assemble("\n", chosen, names), soft_wrap=True)
-    console.print(_paragraph(console, f"This subset is {wording.guarantee(spec, result)}."))
+    console.print(Text.assemble("\n", chosen, ": " if result.features else ".", names), soft_wrap=True)
+    console.print(_paragraph(console, wording.standing(job, result)))
     console.print(_paragraph(console, f"The search {wording.search_outline(spec, result)}."), "", sep="\n")
-    for headline, colour in zip(wording.headlines(spec, result), ("blue", "green"), strict=True):
-        console.print(Text.assemble((f"{headline.title}: ", "bold"), (headline.value, f"bold {colour}")))
-        lines = [headline.meaning, *(f"{label.capitalize()}: {value}" for label, value in headline.context)]
+    headlines = wording.headlines(job, result, test.name if test else None)
+    for headline, colour in zip(headlines, ("green", "blue"), strict=True):
+        interval = f" ({headline.interval})" if headline.interval else ""
+        console.print(Text.assemble((f"{headline.title}: ", "bold"), (headline.value, f"bold {colour}"), interval))
+        lines = [headline.meaning, *(f"{label}: {value}" for label, value in headline.context)]
         console.print(*(_paragraph(console, line, "  ") for line in lines), "", sep="\n")
+    for table in _tables(spec, result):
+        console.print(table, "")
+    if result.tests:
+        console.print(_paragraph(console, _decisions(result)), "", sep="\n")
+    file = str(data or data_file(dataset.name))
+    if code := model_code(spec, result, dataset, file):
+        console.print(Text(f"The model in scikit-learn{'' if data else ', on the file that --data writes'}:", "bold"))
+        console.print(Text(code), soft_wrap=True)
+    for warning in result.warnings:
+        console.print(Text.assemble(("Note: ", "bold yellow"), printable(in_options(warning))))
+
+
+def _tables(spec: Spec, result: Result) -> Iterator[Table]:
     if result.contributions:
-        console.print(_features(spec, result), "")
+        yield _features(spec, result)
+    if sizes := result.validation.by_size if result.validation else []:
+        yield _table(["Size", "Held-out"], {"Size", "Held-out"}, ([str(at.size), number(at.score)] for at in sizes))
     if result.top[1:]:
         rows = ([number(each.score), ", ".join(each.features)] for each in result.top[:_MOST_TOP])
-        console.print(_table(["J(S)", f"The best {len(result.top[:_MOST_TOP])} subsets"], {"J(S)"}, rows), "")
-    for caution in wording.cautions(result):
-        console.print(Text.assemble(("Note: ", "bold yellow"), printable(in_options(caution))))
+        yield _table(["J(S)", f"The best {len(result.top[:_MOST_TOP])} subsets"], {"J(S)"}, rows)
+
+
+def _decisions(result: Result) -> str:
+    tentative = [each.feature for each in result.tests if each.decision == "tentative"]
+    undecided = f" Tentative, for the test could not tell: {listing(tentative, _MOST_TOP)}." if tentative else ""
+    return f"Tested against shuffled shadows: {wording.decisions(result)}.{undecided}"
 
 
 def _features(spec: Spec, result: Result) -> Table:
     features = wording.chosen_features(spec, result)
+
+    def best_stand_in(each: wording.ChosenFeature) -> str:
+        texts = (f"{other.feature} ({wording.stand_in_text(other, result.score)})" for other in each.stand_ins)
+        return next(texts, ABSENT)
+
     columns = {
-        "Feature": [each.name for each in features],
+        "Feature": [each.name + " (group)" * bool(each.members) + " (included)" * each.included for each in features],
         "J lost without it": [wording.loss_text(each.loss) for each in features],
         "Folds": [f"{each.frequency:.0%}" for each in features if each.frequency is not None],
-        "Best stand-in": [
-            next((f"{other.feature} ({wording.stand_in_text(other)})" for other in each.stand_ins), ABSENT)
-            for each in features
-        ],
+        "Best stand-in": list(map(best_stand_in, features)),
     }
     filled = {heading: cells for heading, cells in columns.items() if cells}
     return _table(list(filled), {"J lost without it", "Folds"}, zip(*filled.values(), strict=True))
@@ -95,6 +123,12 @@ def print_comparison(batch: Batch, jobs: Sequence[Job], dataset: Dataset) -> Non
             longest = max(len(word) for cell in cells for word in cell.split())
             column.width = min(max(longest, _NARROWEST_COLUMN), _WIDEST_COLUMN)
     console.print("", table, "", sep="\n")
+    for row in comparison.rows:
+        if row.leads and (best := row.best_job) and best.found:
+            label = ", ".join([*row.labels.values(), f"seed {best.seed}"])
+            rest = best.found.size - len(best.found.features)
+            names = ", ".join(best.found.features) + f" and {rest:,} more" * bool(rest)
+            console.print(Text(printable(f"Best ({label}): {names or 'no feature'}")), soft_wrap=True)
     console.print(_paragraph(console, comparison.legend()))
     for job in batch.skipped:
         console.print(Text(printable(f"Skipped job {job.index}: {job.detail}")))

@@ -10,7 +10,8 @@ from rich.table import Column
 from rich.text import Text
 
 from featsieve.result import Progress
-from featsieve_service.report.wording import counted, number, printable
+from featsieve_service.report.names import printable
+from featsieve_service.report.wording import counted, number
 
 _LOG_SECONDS = 10
 

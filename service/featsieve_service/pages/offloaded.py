@@ -1,17 +1,34 @@
 """What runs in a process beside the API's: drawing holds the GIL, and a table's cells can take gigabytes."""
 
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import TypeVar, TypeVarTuple
+
+import anyio
+import anyio.to_process
 
 from featsieve.data.table import Table
 from featsieve.errors import TableError
 from featsieve.wire.models import Dataset, Job
+from featsieve_service.api.errors import HttpError
 from featsieve_service.report.export import write_chosen_columns
 from featsieve_service.report.rendering import Site, job_page
 from featsieve_store.cells import load_table
 from featsieve_store.connection import Connection
 
+Made = TypeVar("Made")
+Arguments = TypeVarTuple("Arguments")
+
+_DRAWERS = anyio.CapacityLimiter(2)
 _connection = cache(Connection)
+
+
+async def in_process(function: Callable[[*Arguments], Made], *arguments: *Arguments) -> Made:
+    try:
+        return await anyio.to_process.run_sync(function, *arguments, cancellable=True, limiter=_DRAWERS)
+    except (anyio.BrokenWorkerProcess, MemoryError):
+        raise HttpError(503, "The process that made this died, most likely for want of memory. Try again.") from None
 
 
 def _table(redis_url: str, dataset_id: str) -> Table | None:
@@ -22,8 +39,8 @@ def _table(redis_url: str, dataset_id: str) -> Table | None:
         return None
 
 
-def drawn_job_page(redis_url: str, job: Job, dataset: Dataset | None, site: Site | None) -> str:
-    return job_page(job, dataset, _table(redis_url, dataset.id) if dataset else None, site)
+def drawn_job_page(redis_url: str, job: Job, dataset: Dataset | None, site: Site | None, test_name: str | None) -> str:
+    return job_page(job, dataset, _table(redis_url, dataset.id) if dataset else None, site, test_name)
 
 
 def export_columns(redis_url: str, dataset_id: str, indices: list[int], path: Path) -> None:

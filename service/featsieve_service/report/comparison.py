@@ -1,6 +1,7 @@
 """A batch's jobs side by side: one row for the jobs that differ only in their seed."""
 
 import json
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,11 +17,12 @@ SCALE_FIELDS = ("dataset", "criterion")
 """J means the same only where these agree."""
 _PROBLEM_FIELDS = (*SCALE_FIELDS, "size", "include", "exclude", "feature_groups", "feature_costs")
 _FIELDS = (*_PROBLEM_FIELDS, "search", "choose", "budget", "validation", "top")
+_MOST_NAMED = 40
 
 LEGEND = (
     "J(S) is what each search maximised, so it compares searches and does not estimate future accuracy; the held-out "
     "score does. The gap is to the best J of any job with the same data, criterion and constraints. Over several "
-    "seeds each figure is the mean, and ± is the standard deviation."
+    "seeds each figure is the mean, ± is the standard deviation, and the best is the row of highest mean J."
 )
 
 
@@ -33,6 +35,8 @@ class Found(NamedTuple):
     seconds: float
     guarantee: str
     held_out: float | None
+    features: list[str]
+    """The first of them."""
 
 
 class Entrant(NamedTuple):
@@ -51,9 +55,8 @@ class Entrant(NamedTuple):
         held = result.validation if result else None
         if result:
             score = held.score if held else None
-            found = Found(
-                result.score, len(result.features), result.evaluations, result.seconds, result.guarantee, score
-            )
+            size, named = len(result.features), result.features[:_MOST_NAMED]
+            found = Found(result.score, size, result.evaluations, result.seconds, result.guarantee, score, named)
         return Entrant(
             job.id,
             job.state,
@@ -75,6 +78,22 @@ class Row:
     jobs: list[Entrant] = field(default_factory=list)
     gap: float | None = None
     """None where it has no result or no rival."""
+    leads: bool = False
+    """Whether it has rivals, and none of them a higher mean J."""
+    best_scores: set[float] = field(default_factory=set)
+    """Those of its scores that no rival, and no other seed, has beaten."""
+
+    @property
+    def best_job(self) -> Entrant | None:
+        """The seed that reached the highest J."""
+        return max((job for job in self.jobs if job.found), key=_score, default=None)
+
+    def by_subset(self) -> list[list[Entrant]]:
+        """The jobs that chose the same features together, from the highest J down."""
+        alike = defaultdict(list)
+        for job in sorted(self.jobs, key=_score, reverse=True):
+            alike[(job.found.score, job.found.size, *job.found.features) if job.found else job.state].append(job)
+        return list(alike.values())
 
     @property
     def found(self) -> list[Found]:
@@ -92,7 +111,7 @@ class Row:
         )
         return {
             "J(S)": _spread(self.scores),
-            "Gap": "best" if self.gap == 0 else number(self.gap),
+            "Gap": "best" if self.gap == 0 else f"best, {number(self.gap)}" if self.leads else number(self.gap),
             "Held-out": _spread(held),
             "Features": f"{round(fmean(each.size for each in found), 1):g}" if found else ABSENT,
             "Evaluations": f"{fmean(each.evaluations for each in found):,.0f}" if found else ABSENT,
@@ -158,7 +177,16 @@ def _ranked(rivals: list[Row]) -> list[Row]:
         for row in rivals:
             gaps = [0.0 if tied(score, best) else best - score for score in row.scores]
             row.gap = fmean(gaps) if gaps else None
+            row.best_scores = {score for score in row.scores if tied(score, best)}
+        means = [(row, fmean(row.scores)) for row in rivals if row.found]
+        highest = max(mean for _, mean in means)
+        for row, mean in means:
+            row.leads = tied(mean, highest)
     return sorted(rivals, key=lambda row: (not row.found, row.gap or 0))
+
+
+def _score(job: Entrant) -> float:
+    return job.found.score if job.found else -math.inf
 
 
 def _spread(values: Sequence[float]) -> str:

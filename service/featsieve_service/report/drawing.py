@@ -10,8 +10,10 @@ import matplotlib.style
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from rich.console import Console
+from rich.text import Text
 
-from featsieve_service.report.wording import printable
+from featsieve_service.report.names import told_apart
 
 SEARCH_COLOUR, HELD_OUT_COLOUR, QUIET_COLOUR, ALERT_COLOUR = "#2563a8", "#0b7a5c", "#a9b2bd", "#c2410c"
 WIDTH = 5.6
@@ -59,12 +61,16 @@ def plot(title: str, caption: str, draw: Callable[[Figure], None], height: float
     )
 
 
-def label(text: str) -> str:
-    return printable(text, 30)
+def labels(names: Sequence[str], width: int, lines: int) -> list[str]:
+    """Wrapped, and cut to about so many lines where they are longer."""
+    console = Console()
+    wrapped = (Text(name).wrap(console, width) for name in told_apart(names, width * lines))
+    return ["\n".join(line.plain.rstrip() for line in own) for own in wrapped]
 
 
-def bars_height(count: int) -> float:
-    return 0.9 + 0.25 * max(count, 3)
+def bars_height(names: Sequence[str]) -> float:
+    lines = max(name.count("\n") for name in names)
+    return 0.9 + (0.25 + 0.15 * lines) * max(len(names), 3)
 
 
 def name_rows(axes: Axes, names: Sequence[str]) -> None:

@@ -11,7 +11,6 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter, Percent
 from featsieve.data.table import Table
 from featsieve.result import Result, ValidationResult
 from featsieve.spec import Spec
-from featsieve_service.report.class_plot import class_plot
 from featsieve_service.report.comparison import SCALE_FIELDS, Comparison, Row
 from featsieve_service.report.drawing import (
     ALERT_COLOUR,
@@ -22,29 +21,34 @@ from featsieve_service.report.drawing import (
     WIDTH,
     Plot,
     bars_height,
-    label,
+    labels,
     name_rows,
     plot,
 )
-from featsieve_service.report.wording import ChosenFeature, chosen_features, counted, duration, number, printable
+from featsieve_service.report.row_plots import row_plot
+from featsieve_service.report.wording import ChosenFeature, chosen_features, counted, duration, number
 
 _MOST_COMPARISONS = 12
 _MOST_COMPARED = 40
 _MOST_MARKERS = 60
+_BAR_LABEL = 38, 3
 
 
-def result_plots(spec: Spec, result: Result, table: Table | None) -> Iterator[Plot]:
+def feature_plots(spec: Spec, result: Result, table: Table | None) -> Iterator[Plot]:
     """Those that the result has the figures for."""
+    if measured := [each for each in chosen_features(spec, result) if each.loss is not None]:
+        yield _contributions(measured)
+    if result.validation and not spec.test_dataset and (result.features or result.validation.frequency):
+        yield _frequency(result, result.validation)
+    if table and result.features:
+        yield row_plot(spec, result, table)
+
+
+def search_plots(result: Result) -> Iterator[Plot]:
     if result.by_size:
         yield _by_size(result)
     if result.history:
         yield _over_time(result)
-    if measured := [each for each in chosen_features(spec, result) if each.loss is not None]:
-        yield _contributions(measured)
-    if result.validation and not spec.test_dataset:
-        yield _frequency(result, result.validation)
-    if table:
-        yield class_plot(spec, result, table)
 
 
 def _by_size(result: Result) -> Plot:
@@ -110,37 +114,39 @@ def _cut_short(count: int, most: int) -> str:
 
 def _contributions(features: Sequence[ChosenFeature]) -> Plot:
     shown = features[:MOST_BARS]
+    names = labels([each.name for each in shown], *_BAR_LABEL)
 
     def draw(figure: Figure) -> None:
         axes, losses = figure.subplots(), [each.loss or 0 for each in shown]
         axes.barh(range(len(shown)), losses, 0.65, color=[SEARCH_COLOUR if x > 0 else ALERT_COLOUR for x in losses])
         axes.axvline(0, color=QUIET_COLOUR, linewidth=1)
-        name_rows(axes, [label(each.name) for each in shown])
+        name_rows(axes, names)
         axes.xaxis.set_major_locator(MaxNLocator(5))
         axes.set_xlabel("J lost without it")
 
     caption = "What J loses when one feature is left out. With no bar to the right, it adds nothing to the others."
     caption += _cut_short(len(features), MOST_BARS)
-    return plot("Each feature's contribution", caption, draw, bars_height(len(shown)))
+    return plot("Each feature's contribution", caption, draw, bars_height(names))
 
 
 def _frequency(result: Result, validation: ValidationResult) -> Plot:
     chosen = set(result.features)
     shares = dict.fromkeys(result.features, 0.0) | validation.frequency
     names = sorted(shares, key=lambda name: -shares[name])[:MOST_BARS]
+    shown = labels(names, *_BAR_LABEL)
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
         colours = [HELD_OUT_COLOUR if name in chosen else QUIET_COLOUR for name in names]
         axes.barh(range(len(names)), [shares[name] for name in names], 0.65, color=colours)
-        name_rows(axes, [label(name) for name in names])
+        name_rows(axes, shown)
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.set(xlim=(0, 1), xlabel="Folds that chose it")
         keys = [Patch(color=HELD_OUT_COLOUR, label="in the subset"), Patch(color=QUIET_COLOUR, label="left out")]
         figure.legend(handles=keys, loc="outside upper right", ncols=2)
 
     caption = f"How often each feature was chosen when the selection was repeated in {len(validation.folds)} folds."
-    return plot("Selection frequency", caption + _cut_short(len(shares), MOST_BARS), draw, bars_height(len(names) + 1))
+    return plot("Selection frequency", caption + _cut_short(len(shares), MOST_BARS), draw, bars_height(shown) + 0.25)
 
 
 def comparison_plots(comparison: Comparison) -> list[Plot]:
@@ -151,6 +157,7 @@ def comparison_plots(comparison: Comparison) -> list[Plot]:
 def _compared(rows: Sequence[Row]) -> Plot:
     shown = rows[:_MOST_COMPARED]
     names = [", ".join(text for field, text in row.labels.items() if field not in SCALE_FIELDS) for row in shown]
+    names = labels(names, 44, 3)
 
     def draw(figure: Figure) -> None:
         scores, times = figure.subplots(1, 2, sharey=True, width_ratios=(3, 2))
@@ -159,7 +166,7 @@ def _compared(rows: Sequence[Row]) -> Plot:
                 axes.plot([min(values), max(values)], [place] * 2, color=QUIET_COLOUR, marker="|", zorder=2)
                 axes.plot(fmean(values), place, "o", color=SEARCH_COLOUR, zorder=3)
         for axes in (scores, times):
-            name_rows(axes, [printable(name, 44) for name in names])
+            name_rows(axes, names)
             axes.grid(axis="y")
         scores.set_xlabel("J(S)")
         if times.dataLim.x1 > 100 * times.dataLim.x0:
@@ -171,4 +178,4 @@ def _compared(rows: Sequence[Row]) -> Plot:
     scale = ", ".join(text for field, text in rows[0].labels.items() if field in SCALE_FIELDS)
     caption = f"J is the {rows[0].jobs[0].meaning}. A dot is the mean over the seeds, and its line their range."
     caption += _cut_short(len(rows), _MOST_COMPARED)
-    return plot(f"J and time: {scale}" if scale else "J and time", caption, draw, bars_height(len(shown)), 2 * WIDTH)
+    return plot(f"J and time: {scale}" if scale else "J and time", caption, draw, bars_height(names), 2 * WIDTH)

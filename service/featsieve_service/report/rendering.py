@@ -2,24 +2,28 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from importlib.resources import files
 from typing import Any, NamedTuple
 
 import jinja2
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 import featsieve
 from featsieve.data.table import Table
+from featsieve.types import Json
 from featsieve.wire.models import Batch, Dataset, Job
 from featsieve_service.report import wording
 from featsieve_service.report.comparison import Entrant, compare
+from featsieve_service.report.model_code import SelectorData, model_code
+from featsieve_service.report.names import data_file, printable
 
-_FOLLOW = (files(__package__) / "templates" / "follow.js").read_text()
+_SCRIPT = (files(__package__) / "templates" / "page.js").read_text()
 CONTENT_POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; connect-src 'self'; form-action 'self'; "
-    f"base-uri 'none'; script-src 'sha256-{base64.b64encode(hashlib.sha256(_FOLLOW.encode()).digest()).decode()}'"
+    f"base-uri 'none'; script-src 'sha256-{base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()}'"
 )
 
 
@@ -36,6 +40,11 @@ def _moment(moment: datetime | None) -> str:
     return f"{moment:%Y-%m-%d %H:%M:%S} UTC" if moment else wording.ABSENT
 
 
+def _prose(message: str) -> Markup:
+    """One of the service's messages, with the `fields` that it names set as code."""
+    return Markup(re.sub(r"`([a-z_.]+)`", r"<code>\1</code>", str(escape(printable(message)))))
+
+
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),
     autoescape=True,
@@ -43,13 +52,14 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals |= {"words": wording, "policy": CONTENT_POLICY, "follow": Markup(_FOLLOW)}
+_templates.globals |= {"words": wording, "policy": CONTENT_POLICY, "script": Markup(_SCRIPT)}
 _templates.globals["version"] = featsieve.__version__
 _templates.filters |= {
     "number": wording.number,
     "duration": wording.duration,
     "counted": wording.counted,
-    "printable": wording.printable,
+    "printable": printable,
+    "prose": _prose,
     "moment": _moment,
     "thousands": "{:,}".format,
     "percent": lambda share: wording.ABSENT if share is None else f"{share:.0%}",
@@ -60,16 +70,28 @@ def render(template: str, site: Site | None, live: bool = False, **values: Any) 
     return _templates.get_template(f"{template}.html").render(site=site, live=live and site is not None, **values)
 
 
-def job_page(job: Job, dataset: Dataset | None, table: Table | None, site: Site | None = None) -> str:
+def job_page(
+    job: Job,
+    dataset: Dataset | None,
+    table: Table | None,
+    site: Site | None = None,
+    test_name: str | None = None,
+    source: SelectorData | None = None,
+) -> str:
     """`dataset` is None once it has been deleted. Only a job with a result has plots, and loads Matplotlib."""
-    plots = []
-    if job.result:
-        from featsieve_service.report.plots import result_plots
+    values: Json = {"job": job, "dataset": dataset, "test_name": test_name, "in_python": source is not None}
+    if result := job.result:
+        from featsieve_service.report.held_out_plots import held_out_plots
+        from featsieve_service.report.plots import feature_plots, search_plots
 
-        plots = list(result_plots(job.spec, job.result, table))
+        values["plots"] = {
+            "held_out": list(held_out_plots(result, dataset.target if dataset else "value")),
+            "features": list(feature_plots(job.spec, result, table)),
+            "search": list(search_plots(result)),
+        }
+        values["code"] = dataset and model_code(job.spec, result, dataset, source or data_file(dataset.name))
     # A webhook's address often holds a secret, and reports get passed around.
-    spec = job.spec.model_dump_json(indent=2, exclude={"webhook"})
-    return render("job", site, not job.ended, job=job, dataset=dataset, plots=plots, spec=spec)
+    return render("job", site, not job.ended, spec=job.spec.model_dump_json(indent=2, exclude={"webhook"}), **values)
 
 
 def batch_page(

@@ -9,6 +9,7 @@ from featsieve.data.table import Table, TableInfo
 from featsieve.result import Progress, Result
 from featsieve.spec import Spec
 from featsieve.wire.models import Dataset, Job, JobRequest
+from featsieve_service.report.model_code import SelectorData
 
 
 class Page(str):
@@ -21,6 +22,7 @@ class Page(str):
 def page_of(spec: Spec, result: Result, info: TableInfo, table: Table | None) -> Page:
     from featsieve_service.report.rendering import job_page
 
+    source = SelectorData(result.indices)
     # The page counts features as the table does, without the columns that were set aside.
     result, place = result.model_copy(deep=True), {each.name: index for index, each in enumerate(info.features)}
     for subset in (result, *result.by_size, *result.top):
@@ -46,4 +48,4 @@ def page_of(spec: Spec, result: Result, info: TableInfo, table: Table | None) ->
     dataset = Dataset(id="X", name="X", sha256="", bytes=0, created_at=None, expires_at=None, **dict(info))
     # A caller's estimator and splitter are no part of the schema, which pydantic would warn of.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return Page(job_page(job, dataset, table))
+        return Page(job_page(job, dataset, table, source=source))

@@ -151,7 +151,10 @@ def described(spec: Spec) -> Spec:
     def bare(model: Any) -> Any:
         if not isinstance(model, Model):
             return model
-        return type(model).model_construct(**{name: bare(value) for name, value in model})
+        own = {name: bare(value) for name, value in model}
+        if isinstance(model, CrossValidated) and model.compiled:
+            own["scoring"] = model.scoring_name or None  # A caller's own scorer leaves only its name.
+        return type(model).model_construct(**own)
 
     copy: Spec = bare(spec)
     return copy

@@ -46,6 +46,51 @@ function api.list_batches(args)
   return batches
 end
 
+local function nth_older(index, id, n)
+  return call('ZRANGE', index, '(' .. id, '-', 'BYLEX', 'REV', 'LIMIT', n - 1, 1)[1]
+end
+
+-- Where the unbroken run of `part`'s ids in `all` ends, from `id` back. If both have the same id so many places on,
+-- nothing else lies between, so thousands of jobs are passed in a few calls.
+local function end_of_run(all, part, id)
+  local stride = 1
+  while stride >= 1 do
+    local further = nth_older(part, id, stride)
+    if further and further == nth_older(all, id, stride) then
+      id, stride = further, 2 * stride
+    else
+      stride = math.floor(stride / 2)
+    end
+  end
+  return id
+end
+
+local function dataset_of(job_id)
+  return call('HGET', key('job', job_id), 'dataset')
+end
+
+function api.list_work(args)
+  local all, items, listed, cursor = job_index(args.tenant, 'any', 'all'), {}, {}, args.cursor
+  while true do
+    local id = newest(all, cursor, 1)[1]
+    if not id then return {items = items} end
+    local batch_id = call('HGET', key('job', id), 'batch')
+    local own = batch_id and job_index(args.tenant, 'any', 'batch:' .. batch_id)
+    if not listed[batch_id or id] then
+      if #items == args.count then return {items = items, next = cursor} end
+      listed[batch_id or id] = true
+      if batch_id then
+        local batch = with_counts(load('batch', batch_id))
+        batch.skipped = nil
+        items[#items + 1] = {batch = batch, datasets = {dataset_of(call('ZRANGE', own, 0, 0)[1]), dataset_of(id)}}
+      else
+        items[#items + 1] = {job = id, datasets = {dataset_of(id)}}
+      end
+    end
+    cursor = own and end_of_run(all, own, id) or id
+  end
+end
+
 -- These two take `count` jobs a call, since Redis serves nobody else meanwhile.
 
 function api.cancel_queued(args)

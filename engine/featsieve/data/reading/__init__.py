@@ -10,6 +10,7 @@ from typing import Any
 from featsieve.data.reading.options import DEFAULT_LIMITS, JsonTable, Limits, ReadOptions
 from featsieve.data.reading.upload import WORKBOOKS, open_upload
 from featsieve.data.table import Table
+from featsieve.errors import TableError
 from featsieve.types import Json
 
 __all__ = ["JsonTable", "Limits", "ReadOptions", "read_json_body", "read_table", "table_from_frame"]
@@ -23,7 +24,11 @@ def read_table(content: bytes, filename: str | None, options: ReadOptions, limit
 
     upload = open_upload(content, filename, options, limits)
     reader = _SHARED_READERS.get(upload.source.format, upload.source.format)
-    return tabulate(import_module(f"{__name__}.formats.{reader}").read(upload))
+    try:
+        return tabulate(import_module(f"{__name__}.formats.{reader}").read(upload))
+    except TableError as error:
+        error.columns = tuple(upload.columns)
+        raise
 
 
 def read_json_body(content: bytes, limits: Limits = DEFAULT_LIMITS) -> tuple[Table, Json]:

@@ -98,6 +98,7 @@ class Roles:
 
     @classmethod
     def of(cls, names: Names, upload: Upload, declared: Declared) -> "Roles":
+        upload.columns = names.distinct
         named = _named_places(names, upload)
         one = {option: min(named[option], default=None) for option in _ONE_COLUMN}
         target = declared.target if one["target"] is None else one["target"]

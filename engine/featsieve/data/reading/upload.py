@@ -60,6 +60,7 @@ class Upload:
     limits: Limits
     source: Source
     warnings: list[str] = field(default_factory=list)
+    columns: list[str] = field(default_factory=list)
 
     @property
     def guessed_encoding(self) -> bool:

@@ -53,20 +53,20 @@ async def submit_job(
     job = await create_and_wait(caller.store, creation, create, partial(jobs.get, caller.tenant), wait)
     response.status_code = 201 if job.ended else 202
     response.headers["Location"] = caller.location("job", job.id)
-    return job
+    return caller.linked(job)
 
 
 @router.get("/jobs/{job_id}", responses=documented_errors(404))
 async def get_job(caller: Calling, job_id: JobId, wait: WaitSeconds) -> Job:
     """A job's state and progress at this moment, and its result once it has ended."""
     read = partial(caller.store.jobs.get, caller.tenant)
-    return await until_ended(caller.store.changes, job_id, read, wait)
+    return caller.linked(await until_ended(caller.store.changes, job_id, read, wait))
 
 
 @router.post("/jobs/{job_id}/cancel", responses=documented_errors(404))
 async def cancel_job(caller: Calling, job_id: JobId) -> Job:
     """Stop a job at once. Its best subset so far becomes its result. A job that has ended stays as it is."""
-    return await caller.store.jobs.cancel(caller.tenant, job_id)
+    return caller.linked(await caller.store.jobs.cancel(caller.tenant, job_id))
 
 
 @router.get("/job-summaries")
@@ -95,7 +95,8 @@ async def list_jobs(
     cursor: Cursor = None,
 ) -> Page[Job]:
     """Your jobs in full, newest first. List Job Summaries gives a line for each."""
-    return await caller.store.jobs.page(caller.tenant, limit, cursor, state, dataset, batch, tag)
+    page = await caller.store.jobs.page(caller.tenant, limit, cursor, state, dataset, batch, tag)
+    return Page(items=list(map(caller.linked, page.items)), next=page.next)
 
 
 @router.get(
@@ -122,7 +123,7 @@ async def follow_job(
     job = await read()
     if job.ended and (last_event_id or 0) > job.revision:
         return Response(status_code=204)
-    events = job_events(caller.store.changes, job_id, read, last_event_id or 0)
+    events = job_events(caller.store.changes, job_id, read, last_event_id or 0, caller.linked)
     return EventSourceResponse(events, headers={"Cache-Control": "no-cache", "X-Accel-Buffering": "no"})
 
 

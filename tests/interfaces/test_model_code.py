@@ -1,0 +1,112 @@
+"""The code that a report gives is run on the exported columns, and must score a test set as the validation did."""
+
+import html
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+from sklearn.linear_model import RidgeClassifier
+from sklearn.metrics import get_scorer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from featsieve import SubsetSelector
+from featsieve.criteria import CRITERIA
+from featsieve.criteria.cross_validated.base import CrossValidated
+from featsieve.data.reading import ReadOptions, read_table
+from featsieve.execution.in_process import InProcessJob
+from featsieve.spec import Spec
+from featsieve_service.report.export import write_chosen_columns
+from featsieve_service.report.model_code import model_code
+
+NAMES = ["=1+1", 'it\'s "x" \\ {0}', "重さ\u202e'); raise SystemExit #", "+town", "KFold", "day", "wait"]
+SETTINGS = {
+    "knn": {"neighbors": 3, "metric": "manhattan"},
+    "logistic": {"C": 0.3},
+    "svm": {"C": 2},
+    "qda": {"shrinkage": 0.2},
+    "tree": {"max_depth": 2},
+    "random_forest": {"min_samples_leaf": 3},
+    "gradient_boosting": {"n_estimators": 20},
+    "lightgbm": {"n_estimators": 20, "num_leaves": 5},
+}
+MODELS = [
+    ({"name": name, **SETTINGS.get(name, {})}, task, {})
+    for name, kind in CRITERIA.items()
+    if issubclass(kind, CrossValidated)
+    for task in kind.tasks
+]
+OTHERS = [
+    ({"name": "linear", "alpha": 30}, "regression", {"row_weight": "weight"}),
+    ({"name": "logistic", "class_weight": {"-low": 3}}, "classification", {"row_weight": "weight"}),
+    ({"name": "lightgbm", "class_weight": "balanced", "subsample": 0.7}, "classification", {}),
+    ({"name": "knn", "scale": "none"}, "regression", {}),
+    ({"name": "scatter"}, "classification", {}),
+    ({"name": "least_squares"}, "regression", {}),
+]
+
+
+def frame(seed, task, rows=500):
+    """Numbers, many gaps, a few gaps, text with a rare value and gaps, text of many values, dates and durations."""
+    random = np.random.default_rng(seed)
+    x, level, town = random.normal(size=(3, rows)), random.integers(3, size=rows), random.integers(35, size=rows)
+    day = random.integers(900, size=rows)
+    y = x.sum(axis=0) + level + town % 2 + day / 400 + random.normal(size=rows)
+    x[1, random.random(rows) < 0.2], x[2, :2] = np.nan, np.nan
+    text = np.array(["-5 or less", "007", "@home"], object)[level]
+    text[5:7], text[10:40] = "rare", None
+    days = (np.datetime64("2020-01-01") + day).astype(str)
+    waits = [f"{minutes // 60}:{minutes % 60:02}:00" for minutes in random.integers(600, size=rows)]
+    table = pd.DataFrame(dict(zip(NAMES, [*x, text, [f"t{each}" for each in town], days, waits], strict=True)))
+    labels = np.array(["-low", "mid", "top"])[np.digitize(y, [1.7, 3.5])]
+    return table.assign(weight=random.integers(1, 4, rows), **{"@y": y if task == "regression" else labels})
+
+
+def run(code, **names):
+    exec(code, names)
+    return names
+
+
+@pytest.mark.parametrize(("criterion", "task", "reading"), MODELS + OTHERS, ids=str)
+def test_the_code_rebuilds_the_validated_model(criterion, task, reading, tmp_path):
+    options = ReadOptions(target="@y", **reading or {"ignore": ["weight"]})
+    train, test = (read_table(frame(seed, task).to_csv(index=False).encode(), None, options) for seed in (0, 1))
+    assert [each.kind for each in train.info.features] == 3 * ["numeric"] + 2 * ["categorical"] + 2 * ["date"]
+    search = {"name": "given", "subsets": [NAMES]}
+    job = InProcessJob(Spec(criterion=criterion, search=search, validation={"dataset": "test"}), train, test)
+    result = job.run()
+
+    def run_on(table):
+        write_chosen_columns(table, result.indices, tmp_path / "chosen.csv")
+        return run(model_code(job.spec, result, train.info, str(tmp_path / "chosen.csv")))
+
+    model, tested = run_on(train)["model"], run_on(test)
+    score = get_scorer(result.validation.scoring)(
+        model, tested["chosen"], tested["y"], sample_weight=tested.get("weights")
+    )
+    drawn = criterion["name"] in ("random_forest", "gradient_boosting")
+    assert score == pytest.approx(result.validation.score, abs=0.04 if drawn else 1e-6)
+
+
+def code_in(report):
+    return html.unescape(re.search(r'id="code".*?<pre>(.*?)</pre>', report, re.DOTALL)[1])
+
+
+def test_a_reports_code_runs_on_the_file_that_it_links_to(client, folder):
+    job = client.wait(client.submit(client.upload("wine.csv", "class").id))
+    (folder / "wine-chosen.csv").write_bytes(client.data(job))
+    made = run(code_in(client.report(job)))
+    assert list(made["model"].feature_names_in_) == job.result.features
+    assert made["model"].classes_.tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("criterion", ["logistic", make_pipeline(StandardScaler(with_mean=False), RidgeClassifier())])
+@pytest.mark.parametrize("kind", [np.asarray, scipy.sparse.csr_array, lambda X: pd.DataFrame(X).add_prefix("c")])
+def test_a_selectors_code_runs_on_what_it_was_fitted_to(criterion, kind):
+    values = np.random.default_rng(0).normal(size=(80, 5))
+    X, y, weights = kind(values), values[:, 1] + values[:, 3] > 0, np.arange(80) % 3 + 1
+    selector = SubsetSelector(criterion, "individual", 2).fit(X, y, sample_weight=weights)
+    made = run(code_in(selector.report()), selector=selector, X=X, y=y, sample_weight=weights)
+    assert made["model"].score(made["chosen"], y) > 0.9
