@@ -1,5 +1,6 @@
 """What Celery runs in a process of the pool. A process that was spawned, not forked, starts by importing this."""
 
+import gc
 import logging
 
 import billiard.util
@@ -27,6 +28,8 @@ def _start_process(**_: object) -> None:
     global _process
     settings = current_app.conf
     warm()
+    # What is loaded by now stays, and each full collection would take a tenth of a second to go through it.
+    gc.freeze()
     threadpool_limits(1)
     allowed = AllowList(settings.featsieve_webhook_allow)
     _process = WorkerProcess(

@@ -28,6 +28,8 @@ class Shape:
     classes: int
     """1 for regression."""
     groups: int | None
+    prepared_bytes: int = PREPARED_BYTES
+    """The most that preparing every column at once may take."""
 
     @staticmethod
     def of(info: TableInfo) -> "Shape":
@@ -151,7 +153,7 @@ class Criterion(Model, ABC):
 
     def holds_every_column(self, shape: Shape) -> bool:
         """Whether it is prepared on the whole of such a table, and not just on the columns that each batch names."""
-        return self.column_bytes(shape) * shape.columns <= PREPARED_BYTES
+        return self.column_bytes(shape) * shape.columns <= shape.prepared_bytes
 
     def preparing_seconds(self, shape: Shape, columns: float) -> float:
         return self.column_bytes(shape) * columns * 1.0 * NANOSECOND

@@ -148,10 +148,9 @@ class Table:
             return self.values.dense(features, rows)
         if rows is None:
             return self.values[features]
-        if 8 * len(rows) < self.values.shape[1]:
-            return self.values[np.ix_(features, rows)]
         if len(rows) < _LONG_ROW:
-            return self.values[features].take(rows, axis=1)
+            few = 8 * len(rows) < self.values.shape[1]
+            return self.values[np.ix_(features, rows)] if few else self.values[features].take(rows, axis=1)
         cells = np.empty((len(features), len(rows)))
         for target, feature in zip(cells, features, strict=True):
             self.values[feature].take(rows, out=target, mode="clip")

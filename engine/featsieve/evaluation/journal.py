@@ -5,7 +5,7 @@ it records the step's scores, and replays them when the step is run again from i
 """
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -25,6 +25,11 @@ _WORTH_CACHING_SECONDS = 3e-6
 _EMPTY: Floats = np.empty(0)
 
 
+@lru_cache(8)
+def _hashes(units: int) -> Ints:
+    return np.append(np.random.default_rng(0).integers(-(2**63), 2**63, units), 0)
+
+
 class ScoreJournal:
     def __init__(self, problem: SearchProblem, design: Design, scorer: Scorer) -> None:
         self.design, self.scorer, self._problem = design, scorer, problem
@@ -39,7 +44,7 @@ class ScoreJournal:
         self._starts = bounds_of(self._widths[:-1])
         self._included = self._columns[self._starts[space.count] : -1]
         self._single = bool(self._starts[space.count] == space.count)
-        self._hashes = np.append(np.random.default_rng(0).integers(-(2**63), 2**63, space.count), 0)
+        self._hashes = _hashes(space.count)
         self._cache: dict[int, float] = {}
         self._recorded: list[Floats] = []
         self._replay = _EMPTY

@@ -1,17 +1,16 @@
 """A search problem as the cost models see it: no data, and so the same at submission and on every worker."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
-from typing import NamedTuple
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from featsieve.constraints import Budget
 from featsieve.criteria.base import Cost, Criterion, Shape
 from featsieve.data.columns.encoding import widths_of
 from featsieve.data.table import TableInfo
 from featsieve.subsets.space import HUGE, Space
+from featsieve.types import Floats
 
 _BATCH_SECONDS = 35e-6
 _MOVE_SECONDS = 60e-9
@@ -52,6 +51,14 @@ class SearchProblem:
     in_fold: bool = False
     wants_extras: bool = True
     """Whether the result may spend evaluations on the contributions and on the score of all the features."""
+    known: dict[Any, Any] = field(default_factory=dict, init=False)
+    """What has been worked out for this problem, since planning asks the same questions many times."""
+
+    def ranked(self, relevance: Floats) -> "SearchProblem":
+        """With its units in order of relevance, which changes no cost."""
+        ranked = replace(self, space=self.space.ranked(relevance))
+        ranked.known.update(self.known)
+        return ranked
 
     @property
     def wants_scores(self) -> bool:
@@ -68,10 +75,6 @@ class SearchProblem:
 
         return columns(space.members[space.count :]), columns(space.members[: space.count]) / max(space.count, 1)
 
-    @cached_property
-    def _costs(self) -> dict[int, Cost]:
-        return {}
-
     @property
     def single_columns(self) -> bool:
         return self._widths[1] <= 1
@@ -87,12 +90,13 @@ class SearchProblem:
 
     def cost(self, size: int) -> Cost:
         """For subsets of `size` free units, the evaluator's own work included."""
-        if size not in self._costs:
+        if size not in self.known:
             own, width = self.criterion.cost(self.shape, self.columns_of(size)), self._widths[1]
             edit = min(own.edit * max(width, 1) ** 0.7, max(own.fresh, own.edit)) + _MOVE_SECONDS
             fresh = own.fresh + _MOVE_SECONDS * (1 + size / 3)
-            self._costs[size] = own._replace(edit=edit, fresh=fresh, batch=own.batch + _BATCH_SECONDS)
-        return self._costs[size]
+            self.known[size] = Cost(edit, fresh, own.batch + _BATCH_SECONDS, own.memory, own.proof)
+        cost: Cost = self.known[size]
+        return cost
 
     def batches(self, size: int, count: float, length: float, fresh: bool = False) -> Effort:
         """`count` batches of `length` subsets each."""
@@ -103,11 +107,13 @@ class SearchProblem:
         """One step to each size from `first` to `last`, by the best addition or else the best removal."""
         if last < first:
             return Effort(0, 0, 0)
-        steps = []
-        for sizes in np.array_split(np.arange(first, last + 1), min(_SAMPLED_SIZES, last - first + 1)):
-            middle = (sizes[0] + sizes[-1]) / 2
+        steps, parts = [], min(_SAMPLED_SIZES, last - first + 1)
+        each, longer = divmod(last - first + 1, parts)
+        for part in range(parts):
+            count = each + (part < longer)
+            middle = first + part * each + min(part, longer) + (count - 1) / 2
             length = (among or self.space.count) - middle + 1 if adding else middle + 1
-            steps.append(self.batches(round(middle), len(sizes), max(float(length), 1)))
+            steps.append(self.batches(round(middle), count, max(length, 1)))
         return Effort.of(steps)._replace(largest=last)
 
     @property

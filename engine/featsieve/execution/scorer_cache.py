@@ -16,7 +16,7 @@ class ScorerCache:
 
     def __init__(self) -> None:
         self._designs: dict[Table, Design] = {}
-        self._scorers: dict[tuple[Table, str], Scorer] = {}
+        self._scorers: dict[tuple[Table, str, bool], Scorer] = {}
         self._bytes = 0.0
 
     def _has_room_for(self, needed: float) -> bool:
@@ -34,7 +34,7 @@ class ScorerCache:
         return design
 
     def scorer(self, design: Design, criterion: Criterion, shape: Shape) -> Scorer:
-        key = design.table, repr(criterion)
+        key = design.table, repr(criterion), criterion.holds_every_column(shape)
         if scorer := self._scorers.get(key):
             return scorer
         scorer = scorer_of(criterion, design, shape)

@@ -16,7 +16,7 @@ from featsieve.execution.choosing import by_information, within_one_standard_err
 from featsieve.execution.contributions import explain
 from featsieve.execution.progress import FILLED_UP, scored_subset
 from featsieve.execution.stage_runner import Run, StageRunner
-from featsieve.planning.estimates import all_features_seconds
+from featsieve.planning.estimates import all_features_seconds, stages_of
 from featsieve.result import Contribution, Improvement, Result
 from featsieve.searches.base import Verdict
 from featsieve.searches.given import Given
@@ -28,11 +28,12 @@ from featsieve.subsets.moves import Moves, Subset
 class Selection:
     def __init__(self, spec: Spec, problem: SearchProblem, design: Design, scorer: Scorer) -> None:
         self._spec, self._design, self._scorer = spec, design, scorer
-        self._problem = replace(problem, space=problem.space.ranked(design.relevance))
+        stages = stages_of(spec, problem)
+        self._problem = problem.ranked(design.relevance)
         self.space = self._problem.space
         self.top = len(spec.search.subsets) if isinstance(spec.search, Given) else spec.top
         self.evaluator = Evaluator(self._problem, ScoreJournal(self._problem, design, scorer), self.top, spec.seed)
-        self.runner = StageRunner(spec.search.stages(problem), self.evaluator, self.top)
+        self.runner = StageRunner(stages, self.evaluator, self.top)
 
     def expected_seconds(self, run: Run) -> float:
         """What the search cost by the model, which unlike the clock is the same on every run."""

@@ -23,19 +23,21 @@ _NEIGHBOURS_UP_TO_ROWS = 25_000
 _SAMPLED_ROWS = 20_000
 _RAREST_SAMPLED = 300
 _MOST_SAMPLED_ROWS = 100_000
+_SAMPLED_ROWS_A_SECOND = 4000
+"""Of a time budget, so that scoring the answer takes only a part of it."""
 
 
 def with_defaults(spec: SomeSpec, info: TableInfo) -> SomeSpec:
-    named = spec.model_fields_set
-    criterion = spec.criterion if "criterion" in named else default_criterion(info)
+    named, seconds = spec.model_fields_set, spec.budget.seconds if spec.budget else None
+    criterion = spec.criterion if "criterion" in named else default_criterion(info, seconds)
     search = spec.search if named & {"criterion", "search"} else Robust()
     choose = spec.choose or ("search" if search.chooses else "best")
     return spec.model_copy(update={"criterion": criterion, "search": search, "choose": choose})
 
 
-def default_criterion(info: TableInfo) -> CrossValidated:
+def default_criterion(info: TableInfo, seconds: float | None = None) -> CrossValidated:
     """A model that suits the table, to give J and the estimate of future performance."""
-    features, cv = len(info.features), _sampling(info)
+    features, cv = len(info.features), _sampling(info, seconds)
     tame = not any(each.outliers for each in info.features)
     if tame and info.classes and features > info.rows:
         return Logistic(cv=cv)
@@ -57,10 +59,12 @@ def default_criterion(info: TableInfo) -> CrossValidated:
     return RandomForest(n_estimators=trees, min_samples_leaf=leaf, max_features="sqrt" if info.classes else 0.34, cv=cv)
 
 
-def _sampling(info: TableInfo) -> CrossValidation:
+def _sampling(info: TableInfo, seconds: float | None) -> CrossValidation:
     """On a tall table each fold takes a sample, large enough to hold some hundreds of the rarest class."""
     rarest = min((each.count for each in info.classes), default=info.rows)
     rows = min(max(_SAMPLED_ROWS, _RAREST_SAMPLED * info.rows // rarest), _MOST_SAMPLED_ROWS)
+    if seconds:
+        rows = min(rows, int(_SAMPLED_ROWS_A_SECOND * max(seconds, 1)))
     return CrossValidation(max_rows=rows) if 0.8 * info.rows > rows else CrossValidation()
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from featsieve.data.table import TableInfo
 from featsieve.evaluation.problem import Effort, SearchProblem, is_fair_price
 from featsieve.planning.validation import fold_count, judge_of, outer_folds
+from featsieve.searches.base import Stage
 from featsieve.searches.given import Given
 from featsieve.spec import Spec, Validation
 from featsieve.subsets.space import usual_sizes
@@ -12,7 +13,9 @@ from featsieve.subsets.space import usual_sizes
 _FOLD_EFFORT_SHARE = 0.2
 PROCESS_BYTES = 450 << 20
 """A worker at rest, and the small tables and scorers that it keeps for later jobs."""
-_ROW_BYTES = 150
+_ROW_BYTES = 110
+_ROW_SECONDS = 0.15e-6
+"""A selection's lists of rows and their weights, and dealing them into folds."""
 _SMALL_SELECTION_BYTES = 128 << 20
 _START_SECONDS = 0.003
 _RANKING_SECONDS = 3e-9
@@ -36,13 +39,24 @@ class TrialPlan:
 
 def in_fold(problem: SearchProblem, rows: int) -> SearchProblem:
     """The same problem on a validation fold's training rows."""
-    shape = replace(problem.shape, rows=rows)
-    return replace(problem, shape=shape, effort_share=_FOLD_EFFORT_SHARE, in_fold=True)
+    if ("fold", rows) not in problem.known:
+        shape = replace(problem.shape, rows=rows)
+        problem.known["fold", rows] = replace(problem, shape=shape, effort_share=_FOLD_EFFORT_SHARE, in_fold=True)
+    inner: SearchProblem = problem.known["fold", rows]
+    return inner
+
+
+def stages_of(spec: Spec, problem: SearchProblem) -> list[Stage]:
+    """A problem is made for one spec, so this can be kept with it once the search is resolved."""
+    if "stages" not in problem.known:
+        problem.known["stages"] = spec.search.stages(problem)
+    stages: list[Stage] = problem.known["stages"]
+    return stages
 
 
 def effort_of(spec: Spec, problem: SearchProblem) -> Effort:
     """Of the search alone."""
-    effort = Effort.of([stage.effort for stage in spec.search.stages(problem)])
+    effort = Effort.of([stage.effort for stage in stages_of(spec, problem)])
     return effort.within(None if spec.search.chooses else problem.budget.evaluations, problem.budget.seconds)
 
 
@@ -72,7 +86,7 @@ def all_features_seconds(problem: SearchProblem, search_seconds: float) -> float
 def _preparing_seconds(problem: SearchProblem) -> float:
     criterion, shape, info = problem.criterion, problem.shape, problem.info
     whole = problem.wants_scores and criterion.holds_every_column(shape)
-    ranking = stored_bytes(info) / 8 * _RANKING_SECONDS
+    ranking = stored_bytes(info) / 8 * _RANKING_SECONDS + shape.rows * _ROW_SECONDS
     return (
         _START_SECONDS + ranking + 2e-6 * len(info.features) + criterion.preparing_seconds(shape, shape.columns * whole)
     )
@@ -130,9 +144,10 @@ def _selection_bytes(spec: Spec, problem: SearchProblem) -> float:
     scoring = problem.cost(min(effort.largest, problem.space.count)).memory
     if all_features_seconds(problem, effort.seconds):
         scoring = max(scoring, spec.criterion.cost(shape, shape.columns).memory)
-    searching = max(stage.search.working_bytes(problem) for stage in spec.search.stages(problem))
+    searching = max(stage.search.working_bytes(problem) for stage in stages_of(spec, problem))
     judging = trial_plan(spec, problem).memory if isinstance(spec.validation, Validation) else 0
-    return scoring + max(searching, judging) + _ROW_BYTES * shape.rows
+    annotated = any((problem.info.row_group, problem.info.row_order, problem.info.row_weight))
+    return scoring + max(searching, judging) + shape.rows * (_ROW_BYTES + 50 * annotated)
 
 
 def kept_selections(spec: Spec, problem: SearchProblem) -> int:
@@ -142,7 +157,7 @@ def kept_selections(spec: Spec, problem: SearchProblem) -> int:
 
 def job_bytes(spec: Spec, problem: SearchProblem, test_bytes: float) -> float:
     # Each split of the rows lists them all, and each feature is described by a few Python objects.
-    described = problem.shape.rows * (50 + 8 * fold_count(spec)) + 2500 * len(problem.info.features)
+    described = problem.shape.rows * (20 + 8 * fold_count(spec)) + 2500 * len(problem.info.features)
     tables = stored_bytes(problem.info) * (2 if test_bytes else 1) + 3 * test_bytes
     return PROCESS_BYTES + tables + described + kept_selections(spec, problem) * _selection_bytes(spec, problem)
 
@@ -150,5 +165,5 @@ def job_bytes(spec: Spec, problem: SearchProblem, test_bytes: float) -> float:
 def checkpoint_bytes(spec: Spec, problem: SearchProblem) -> float:
     """What a slice may have to save: the search's state, and the subsets that it lists."""
     largest = min(effort_of(spec, problem).largest, problem.space.count) + problem.space.included
-    state = max(stage.search.state_bytes(problem) for stage in spec.search.stages(problem))
+    state = max(stage.search.state_bytes(problem) for stage in stages_of(spec, problem))
     return state + spec.top * (100 + 12 * min(largest, problem.space.high + problem.space.included))

@@ -1,6 +1,6 @@
 """Checks a spec against a table, fills in its defaults and estimates its cost. Loads no kernel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic
 
 from featsieve.constraints import Budget, SizeRange
@@ -16,6 +16,7 @@ from featsieve.planning.space_builder import build_space
 from featsieve.planning.validation import resolve_validation
 from featsieve.searches.complete.branch_and_bound import BranchAndBound
 from featsieve.searches.given import Given
+from featsieve.searches.stochastic.base import Evolving
 from featsieve.spec import Spec
 from featsieve.types import Model
 
@@ -24,6 +25,8 @@ _DAY = 86_400
 _ONE_EVALUATION_SECONDS = 1.0
 """Any budget is allowed this much for the one evaluation that its answer needs."""
 CHECKPOINT_BYTES = 2_000_000
+"""Saved at the end of each of the longest slices, this is 48 MB a minute."""
+_FEW_SUBSETS_BYTES = 64 << 20
 
 
 class Estimate(Model):
@@ -46,10 +49,11 @@ class Plan(Generic[SomeSpec]):
 def problem_of(spec: Spec, info: TableInfo) -> SearchProblem:
     # Each fit of a caller's own estimator is dear, so one who asks for just a search gets just that.
     extras = spec.criterion.compiled or bool(spec.validation) or spec.search.validated_by_default
-    space, budget = build_space(spec, info), spec.budget or Budget()
-    return SearchProblem(
-        info, space, spec.criterion, Shape.of(info), budget, choose=spec.choose or "best", wants_extras=extras
-    )
+    space, budget, shape = build_space(spec, info), spec.budget or Budget(), Shape.of(info)
+    if spec.choose == "search" and isinstance(spec.criterion, CrossValidated):
+        # Such a search scores only a few small subsets, so most columns would be prepared in vain.
+        shape = replace(shape, prepared_bytes=_FEW_SUBSETS_BYTES)
+    return SearchProblem(info, space, spec.criterion, shape, budget, choose=spec.choose or "best", wants_extras=extras)
 
 
 def plan(
@@ -73,6 +77,7 @@ def plan(
 
     effort, seconds = effort_of(spec, problem), job_seconds(spec, problem)
     memory = job_bytes(spec, problem, stored_bytes(test_info) if test_info and spec.test_dataset else 0)
+    _check_checkpoint(spec, problem)
     _check_memory(spec, problem, effort, memory, memory_limit)
     if refuse_hopeless:
         _check_time(spec, problem, effort, seconds)
@@ -103,20 +108,33 @@ def _check_choice(spec: Spec) -> None:
         raise SpecError("choose", f"{spec.search.name} makes no choice of its own, as robust and boruta do; use best")
 
 
-def _check_memory(spec: Spec, problem: SearchProblem, effort: Effort, memory: float, limit: int) -> None:
-    if memory > limit:
-        raise SpecError(
-            "search",
-            f"{spec.search.name} would score subsets of up to {effort.largest + problem.space.included:,} features, "
-            f"for which {spec.criterion.name} needs about {memory / 2**20:,.0f} MB on this table, and the limit is "
-            f"{limit / 2**20:,.0f} MB; use a forward search with a smaller `size`, {_lighter(spec)}",
-        )
+def _check_checkpoint(spec: Spec, problem: SearchProblem) -> None:
     if (saved := checkpoint_bytes(spec, problem)) > CHECKPOINT_BYTES:
         raise SpecError(
             "search",
             f"{spec.search.name} would have to save {saved / 1e6:,.1f} MB at every turn on this table, and the limit "
             f"is {CHECKPOINT_BYTES / 1e6:g} MB; use a smaller population, `top` or `size`, or another search",
         )
+
+
+def _check_memory(spec: Spec, problem: SearchProblem, effort: Effort, memory: float, limit: int) -> None:
+    if memory <= limit:
+        return
+    needs = f"needs about {memory / 2**20:,.0f} MB on this table, and the limit is {limit / 2**20:,.0f} MB"
+    scoring = problem.cost(min(effort.largest, problem.space.count)).memory
+    if memory - scoring <= limit and scoring > limit / 4:
+        raise SpecError(
+            "search",
+            f"{spec.search.name} would score subsets of up to {effort.largest + problem.space.included:,} features, "
+            f"for which {spec.criterion.name} {needs}; use a forward search with a smaller `size`, {_lighter(spec)}",
+        )
+    population = "use a smaller population, " if isinstance(spec.search, Evolving) else ""
+    judge = "set `validation.classifier.cv.max_rows`, " if getattr(spec.validation, "classifier", None) else ""
+    raise SpecError(
+        "dataset",
+        f"the job {needs}; {population}{judge}upload fewer rows or features, or ask the operator to raise "
+        "FEATSIEVE_MEMORY_LIMIT",
+    )
 
 
 def _check_time(spec: Spec, problem: SearchProblem, effort: Effort, seconds: float) -> None:

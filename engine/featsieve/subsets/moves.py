@@ -74,9 +74,10 @@ class Moves(NamedTuple):
     def sums(self, values: np.ndarray) -> np.ndarray:
         """Each subset's sum of `values`, whose last entry must be a zero for NONE to index."""
         edited = values[self.edits]
-        edited[:, : self.drops] *= -1
-        sums: np.ndarray = edited.sum(axis=1) + values[self.base].sum()
-        return sums
+        if self.drops:
+            edited[:, : self.drops] *= -1
+        sums: np.ndarray = edited[:, 0] if edited.shape[1] == 1 else edited.sum(axis=1)
+        return sums + values[self.base].sum() if len(self.base) else sums
 
     def compacted(self) -> tuple[Ints, "Moves"]:
         """The entries that the moves name, ascending, and the same moves in terms of their places there."""

@@ -56,6 +56,10 @@ class CrossValidated(Criterion):
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
         """The cost for one fold, with its times in nanoseconds. Regression counts as one class."""
 
+    def shared_bytes(self, train: float) -> float:
+        """The memory that all the folds' models use in turn."""
+        return 0
+
     @property
     def scoring_name(self) -> str:
         return self._custom[0] if self._custom else self.scoring or ""
@@ -92,7 +96,8 @@ class CrossValidated(Criterion):
         """Its seconds and bytes, for so many rows before `max_rows` cuts them."""
         train, test = (min(rows, self.cv.max_rows or rows) for rows in (train, test))
         each, cells = self.fold_cost(train, test, shape.classes, size), (train + test) * size * (self.cell_bytes + 24)
-        return (each.fresh + each.batch / 2 + cells + 300e3) * NANOSECOND, each.memory + cells
+        seconds = (each.fresh + each.batch / 2 + cells + 300e3) * NANOSECOND
+        return seconds, each.memory + self.shared_bytes(train) + cells
 
     @property
     def ceiling(self) -> float | None:
@@ -118,7 +123,8 @@ class CrossValidated(Criterion):
         a_cell = 40 if self.scoring in RANKING else 8 if self.scoring in OF_PROBABILITIES + OF_NUMBERS else 0.5
         measure = folds * test * shape.classes * a_cell
         edit, fresh, batch = folds * each.edit + measure, folds * each.fresh + measure, folds * (each.batch + 7e3)
-        return Cost(edit * NANOSECOND, fresh * NANOSECOND, batch * NANOSECOND, each.memory * min(folds, MAX_FOLDS))
+        memory = each.memory * min(folds, MAX_FOLDS) + self.shared_bytes(train)
+        return Cost(edit * NANOSECOND, fresh * NANOSECOND, batch * NANOSECOND, memory)
 
     def resolve(self, info: TableInfo, field: str = "criterion") -> Self:
         resolved = self.model_copy(update={"cv": self.cv.resolve(info, f"{field}.cv")})

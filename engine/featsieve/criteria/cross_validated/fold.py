@@ -14,6 +14,7 @@ from featsieve.steps import Steps, at_once
 from featsieve.subsets.moves import Moves
 from featsieve.types import Bools, Floats, Ints
 
+KERNEL_CACHE_BYTES = 256 << 20
 Output = Literal["logits", "log_joint", "probabilities", "margins"]
 """What a classifier's decisions are. Each is highest for the predicted class. A regressor's are its predictions."""
 

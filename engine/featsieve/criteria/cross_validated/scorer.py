@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import ClassVar, Protocol
 
 import numpy as np
@@ -68,7 +69,10 @@ class CrossValidatedScorer(Scorer):
         self._learner, self._design, self._measure = learner, design, learner.measure(design.classes)
         self._kept: list[FittedFold] | None = [] if keeps_folds else None
         self._pooled = learner.cv.kind == "leave_one_out"
-        self._splits: Sequence[Split] = [] if self._pooled else learner.cv.splits(design.samples)
+
+    @cached_property
+    def _splits(self) -> Sequence[Split]:
+        return [] if self._pooled else self._learner.cv.splits(self._design.samples)
 
     def _folds(self) -> Iterator[FittedFold]:
         """Each is made when it is first wanted, so that making them can be paused too."""
@@ -107,7 +111,7 @@ class CrossValidatedScorer(Scorer):
         for start in range(0, moves.total, most):
             by_fold = yield from self._by_fold(moves if most >= moves.total else moves.take(slice(start, start + most)))
             # Summed fold by fold, so that a subset's mean does not depend on the batch that it came in.
-            scores[start : start + most] = sum(by_fold, np.zeros(by_fold.shape[1])) / len(by_fold)
+            scores[start : start + most] = (np.add.accumulate(by_fold)[-1] + 0.0) / len(by_fold)
         return scores
 
     def score_moves(self, moves: Moves) -> Floats:

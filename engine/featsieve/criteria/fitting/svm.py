@@ -2,6 +2,7 @@
 
 import math
 import threading
+import weakref
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +11,12 @@ from featsieve.arrays import bounds_of
 from featsieve.compiled.arithmetic import add_scaled, aligned_zeros, copy, fill, length_of
 from featsieve.compiled.jit import inline, kernel
 from featsieve.compiled.svm_solver import BLOCK, Dual, kernel_row, solve
-from featsieve.criteria.cross_validated.fold import Fold, FoldModel
+from featsieve.criteria.cross_validated.fold import KERNEL_CACHE_BYTES, Fold, FoldModel
 from featsieve.data.columns.scaling import by_class
 from featsieve.steps import Steps
 from featsieve.subsets.moves import Moves
 from featsieve.types import Floats, Ints
 
-KERNEL_CACHE_BYTES = 256 << 20
 _MOST_ROUNDS = 10_000_000
 _TERMS_A_CALL = 1 << 30
 _scratch = threading.local()
@@ -48,12 +48,12 @@ def _in_blocks(count: int) -> int:
     return -(-count // BLOCK) * BLOCK
 
 
-def _kernel_cache(rows: int) -> Floats:
-    """One cache serves all of a thread's folds, which take turns."""
-    cells = max(min(rows * (rows + 1), KERNEL_CACHE_BYTES // 4), 3 * rows)
-    if len(getattr(_scratch, "cache", ())) < cells:
-        _scratch.cache = aligned_zeros(cells, dtype=np.float32)
-    cache: Floats = _scratch.cache[:cells]
+def _kernel_cache(cells: int) -> Floats:
+    """One cache serves all of a thread's folds, which take turns. It lasts as long as a model holds it."""
+    cache: Floats | None = _scratch.cache() if hasattr(_scratch, "cache") else None
+    if cache is None or len(cache) < cells:
+        cache = aligned_zeros(cells, dtype=np.float32)
+        _scratch.cache = weakref.ref(cache)
     return cache
 
 
@@ -89,7 +89,9 @@ class SvmModel(FoldModel):
         subsets, rows, classes = moves.afresh().edits, self._pair_rows, len(self._rows.bounds) - 1
         size, test_rows = subsets.shape[1], self._rows.test.shape[1]
         vectors = aligned_zeros(5 + size, rows)
-        dual = Dual(vectors[5:].ravel(), *vectors[:5], _kernel_cache(rows), np.empty(rows + 1, np.int64))  # type: ignore[call-arg]
+        cells = max(min(rows * (rows + 1), KERNEL_CACHE_BYTES // 4), 3 * rows)
+        self._cache = _kernel_cache(cells)
+        dual = Dual(vectors[5:].ravel(), *vectors[:5], self._cache[:cells], np.empty(rows + 1, np.int64))  # type: ignore[call-arg]
         work = Work(
             np.empty(size),
             aligned_zeros(size * test_rows),

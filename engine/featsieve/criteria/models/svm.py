@@ -2,7 +2,7 @@ from typing import Annotated, Literal
 
 from featsieve.criteria.base import Cost
 from featsieve.criteria.cross_validated.classifier import Positive, Rebalanced
-from featsieve.criteria.cross_validated.fold import Fold, FoldModel
+from featsieve.criteria.cross_validated.fold import KERNEL_CACHE_BYTES, Fold, FoldModel
 from featsieve.criteria.fitting.rotation import RotatedWhenWide, rotation_cost
 from featsieve.types import Ints, must_be
 
@@ -30,6 +30,9 @@ class Svm(Rebalanced):
         each = pairs * (rows * (2 * size + 0.5 * rows * kernel_row) + rounds * (80 + 0.5 * rows))
         each += rotating.fresh + 0.5 * train * test * (kernel_row + 0.1 * classes)
         return Cost(each, each, 20e3, 16 * size * rows + 8 * pairs * test)
+
+    def shared_bytes(self, train: float) -> float:
+        return min(4 * train**2, KERNEL_CACHE_BYTES)
 
     def model(self, fold: Fold) -> FoldModel:
         from featsieve.criteria.fitting.svm import SvmModel

@@ -25,7 +25,8 @@ def tree_nanoseconds(rows: float, test: float, classes: int, tried: float, depth
     """Growing one tree on so many distinct rows, trying so many columns at each node."""
     levels = min(depth or 1000, 1.1 * log2(rows))
     nodes = min(rows / (5 if classes > 1 else 2), 2**levels)
-    a_row = (2.2 if classes <= 2 else 2.8) * (1 + rows / 60_000) ** 0.5
+    # Past a few thousand rows, a tree's counters outgrow the processor's caches.
+    a_row = (2.2 if classes <= 2 else 2.8) * max(1 + rows / 60_000, rows / 4000) ** 0.5
     return float(levels * (rows * (1.5 + tried * a_row) + test * 0.8) + nodes * (40 + tried * (25 + classes)))
 
 

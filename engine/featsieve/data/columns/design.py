@@ -72,6 +72,8 @@ class Design:
         return ranges(self.starts[features], self.starts[features + 1] - self.starts[features])
 
     def on_rows(self, places: Ints) -> "Design":
+        if len(places) == len(self.samples) and (places == np.arange(len(places))).all():
+            return self
         return replace(self, samples=self.samples.take(places))
 
     def on_columns(self, columns: Ints) -> "Design":

@@ -56,8 +56,9 @@ def _explain(
         first, own = starts[column], cells[starts[column] : starts[column + 1]]
         low, high = (math.inf, -math.inf) if len(own) == len(weights) else (0.0, 0.0)
         for entry, cell in enumerate(own):
-            if weights[rows[first + entry] if len(rows) else entry] and cell == cell:
-                low, high = min(low, cell), max(high, cell)
+            # Which rows count is as good as random, so both loops select and do not branch on it.
+            counted = cell if weights[rows[first + entry] if len(rows) else entry] else math.nan
+            low, high = counted if counted < low else low, counted if counted > high else high
         if not low < high:
             continue
         # Zeros that are not stored must stay zeros. Otherwise a shift keeps a large offset out of the sums.
@@ -70,8 +71,8 @@ def _explain(
             if cell != cell:
                 present -= weights[row]
                 absent[slots[row]] += amounts[row]
-            elif weights[row]:
-                value = (cell - origin) * scale
+            else:
+                value = (min(max(cell, low), high) - origin) * scale
                 total += weights[row] * value
                 squares += weights[row] * value * value
                 sums[slots[row]] += amounts[row] * value

@@ -35,7 +35,8 @@ def originals_of(table: Table) -> Ints | None:
     """As `copies_in`, however few the copies. None where rows are equal no more often than chance makes them."""
     rows, features = len(table.labels), np.arange(table.values.shape[0])
     of_labels = _mixed(table.labels.astype(float), -1)
-    if len(np.unique(of_labels + _sum(_blocks(table, features[:_FIRST_FEATURES]), rows))) == rows:
+    # Sorting is many times faster than the hash table that `np.unique` would use.
+    if np.diff(np.sort(of_labels + _sum(_blocks(table, features[:_FIRST_FEATURES]), rows))).all():
         return None
     if isinstance(table.values, SparseValues):
         hashes, values = of_labels, table.values

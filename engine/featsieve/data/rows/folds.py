@@ -1,5 +1,6 @@
 """How rows are split into training and test rows."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -109,7 +110,7 @@ class CrossValidation(Model):
     def sampled(self, samples: Samples, split: Split) -> Split:
         return samples.drawn(split[0], self.max_rows), samples.drawn(split[1], self.max_rows)
 
-    def _whole_splits(self, samples: Samples) -> list[Split]:
+    def _whole_splits(self, samples: Samples) -> Iterable[Split]:
         copies = samples.copies if self.keep_copies_together else None
         # The training rows of a validation fold may not fill as many folds as the whole table does.
         most = len(samples) - 1 if self.kind == "time" else np.bincount(samples.strata).max()

@@ -52,14 +52,10 @@ class Robust(Ranking):
     def working_bytes(self, problem: SearchProblem) -> float:
         columns = problem.columns_of(problem.space.count)
         cells = min(
-            problem.shape.rows * columns,
+            min(problem.shape.rows, limits.LINEAR_ROWS) * columns,
             max(limits.FOREST_CELLS, limits.FOREST_ROWS * problem.columns_of(problem.space.low)),
         )
-        return (
-            90 * cells
-            + 100 * problem.shape.rows
-            + 48 * min(problem.shape.rows, limits.LINEAR_ROWS) * problem.shape.classes
-        )
+        return 90 * cells + 48 * min(problem.shape.rows, limits.LINEAR_ROWS) * problem.shape.classes
 
     def start(self, evaluator: "Evaluator") -> Ordered:
         return evaluator.work("ordering", _ordered(evaluator))
