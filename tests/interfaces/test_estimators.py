@@ -176,6 +176,17 @@ def test_an_estimator_handles_categories_and_gaps_its_own_way(model):
     assert selector.score_ == pytest.approx(cross_val_score(model, MESSY[["colour", "weight"]], Y, cv=2).mean())
 
 
+def test_code_of_the_callers_own_gets_a_frame_of_numbers_as_a_frame():
+    class Named(GaussianNB):
+        def fit(self, X, y):
+            assert set(X.columns) <= set("abcde")
+            return super().fit(X, y)
+
+    frame = pd.DataFrame(X, columns=list("abcde"))
+    for model, scoring in ((Named(), None), (Mine(), lambda fitted, X, y: fitted.score(X[X.columns], y))):
+        assert SubsetSelector(model, "sfs", 2, scoring=scoring, cv=2).fit(frame, Y).result_.features == ["b", "d"]
+
+
 def test_columns_that_an_estimator_cannot_take_are_refused_and_not_passed_over():
     with pytest.raises(ValueError, match=r"'colour'.*'weight'.*put an encoder or an imputer"):
         SubsetSelector(scaled(LogisticRegression()), "sfs", 1).fit(MESSY, Y)

@@ -1,6 +1,6 @@
 """What `fit` was given, both as the engine's table and as it came, which is how the caller's own objects get it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ from sklearn.utils import _safe_indexing
 
 from featsieve.data.building import table_from_arrays
 from featsieve.data.reading import ReadOptions, table_from_frame
+from featsieve.data.reading.frames import is_plain_number
 from featsieve.data.table import Table
 from featsieve.errors import SpecError
 from featsieve.types import Ints
@@ -39,6 +40,11 @@ class CallerData:
     def names(self) -> list[Any]:
         """Of all the columns of X."""
         return list(getattr(self.X, "columns", range(self.X.shape[1])))
+
+    def as_array(self) -> "CallerData":
+        """Where X is a frame of numbers alone. scikit-learn takes longer to check a frame than to fit a small model."""
+        numbers = hasattr(self.X, "columns") and all(map(is_plain_number, self.X.dtypes))
+        return replace(self, X=np.asarray(self.X)) if numbers and np.asarray(self.X[:1]).dtype.kind in "iuf" else self
 
     def columns(self, features: Ints) -> Any:
         chosen = _safe_indexing(self.X, self.places[features], axis=1)

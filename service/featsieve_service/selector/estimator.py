@@ -21,7 +21,7 @@ from featsieve.steps import Steps, at_once
 from featsieve.subsets.moves import NOTHING, Moves
 from featsieve.types import Floats, Ints
 from featsieve_service.selector.caller_data import CallerData
-from featsieve_service.selector.fitting import Fitter, final_step, narrowed
+from featsieve_service.selector.fitting import Fitter, final_step, ignores_column_names, narrowed
 
 _NOMINAL_FIT_SECONDS = 0.004
 _TRIED_COLUMNS = 5
@@ -47,7 +47,8 @@ class CallerEstimator(CrossValidated):
     def of(estimator: Any, scorer: Any, scoring: str, data: CallerData, processes: int) -> "CallerEstimator":
         criterion = CallerEstimator(estimator=repr(estimator), scorer=scoring)
         criterion._estimator, criterion._scorer = estimator, scorer
-        criterion._data, criterion._processes = data, processes
+        criterion._data = data.as_array() if ignores_column_names(estimator, scorer) else data
+        criterion._processes = processes
         return criterion
 
     def fitter(self, features: Ints) -> Fitter:

@@ -9,6 +9,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.compose import ColumnTransformer
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import _safe_indexing
 
 
@@ -48,6 +49,18 @@ def narrowed(estimator: Any, places: np.ndarray, names: list[Any]) -> Any:
 
     head.transformers = [(name, step, present(listed)) for name, step, listed in head.transformers]
     return estimator
+
+
+def ignores_column_names(estimator: Any, scorer: Any) -> bool:
+    """Whether both are made only of library code that turns a frame of numbers into an array anyway."""
+    parts = [estimator, *estimator.get_params().values()] if hasattr(estimator, "get_params") else [estimator]
+    methods = [
+        getattr(type(part), name, None) for part in parts for name in ("fit", "predict", "transform", "score")
+    ]
+    code = [*filter(None, methods), *([] if scorer is own_score else [scorer])]
+    libraries = {str(getattr(each, "__module__", "")).partition(".")[0] for each in code}
+    by_name = any(isinstance(part, ColumnTransformer | FunctionTransformer) for part in parts)
+    return not by_name and libraries <= {"sklearn", "lightgbm", "xgboost"}
 
 
 def own_score(model: Any, X: Any, y: Any, **weights: Any) -> Any:

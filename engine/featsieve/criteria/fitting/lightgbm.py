@@ -1,5 +1,6 @@
 """LightGBM on one fold, through its own API: scikit-learn's wrapper takes nearly as long again as a small fit."""
 
+import warnings
 from typing import Any
 
 import lightgbm
@@ -9,6 +10,12 @@ from featsieve.criteria.cross_validated.fold import Fold, FoldModel
 from featsieve.steps import Steps
 from featsieve.subsets.moves import Moves
 from featsieve.types import Floats, Ints, Json
+
+_BUNDLED_SHARE = 0.4
+_MOST_JOINED = 32
+
+# Each join warns of Python's copy of the raw cells, which is not used. `catch_warnings` is not safe among threads.
+warnings.filterwarnings("ignore", "Cannot add features from NoneType|Resetting categorical features", module="lightgbm")
 
 
 class LightgbmModel(FoldModel):
@@ -23,13 +30,37 @@ class LightgbmModel(FoldModel):
             settings | objective | {"verbose": -1, "num_threads": 1, "force_col_wise": True, "metric": "None"}
         )
 
+        self._alone: dict[int, Any] = {}
+
+    def _binned(self, rows: Ints) -> Any:
+        return lightgbm.Dataset(
+            self._fold.train[rows].T,
+            self._fold.labels,
+            weight=self._weights,
+            feature_name=[f"x{row}" for row in rows],
+            categorical_feature=np.flatnonzero(self._native.categorical[rows]).tolist(),
+            params=self._settings,
+        ).construct()
+
+    def _binned_alone(self, row: int) -> Any:
+        """None for a feature that is mostly one value, since LightGBM bundles those with their neighbours."""
+        if row not in self._alone:
+            cells = self._fold.train[row]
+            bundled = np.unique(cells, return_counts=True)[1].max() > _BUNDLED_SHARE * len(cells)
+            self._alone[row] = None if bundled else self._binned(np.array([row]))
+        return self._alone[row]
+
+    def _dataset(self, rows: Ints) -> Any:
+        """Joined from features that are binned once a fold, where that gives the same model and is quicker."""
+        if len(rows) > _MOST_JOINED or None in (parts := [self._binned_alone(row) for row in rows.tolist()]):
+            return self._binned(rows)
+        joined = parts[0].subset(np.arange(len(self._fold.labels))).construct()
+        for part in parts[1:]:
+            joined.add_features_from(part)
+        return joined
+
     def _fit(self, rows: Ints) -> Steps[Any]:
-        categorical = np.flatnonzero(self._native.categorical[rows]).tolist()
-        cells, labels = self._fold.train[rows].T, self._fold.labels
-        data = lightgbm.Dataset(
-            cells, labels, weight=self._weights, categorical_feature=categorical, params=self._settings
-        )
-        booster = lightgbm.Booster(self._settings, data)
+        booster = lightgbm.Booster(self._settings, self._dataset(rows))
         for stage in range(self._stages):
             # With no sampling, a stage that finds no split is followed only by others like it.
             if booster.update() and self._settings["subsample"] == self._settings["colsample_bytree"] == 1:

@@ -47,6 +47,7 @@ class Lightgbm(Weighted):
 
     tasks = ("classification", "regression")
     balances_by_weight = False
+    cell_bytes = 20
 
     @property
     def has_importances(self) -> bool:

@@ -70,7 +70,7 @@ def _ordered_by_index(table: Table, seconds: Floats) -> Table:
 def _cells_of(X: Any, options: ReadOptions) -> Cells:
     names, dtypes = list(map(str, X.columns)), list(X.dtypes)
     by_place = X.iloc if hasattr(X, "iloc") else X
-    plain = np.array([_is_plain_number(dtype) for dtype in dtypes])
+    plain = np.array([is_plain_number(dtype) for dtype in dtypes])
     others = {place: by_place[:, place] for place in np.flatnonzero(~plain).tolist()}
     categorical = {place for place, column in others.items() if is_declared_categorical(column)}
     # A frame's columns have types and names, as Parquet's do.
@@ -118,7 +118,7 @@ def _objects(column: Any) -> NDArray[np.object_]:
     return cells
 
 
-def _is_plain_number(dtype: Any) -> bool:
+def is_plain_number(dtype: Any) -> bool:
     if isinstance(dtype, np.dtype):
         return dtype.kind in "biuf"
     return hasattr(dtype, "is_float") and (dtype.is_float() or dtype.is_integer() or str(dtype) == "Boolean")
