@@ -1,7 +1,5 @@
 """The criterion `lightgbm`, against LightGBM's own scikit-learn estimators."""
 
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +7,6 @@ from sklearn.metrics import get_scorer
 from sklearn.model_selection import KFold
 
 from featsieve import SubsetSelector
-from featsieve.errors import SpecError
 
 lightgbm = pytest.importorskip("lightgbm")
 # pytest puts back the filters that were there before the criterion's module set its own.
@@ -64,9 +61,3 @@ def test_eliminates_by_its_importances_and_is_validated():
     selector = SubsetSelector(criterion, "recursive_elimination", 3, validation={"folds": 2}, n_jobs=2)
     assert selector.fit(FRAME, NUMBERS).result_.features == ["plain", "gappy", "text"]
     assert selector.validation_score_ > 0.4
-
-
-def test_says_how_to_get_it_where_it_is_absent(monkeypatch):
-    monkeypatch.setitem(sys.modules, "lightgbm", None)
-    with pytest.raises(SpecError, match=r"criterion.name: .*pip install '.\[lightgbm\]'"):
-        SubsetSelector("lightgbm").fit(FRAME, NUMBERS)

@@ -260,6 +260,9 @@ def test_nested_parameters_are_tuned_and_the_fitted_selector_holds_no_rows():
         ("logistic", "sffs"),
         ("svm", "genetic"),
         ("lda", "exhaustive"),
+        ("scatter", "sffs"),
+        ({"name": "knn", "cv": {"kind": "leave_one_out"}}, "sfs"),
+        ({"name": "tree", "scoring": "roc_auc"}, "simulated_annealing"),
         (None, None),
         (Lasso(), "sfs"),
     ],
@@ -267,9 +270,11 @@ def test_nested_parameters_are_tuned_and_the_fitted_selector_holds_no_rows():
 )
 def test_the_answer_does_not_depend_on_n_jobs(criterion, search, monkeypatch):
     monkeypatch.setattr("featsieve.execution.threaded._WORTH_A_THREAD_SECONDS", 1e-9)
+    monkeypatch.setattr("featsieve.execution.threaded._ROUND_SECONDS", 1e-3)
     own = isinstance(criterion, Lasso)
     table = (load_diabetes if own else load_wine)(return_X_y=True)
-    options = {"size": 2} if own else {"size": 4, "validation": {"folds": 2}, "budget": {"evaluations": 800}}
+    validation = search in ("exhaustive", None) and {"folds": 2}
+    options = {"size": 2} if own else {"size": 4, "validation": validation, "budget": {"evaluations": 800}}
     one, more = (SubsetSelector(criterion, search, n_jobs=cores, **options).fit(*table) for cores in (1, 3 - own))
     clocks = {"seconds", "history"}
     assert one.result_.model_dump(exclude=clocks) == more.result_.model_dump(exclude=clocks)

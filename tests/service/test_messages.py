@@ -5,6 +5,7 @@ import json
 import pytest
 
 from featsieve.wire.models import JobRequest
+from tests.running import Client, command, eventually, free_port
 from tests.service.specs import problem
 from tests.service.test_datasets import TABLE
 
@@ -51,3 +52,14 @@ def test_batches_and_uploads_are_told_too(bare):
     assert "did you mean 'population'?" in problem(bare.ann.post("/v1/batches", json=batch), 422)
     for field, told in (("taget", "mean 'target'?"), ("tag", "mean 'tags'?"), ("size", "it belongs in a job")):
         assert told in problem(bare.ann.post("/v1/datasets", files={"file": TABLE}, data={field: "1"}), 422)
+
+
+def test_lightgbm_is_refused_with_the_way_to_get_it_where_it_is_absent(bare, tmp_path):
+    without = "import sys; sys.modules['lightgbm'] = None; from featsieve_service.cli import app; app()"
+    port, job = free_port(), {"dataset": "wine", "criterion": "lightgbm"}
+    with (
+        command("api", "--port", port, log=tmp_path / "log", program=("-c", without), redis=bare.redis_url),
+        Client(f"http://127.0.0.1:{port}") as api,
+    ):
+        eventually(lambda: api.get("/v1/jobs").is_success)
+        assert "pip install '.[lightgbm]'" in problem(api.post("/v1/jobs", json=job), 422)

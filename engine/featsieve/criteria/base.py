@@ -71,6 +71,11 @@ class CompleteSearch(Protocol):
         """About how many subsets `explore` would score below this node. May raise LinAlgError."""
 
 
+def mean_of_folds(by_fold: Floats) -> Floats:
+    """Summed fold by fold, so that a subset's mean does not depend on the batch that it came in."""
+    return np.asarray((np.add.accumulate(by_fold)[-1] + 0.0) / len(by_fold))
+
+
 class Scorer:
     """A criterion prepared for one table. Defining `score` is enough; `score_moves` is where speed comes from."""
 
@@ -79,6 +84,11 @@ class Scorer:
     margin = 0.0
     """How far, relatively, rounding can move an edited score from the fresh one."""
     failure = "the score was not a finite number"
+
+    @property
+    def fold_count(self) -> int:
+        """How many scores J is the mean of, where each can be had without the others."""
+        return 1
 
     @property
     def regularisation(self) -> dict[str, float]:
@@ -99,6 +109,10 @@ class Scorer:
     def score_in_steps(self, moves: Moves) -> Steps[Floats]:
         """As `score_moves`, for a scorer that can stop part of the way. Others may use it while it is stopped."""
         return at_once(self.score_moves(moves))
+
+    def score_on_folds(self, moves: Moves, folds: range) -> Steps[Floats]:
+        """Folds x moves, for some of its `fold_count` folds."""
+        return (yield from self.score_in_steps(moves))[None]
 
     def fold_scores(self, columns: Ints) -> Steps[Floats]:
         raise NotImplementedError

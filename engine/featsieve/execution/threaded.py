@@ -1,4 +1,4 @@
-"""Shares a batch of subsets among the cores that nothing else is using. Kernels release the GIL, so threads will do."""
+"""Shares a batch's subsets and folds among the cores that are free. Kernels release the GIL, so threads will do."""
 
 import time
 from collections.abc import Callable
@@ -7,12 +7,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from featsieve.criteria.base import CompleteSearch, Scorer
+from featsieve.criteria.base import CompleteSearch, Scorer, mean_of_folds
 from featsieve.steps import Steps, finish
 from featsieve.subsets.moves import Moves
 from featsieve.types import Floats, Ints
 
 _WORTH_A_THREAD_SECONDS = 250e-6
+_ROUND_SECONDS = 0.5
 
 
 class Cores:
@@ -45,24 +46,29 @@ class Threaded(Scorer):
         return self._cores.count
 
     def score_in_steps(self, moves: Moves) -> Steps[Floats]:
-        parts = max(
-            min(self._cores.each, moves.total, int(self._seconds_each * moves.total / _WORTH_A_THREAD_SECONDS)), 1
-        )
-        first, *others = (
-            moves.take(slice(*cut)) for cut in pairwise(moves.total * n // parts for n in range(parts + 1))
-        )
+        by_fold = np.empty((self._scorers[0].fold_count, moves.total))
+        # Folds take long enough to prepare that even the first batch is worth sharing.
+        each = self._seconds_each or _WORTH_A_THREAD_SECONDS * (len(by_fold) > 1)
+        worth = each * by_fold.size / _WORTH_A_THREAD_SECONDS
+        parts = max(int(min(self._cores.each, by_fold.size, worth)), 1)
         while len(self._scorers) < parts:
             self._scorers.append(self._another())
+        cuts = pairwise(by_fold.size * part // parts for part in range(parts + 1))
+        shares = [_fill(by_fold, *cut, scorer, moves) for scorer, cut in zip(self._scorers, cuts, strict=False)]
         start = time.perf_counter()
-        helping = [
-            self._cores.helpers.submit(scorer.score_moves, part)
-            for scorer, part in zip(self._scorers[1:], others, strict=False)
-        ]
-        steps = self._scorers[0].score_in_steps(first)
-        # Work that others are helping with is never set aside, since their scorers must be free for the next.
-        own = finish(steps) if helping else (yield from steps)
-        self._seconds_each = (time.perf_counter() - start) / max(first.total, 1)
-        return np.concatenate([own, *(part.result() for part in helping)]) if helping else own
+        yield from shares[0] if parts == 1 else self._side_by_side(shares)
+        self._seconds_each = (time.perf_counter() - start) * parts / max(by_fold.size, 1)
+        return mean_of_folds(by_fold)
+
+    def _side_by_side(self, shares: list[Steps[None]]) -> Steps[None]:
+        """In rounds, between which no thread is at work, so that the batch can be set aside or interrupted."""
+        while True:
+            end = time.perf_counter() + _ROUND_SECONDS
+            helping = [self._cores.helpers.submit(_advance, share, end) for share in shares[1:]]
+            ended = [_advance(shares[0], end), *(each.result() for each in helping)]
+            if not (shares := [share for share, done in zip(shares, ended, strict=True) if not done]):
+                return
+            yield
 
     def score_moves(self, moves: Moves) -> Floats:
         return finish(self.score_in_steps(moves))
@@ -78,3 +84,19 @@ class Threaded(Scorer):
 
     def complete_search(self, starts: Ints, columns: Ints) -> CompleteSearch | None:
         return self._scorers[0].complete_search(starts, columns)
+
+
+def _fill(by_fold: Floats, start: int, stop: int, scorer: Scorer, moves: Moves) -> Steps[None]:
+    """A run of the cells of folds x moves. Whole folds go to one thread, which spares the others preparing them."""
+    while start < stop:
+        fold, first = divmod(start, moves.total)
+        folds = 1 if first else max((stop - start) // moves.total, 1)
+        part = slice(first, min(first + stop - start, moves.total))
+        scores = yield from scorer.score_on_folds(moves.take(part), range(fold, fold + folds))
+        by_fold[fold : fold + folds, part] = scores
+        start += folds * (part.stop - first)
+
+
+def _advance(share: Steps[None], end: float) -> bool:
+    """Whether it has ended by then."""
+    return all(time.perf_counter() < end for _ in share)

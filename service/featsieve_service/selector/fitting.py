@@ -54,9 +54,7 @@ def narrowed(estimator: Any, places: np.ndarray, names: list[Any]) -> Any:
 def ignores_column_names(estimator: Any, scorer: Any) -> bool:
     """Whether both are made only of library code that turns a frame of numbers into an array anyway."""
     parts = [estimator, *estimator.get_params().values()] if hasattr(estimator, "get_params") else [estimator]
-    methods = [
-        getattr(type(part), name, None) for part in parts for name in ("fit", "predict", "transform", "score")
-    ]
+    methods = [getattr(type(part), name, None) for part in parts for name in ("fit", "predict", "transform", "score")]
     code = [*filter(None, methods), *([] if scorer is own_score else [scorer])]
     libraries = {str(getattr(each, "__module__", "")).partition(".")[0] for each in code}
     by_name = any(isinstance(part, ColumnTransformer | FunctionTransformer) for part in parts)

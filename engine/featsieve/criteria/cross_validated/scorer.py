@@ -7,7 +7,7 @@ from typing import ClassVar, Protocol
 
 import numpy as np
 
-from featsieve.criteria.base import Scorer
+from featsieve.criteria.base import Scorer, mean_of_folds
 from featsieve.criteria.cross_validated.fold import Fold, FoldModel, Output, Trial
 from featsieve.criteria.cross_validated.measures import Measure
 from featsieve.data.columns.design import Design
@@ -67,21 +67,26 @@ class CrossValidatedScorer(Scorer):
     def __init__(self, learner: Learner, design: Design, keeps_folds: bool) -> None:
         self.exact, self.failure = learner.exact, learner.failure
         self._learner, self._design, self._measure = learner, design, learner.measure(design.classes)
-        self._kept: list[FittedFold] | None = [] if keeps_folds else None
+        self._kept: dict[int, FittedFold] | None = {} if keeps_folds else None
         self._pooled = learner.cv.kind == "leave_one_out"
 
     @cached_property
     def _splits(self) -> Sequence[Split]:
         return [] if self._pooled else self._learner.cv.splits(self._design.samples)
 
-    def _folds(self) -> Iterator[FittedFold]:
+    @property
+    def fold_count(self) -> int:
+        return len(self._splits) or 1
+
+    def _folds(self, places: range) -> Iterator[FittedFold]:
         """Each is made when it is first wanted, so that making them can be paused too."""
         learner, design, kept = self._learner, self._design, self._kept
         everyone = np.arange(len(design.samples))
-        count = len(self._splits) or (1 if learner.leaves_self_out else len(everyone))
-        whole = learner.fold(design, (everyone, everyone)) if self._pooled and len(kept or ()) < count else None
-        for place in range(count):
-            if kept is not None and place < len(kept):
+        if self._pooled and not learner.leaves_self_out:
+            places = range(len(everyone))
+        whole = learner.fold(design, (everyone, everyone)) if self._pooled and len(kept or ()) < len(places) else None
+        for place in places:
+            if kept is not None and place in kept:
                 yield kept[place]
                 continue
             if whole is None:
@@ -91,12 +96,12 @@ class CrossValidatedScorer(Scorer):
             else:
                 fitted = FittedFold(learner, design, everyone[place : place + 1], _without_row(whole, design, place))
             if kept is not None:
-                kept.append(fitted)
+                kept[place] = fitted
             yield fitted
 
-    def _by_fold(self, moves: Moves) -> Steps[Floats]:
+    def _by_fold(self, moves: Moves, folds: range) -> Steps[Floats]:
         summaries, samples = [], self._design.samples
-        for fold in self._folds():
+        for fold in self._folds(folds):
             decisions = yield from fold.decide(moves)
             summaries.append(decisions if self._pooled else self._measure.summary(decisions, fold.truth, fold.weights))
             yield
@@ -104,21 +109,23 @@ class CrossValidatedScorer(Scorer):
             summaries = [self._measure.summary(np.concatenate(summaries, axis=2), samples.labels, samples.row_weights)]
         return self._measure.scores(summaries)
 
-    def score_in_steps(self, moves: Moves) -> Steps[Floats]:
+    def score_on_folds(self, moves: Moves, folds: range) -> Steps[Floats]:
         classes = len(self._design.classes) or 1
         most = max(1, _DECISION_CELLS // (classes * (len(self._design.samples) + classes * len(self._splits))))
-        scores = np.empty(moves.total)
+        scores = np.empty((len(folds), moves.total))
         for start in range(0, moves.total, most):
-            by_fold = yield from self._by_fold(moves if most >= moves.total else moves.take(slice(start, start + most)))
-            # Summed fold by fold, so that a subset's mean does not depend on the batch that it came in.
-            scores[start : start + most] = (np.add.accumulate(by_fold)[-1] + 0.0) / len(by_fold)
+            piece = moves if most >= moves.total else moves.take(slice(start, start + most))
+            scores[:, start : start + most] = yield from self._by_fold(piece, folds)
         return scores
+
+    def score_in_steps(self, moves: Moves) -> Steps[Floats]:
+        return mean_of_folds((yield from self.score_on_folds(moves, range(self.fold_count))))
 
     def score_moves(self, moves: Moves) -> Floats:
         return finish(self.score_in_steps(moves))
 
     def fold_scores(self, columns: Ints) -> Steps[Floats]:
-        return (yield from self._by_fold(Moves.listing([columns])))[:, 0]
+        return (yield from self._by_fold(Moves.listing([columns]), range(self.fold_count)))[:, 0]
 
     def importances(self, columns: Ints) -> Steps[Floats | None]:
         design = self._design.on_columns(columns)
