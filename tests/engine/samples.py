@@ -35,7 +35,7 @@ def generated(rows=120, features=8, classes=2, seed=0):
 
 
 def table_of(X, y, groups=None, weights=None):
-    names = None if hasattr(X, "columns") else [f"f{index}" for index in range(X.shape[1])]
+    names = list(X.columns) if hasattr(X, "columns") else [f"f{index}" for index in range(X.shape[1])]
     return table_from_arrays(X, y, names, groups, weights=weights)
 
 
