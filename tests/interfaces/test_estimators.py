@@ -285,6 +285,8 @@ def test_verbose_tells_of_the_search_and_the_report_names_the_estimator(capsys):
     assert capsys.readouterr().err == ""
     selector.set_params(verbose=True).fit(X, Y)
     assert "Chose 2 features, with J = 0." in capsys.readouterr().err
+    assert "KFold(n_splits=2" in selector.spec_.model_dump_json(warnings="error", serialize_as_any=True)
+    assert "Mine()" in selector.spec_.model_dump_json(warnings="error")
     page = selector.report(X, Y)
     assert "Mine()" in page
     assert page._repr_html_().startswith("<iframe")

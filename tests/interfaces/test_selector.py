@@ -135,6 +135,8 @@ def test_settings_may_name_classes_as_y_does():
         ({"cv": 500}, "greater than the number of samples"),
         ({"criterion": LogisticRegression(C=-1)}, "The 'C' parameter of LogisticRegression"),
         ({"criterion": LinearDiscriminantAnalysis(), "scoring": "f1"}, "scored by f1 .*Target is multiclass"),
+        ({"criterion": "lda", "scoring": "jaccard"}, "scoring: it cannot score this target .*multiclass"),
+        ({"criterion": "svm", "scoring": "d2_log_loss_score"}, "scoring: it needs probabilities"),
         ({"cv": "five"}, "cv: give a number such as 5"),
         ({"criterion": "scatter", "size": 2, "cv": 3}, "cv: scatter has no folds"),
         ({"n_jobs": 0}, "n_jobs: give a number of cores"),

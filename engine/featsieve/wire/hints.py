@@ -23,7 +23,7 @@ _EXAMPLES: dict[str, Any] = {
     "cv": {"folds": 5},
     "folds": 5,
     "repeats": 3,
-    "size": 5,
+    "size": {"min": 2, "max": 8},
     "min": 2,
     "max": 8,
     "include": ["age"],

@@ -29,6 +29,7 @@ _TRIED_COLUMNS = 5
 
 class CallerEstimator(CrossValidated):
     name: Literal["estimator"] = "estimator"
+    scale: Literal["standard", "none"] = "none"
     estimator: str
     """What the caller gave, in words."""
     scorer: str

@@ -145,6 +145,11 @@ def _by_name(fields: Json, data: CallerData) -> Json:
     return fields
 
 
+class DescribedSpec(Spec):
+    criterion: Any = None
+    """A caller's estimator or splitter is none of those that the schema knows."""
+
+
 def described(spec: Spec) -> Spec:
     """Without the caller's objects and rows, which a fitted selector must not carry to wherever it is saved."""
 
@@ -156,8 +161,7 @@ def described(spec: Spec) -> Spec:
             own["scoring"] = model.scoring_name or None  # A caller's own scorer leaves only its name.
         return type(model).model_construct(**own)
 
-    copy: Spec = bare(spec)
-    return copy
+    return DescribedSpec.model_construct(**dict(bare(spec)))
 
 
 def plain(value: Any) -> Any:

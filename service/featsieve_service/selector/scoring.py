@@ -67,6 +67,12 @@ class ScorerOnAnswers:
 
         def score(answers: Floats, truth: np.ndarray, weights: Floats) -> float:
             weighted = {} if self.data.table.weights is None else {"sample_weight": weights}
-            return float(self.scorer(model, answers[order].T, values[truth] if classes else truth, **weighted))
+            try:
+                return float(self.scorer(model, answers[order].T, values[truth] if classes else truth, **weighted))
+            except AttributeError as error:
+                needs = "probabilities, which this criterion lacks" if "predict_proba" in str(error) else "a real model"
+                raise SpecError("scoring", f"it needs {needs}; give an estimator as the criterion") from error
+            except ValueError as error:
+                raise SpecError("scoring", f"it cannot score this target ({str(error).rstrip('.')})") from error
 
         return score
