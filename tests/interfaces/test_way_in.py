@@ -59,6 +59,10 @@ def test_a_file_that_is_refused_is_put_right_beside_the_form(page, service, tmp_
     (tmp_path / "k.csv").write_bytes("\n".join(["id,혈압,나이,진단", *rows]).encode("cp949"))
     (tmp_path / "empty.csv").touch()
     page.goto(service.url)
+    with (tmp_path / "huge.csv").open("wb") as huge:
+        huge.truncate(2**28 + 1)
+    page.set_input_files("[name=file]", tmp_path / "huge.csv")
+    assert "over the limit" in page.eval_on_selector("[name=file]", "field => field.validationMessage")
     choose_file(page, tmp_path / "empty.csv")
     assert page.inner_text("#table [role=alert]") == "The file is empty."
     choose_file(page, tmp_path / "k.csv")
@@ -66,7 +70,6 @@ def test_a_file_that_is_refused_is_put_right_beside_the_form(page, service, tmp_
     assert "Set aside\nid" in page.inner_text("#job")
     page.fill("[name=encoding]", "cp949")
     after_posting(page, lambda: page.keyboard.press("Tab"))
-    after_posting(page, lambda: page.select_option("[name=target]", "진단"))
     page.fill("[name=ignore]", "나이\nnothing")
     after_posting(page, lambda: page.keyboard.press("Tab"))
     assert "'nothing', which is not a column" in page.inner_text("#table [role=alert]")

@@ -70,6 +70,7 @@ async def _home(
     values = {
         "start": start,
         "reading_fields": READING_FIELDS,
+        "most_bytes": caller.settings.table_limits().bytes,
         "work": work,
         "names": await store.datasets.names(tenant, (each for entry in work.entries for each in entry.datasets)),
         "tables": await store.datasets.page(tenant, _TABLES_A_PAGE, tables_cursor),

@@ -39,7 +39,7 @@ def _choices(kind: object) -> tuple[str, ...]:
 
 
 READING_FIELDS = [
-    ReadingField(name, own.description or "", _choices(own.annotation), own.annotation == list[str])
+    ReadingField(name, " ".join((own.description or "").split()), _choices(own.annotation), own.annotation == list[str])
     for name, own in ReadOptions.model_fields.items()
     if name != "target"
 ]
@@ -81,7 +81,7 @@ async def read_file(caller: Caller, start: Start) -> None:
         try:
             await _store(caller, file, start)
         except TableError:
-            if "target" in fields or not start.columns:
+            if not start.columns or fields.get("target") in start.columns:
                 raise
             usual = (name for name in start.columns if name.lower() in _USUAL_TARGETS)
             fields["target"], start.guessed = next(usual, start.columns[-1]), True

@@ -20,9 +20,9 @@ _FIELDS = (*_PROBLEM_FIELDS, "search", "choose", "budget", "validation", "top")
 _MOST_NAMED = 40
 
 LEGEND = (
-    "J(S) is what each search maximised, so it compares searches and does not estimate future accuracy; the held-out "
-    "score does. The gap is to the best J of any job with the same data, criterion and constraints. Over several "
-    "seeds each figure is the mean, ± is the standard deviation, and the best is the row of highest mean J."
+    "J(S) is scored on the rows that chose the subset, so it compares searches. Only the held-out score estimates "
+    "future performance. The gap is to the best J of any job with the same data, criterion and constraints. Over "
+    "several seeds each figure is the mean, ± is the standard deviation, and the best is the row of highest mean J."
 )
 
 

@@ -7,14 +7,15 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from featsieve.result import Errors, Result, ValidationResult
+from featsieve.spec import Spec
 from featsieve_service.report.drawing import ALERT_COLOUR, HELD_OUT_COLOUR, QUIET_COLOUR, Plot, labels, plot
-from featsieve_service.report.wording import measure, number
+from featsieve_service.report.wording import chosen_features, measure, number
 
 
-def held_out_plots(result: Result, target: str) -> Iterator[Plot]:
+def held_out_plots(spec: Spec, result: Result, target: str) -> Iterator[Plot]:
     found = result.validation
     if found and found.by_size:
-        yield _by_size(found, len(result.features))
+        yield _by_size(found, len(chosen_features(spec, result)))
     if found and found.errors and found.errors.true:
         yield _predicted_against_true(found.errors, target)
 

@@ -85,7 +85,7 @@ def job_page(
         from featsieve_service.report.plots import feature_plots, search_plots
 
         values["plots"] = {
-            "held_out": list(held_out_plots(result, dataset.target if dataset else "value")),
+            "held_out": list(held_out_plots(job.spec, result, dataset.target if dataset else "value")),
             "features": list(feature_plots(job.spec, result, table)),
             "search": list(search_plots(result)),
         }

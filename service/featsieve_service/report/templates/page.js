@@ -16,6 +16,12 @@ function update(shown, fresh, spareSelection) {
   for (const name of shown.getAttributeNames()) if (!fresh.hasAttribute(name)) shown.removeAttribute(name);
   for (const { name, value } of fresh.attributes) if (shown.getAttribute(name) !== value) shown.setAttribute(name, value);
   const { value, checked } = fresh;
+  if (shown.matches("select")) shown.innerHTML = fresh.innerHTML; // One by one, thousands of options take seconds.
+  else updateChildren(shown, fresh, spareSelection);
+  if (shown.matches("select, textarea, input:not([type=file])")) Object.assign(shown, { value, checked });
+}
+
+function updateChildren(shown, fresh, spareSelection) {
   let next = shown.firstChild;
   const dropUpTo = (node) => {
     while (next !== node) [next] = [next.nextSibling, next.remove()];
@@ -32,7 +38,6 @@ function update(shown, fresh, spareSelection) {
     update(match, child, spareSelection);
   }
   dropUpTo(null);
-  if (shown.matches("select, textarea, input:not([type=file])")) Object.assign(shown, { value, checked });
 }
 
 // A reply without that part is another page, such as the one to sign in, and takes the place of all of this one.
@@ -75,6 +80,7 @@ async function post(form, body) {
   start.inert = true;
   try {
     const reply = await fetch(form.action, { ...asPage, method: "POST", body });
+    if ([500, 502, 503, 504].includes(reply.status)) throw new Error(reply.statusText);
     if (reply.redirected) return location.assign(reply.url);
     await show(reply, form.getAttribute("data-answer"));
     busy.textContent = "";
@@ -98,7 +104,12 @@ start?.addEventListener("submit", (event) => {
 });
 
 start?.addEventListener("change", ({ target }) => {
-  if (target.form.id !== "table" || !target.form.elements.file.value) return;
+  const { file } = target.form.elements;
+  if (!file?.value) return;
+  // The service refuses it too, but a browser shows that only once it has sent the whole file.
+  const tooLarge = file.files[0].size > file.dataset.mostBytes;
+  file.setCustomValidity(tooLarge ? file.dataset.tooLarge : "");
+  if (!file.reportValidity()) return document.getElementById("next").replaceChildren();
   const fields = new FormData(target.form);
   // What was said of one file's columns does not hold for the next.
   if (target.name === "file") for (const name of [...fields.keys()]) if (!["file", "replaces"].includes(name)) fields.delete(name);
