@@ -8,8 +8,10 @@ install: .venv/installed
 serve: install
 	$(BIN)/featsieve serve
 
+# The kernels are compiled first, so that the test processes do not each compile them.
 test: .venv/installed-test .venv/generator/installed
-	$(BIN)/pytest
+	$(BIN)/python -c 'from featsieve.warmup import warm; warm()'
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # The tests with the lowest version of each dependency that pyproject.toml allows. It needs uv.
 test-floors:

@@ -17,6 +17,7 @@ from featsieve.types import Floats, Ints
 LINEAR_SHARE = 0.6
 _RIDGE_ROWS = 3
 """The ridge is worth this many rows of no information."""
+_POW=1
 _TEMPER = 6
 """A loss of this over the number of rows counts as much as being e times as strong."""
 _RECHECKED = 8
@@ -38,8 +39,11 @@ def pruned(candidates: Candidates, importances: Floats, random: np.random.Genera
     remaining, removed, rises = np.arange(candidates.free), list[int](), np.full(candidates.free, -np.inf)
     while len(remaining) > 1:
         yield
-        linear = _linear_rises(covariance, products, present, [columns_of[place] for place in remaining])
-        worth, loss = LINEAR_SHARE * linear + strengths[remaining], smoother.tuned_loss()
+        residual, linear = _linear_rises(covariance, products, present, [columns_of[place] for place in remaining])
+        loss = smoother.tuned_loss()
+        # Generalised cross-validation makes the linear model's error comparable with the smoother's.
+        noise = min(residual / max(1 - present.sum() / rows, 0.1) ** 2, loss)
+        worth = LINEAR_SHARE * linear + noise**_POW * strengths[remaining]
         checked = np.argsort(worth + (1 - LINEAR_SHARE) * rises[remaining], kind="stable")[
             : _RECHECKED if removed else None
         ]
@@ -68,8 +72,8 @@ def _log_strengths(
     return strengths
 
 
-def _linear_rises(covariance: Floats, products: Floats, present: np.ndarray, units: list[Ints]) -> Floats:
-    """What ridge regression on the present columns loses without each of these sets of them."""
+def _linear_rises(covariance: Floats, products: Floats, present: np.ndarray, units: list[Ints]) -> tuple[float, Floats]:
+    """The error of ridge regression on the present columns, and its rise without each of these sets of them."""
     inverse, places = np.linalg.inv(covariance[present][:, present]), present.cumsum() - 1
     weights = inverse @ products[present]
     rises: Floats = ((weights**2).sum(axis=1) / inverse.diagonal())[places[[columns[0] for columns in units]]]
@@ -77,4 +81,4 @@ def _linear_rises(covariance: Floats, products: Floats, present: np.ndarray, uni
         if len(columns) > 1:
             own = places[columns]
             rises[unit] = (weights[own] * np.linalg.solve(inverse[own][:, own], weights[own])).sum()
-    return rises
+    return 1 - float((weights * products[present]).sum()), rises
