@@ -28,8 +28,8 @@ class Shape:
     classes: int
     """1 for regression."""
     groups: int | None
-    prepared_bytes: int = PREPARED_BYTES
-    """The most that preparing every column at once may take."""
+    few_subsets: bool = False
+    """Whether the job scores only a few small subsets, so that most columns would be prepared in vain."""
 
     @staticmethod
     def of(info: TableInfo) -> "Shape":
@@ -167,7 +167,7 @@ class Criterion(Model, ABC):
 
     def holds_every_column(self, shape: Shape) -> bool:
         """Whether it is prepared on the whole of such a table, and not just on the columns that each batch names."""
-        return self.column_bytes(shape) * shape.columns <= shape.prepared_bytes
+        return self.column_bytes(shape) * shape.columns <= PREPARED_BYTES / (12 if shape.few_subsets else 1)
 
     def preparing_seconds(self, shape: Shape, columns: float) -> float:
         return self.column_bytes(shape) * columns * 1.0 * NANOSECOND

@@ -11,8 +11,8 @@ from featsieve.result import Improvement, Progress, Result, ScoredSubset
 from featsieve.types import Json
 
 FILLED_UP = (
-    "The search had not reached the size that was asked for, so this subset was filled up with the features of highest "
-    "F statistic."
+    "The search had not yet reached a subset of an allowed size, so this one was filled up with the features of "
+    "highest F statistic."
 )
 
 

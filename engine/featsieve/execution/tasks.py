@@ -26,6 +26,7 @@ from featsieve.planning.estimates import (
     fold_seconds,
     in_fold,
     job_bytes,
+    job_seconds,
     kept_selections,
     selection_seconds,
     stored_bytes,
@@ -159,7 +160,7 @@ class Workspace:
                 run = replace(run, starts=work.starts)
         report = Report(task.fold, task.weight, bool(outcome) and not run.shard, done, *shares[1:])
         if task.fold is None:
-            report = _with_findings(replace(report, chosen=chosen), selection, run)
+            report = _with_findings(replace(report, chosen=chosen), selection, run, self._spec)
         if outcome:
             return Slice(None, [], outcome, _dump(report))
         children = [_dump(Task(fork, task.fold, task.weight)) for fork in forks]
@@ -197,10 +198,10 @@ class Workspace:
         return Slice(None, [], result.model_dump(mode="json"), _dump(report))
 
 
-def _with_findings(report: Report, selection: Selection, run: Run) -> Report:
+def _with_findings(report: Report, selection: Selection, run: Run, spec: Spec) -> Report:
     tally, problem = selection.evaluator.tally, selection.evaluator.problem
-    cheap = problem.cost(problem.space.low).fresh <= max(0.05, run.seconds / 4)
-    if not (tally.archive.top or report.chosen or run.shard) and (tally.evaluations or cheap):
+    lacking, price = not (tally.archive.top or report.chosen or run.shard), problem.cost(problem.space.low).fresh
+    if lacking and (tally.evaluations or price <= max(0.05, run.seconds / 4, job_seconds(spec, problem) / 10)):
         # This costs an evaluation, so it starts from the checkpoint, which changes only once a step.
         work, archive = selection.evaluator.journal.work, run.tally.archive
         work.starts = 0

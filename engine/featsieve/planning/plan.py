@@ -26,7 +26,6 @@ _ONE_EVALUATION_SECONDS = 1.0
 """Any budget is allowed this much for the one evaluation that its answer needs."""
 CHECKPOINT_BYTES = 2_000_000
 """Saved at the end of each of the longest slices, this is 48 MB a minute."""
-_FEW_SUBSETS_BYTES = 64 << 20
 
 
 class Estimate(Model):
@@ -51,8 +50,7 @@ def problem_of(spec: Spec, info: TableInfo) -> SearchProblem:
     extras = spec.criterion.compiled or bool(spec.validation) or spec.search.validated_by_default
     space, budget, shape = build_space(spec, info), spec.budget or Budget(), Shape.of(info)
     if spec.choose == "search" and isinstance(spec.criterion, CrossValidated):
-        # Such a search scores only a few small subsets, so most columns would be prepared in vain.
-        shape = replace(shape, prepared_bytes=_FEW_SUBSETS_BYTES)
+        shape = replace(shape, few_subsets=True)
     return SearchProblem(info, space, spec.criterion, shape, budget, choose=spec.choose or "best", wants_extras=extras)
 
 

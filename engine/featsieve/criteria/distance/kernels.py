@@ -48,29 +48,30 @@ def _edited(so_far: Lanes, gaps: Lanes, runner_up: Lanes, removing: bool, larges
 
 @kernel
 def sum_distances(
-    values: Floats, bounds: Ints, largest: bool, base: Ints, edits: Ints, drops: int, tiles: Floats, sums: Floats
+    values: Floats, block: Ints, largest: bool, base: Ints, edits: Ints, drops: int, tiles: Floats, sums: Floats
 ) -> None:
-    """Euclidean distances, or Chebyshev's if `largest`, in which case a move may remove only one column."""
+    """Add the distances between two runs of rows. They are Euclidean, or Chebyshev's if `largest`, in which case a
+    move may remove only one column."""
     seated, runners_up, edited = tiles[0], tiles[1], tiles[2]
-    for group in range(len(bounds) - 2):
-        for start in range(bounds[group + 1], bounds[-1], TILE):
-            count = min(TILE, bounds[-1] - start)
-            for row in range(bounds[group], bounds[group + 1]):
-                _seat(values, base, row, start, count, largest, tiles)
-                for move in range(len(edits)):
-                    source = seated
-                    for place, column in enumerate(edits[move]):
-                        if column >= 0:
-                            others, own = values[column][start:], values[column, row]
-                            for i in range(0, count, WIDTH):
-                                gaps, runner_up = load(others, i) - own, load(runners_up, i)
-                                store(edited, i, _edited(load(source, i), gaps, runner_up, place < drops, largest))
-                            source = edited
-                    running = spread(0.0)
-                    for i in range(0, count, WIDTH):
-                        distances = load(source, i) if largest else root(load(source, i))
-                        running += where_less(load(LANE_NUMBERS, 0), count - i, distances, 0.0)
-                    sums[move] += total(running)
+    first, stop, other_first, other_stop = block
+    for start in range(other_first, other_stop, TILE):
+        count = min(TILE, other_stop - start)
+        for row in range(first, stop):
+            _seat(values, base, row, start, count, largest, tiles)
+            for move in range(len(edits)):
+                source = seated
+                for place, column in enumerate(edits[move]):
+                    if column >= 0:
+                        others, own = values[column][start:], values[column, row]
+                        for i in range(0, count, WIDTH):
+                            gaps, runner_up = load(others, i) - own, load(runners_up, i)
+                            store(edited, i, _edited(load(source, i), gaps, runner_up, place < drops, largest))
+                        source = edited
+                running = spread(0.0)
+                for i in range(0, count, WIDTH):
+                    distances = load(source, i) if largest else root(load(source, i))
+                    running += where_less(load(LANE_NUMBERS, 0), count - i, distances, 0.0)
+                sums[move] += total(running)
 
 
 @kernel

@@ -1,5 +1,7 @@
 """`sample_distance` for each metric. J is twice the sum of distances between rows of different classes, over N^2."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from featsieve.arrays import bounds_of
@@ -10,8 +12,11 @@ from featsieve.criteria.distance.kernels import TILE, sum_cosines, sum_distances
 from featsieve.criteria.gaussian.singularity import AUTO_RIDGE, Spread
 from featsieve.data.columns.design import Design
 from featsieve.data.columns.scaling import by_class
+from featsieve.steps import Steps, finish
 from featsieve.subsets.moves import NONE, Moves
 from featsieve.types import Floats, Ints
+
+TERMS_A_CALL = 1 << 28
 
 
 class _SortedRows(Scorer):
@@ -22,9 +27,14 @@ class _SortedRows(Scorer):
         self._weight = 2 / len(design.labels) ** 2
         self._tiles = aligned_zeros(3, TILE)
 
-    def _distances(self, values: Floats, moves: Moves, largest: bool = False) -> Floats:
-        sums = np.zeros(moves.total)
-        sum_distances(values, self._bounds, largest, *moves.arrays, self._tiles, sums)
+    def _distances(self, values: Floats, moves: Moves, largest: bool = False) -> Steps[Floats]:
+        sums, rows, terms = np.zeros(moves.total), int(self._bounds[-1]), len(moves.base) + moves.edits.size + 1
+        for first, stop in pairwise(self._bounds[:-1].tolist()):
+            step = TILE * (TERMS_A_CALL // (TILE * (stop - first) * terms) + 1)
+            for start in range(stop, rows, step):
+                block = np.array([first, stop, start, min(start + step, rows)])
+                sum_distances(values, block, largest, *moves.arrays, self._tiles, sums)
+                yield
         return sums * self._weight
 
 
@@ -38,7 +48,10 @@ class Pairwise(_SortedRows):
         self._variances = np.append(self._values[:, :-WIDTH].var(axis=1), 0.0)
 
     def score_moves(self, moves: Moves) -> Floats:
-        scores = self._distances(self._values, moves, self._largest)
+        return finish(self.score_in_steps(moves))
+
+    def score_in_steps(self, moves: Moves) -> Steps[Floats]:
+        scores = yield from self._distances(self._values, moves, self._largest)
         if self._largest:
             unsound = (moves.edits[:, : moves.drops] != NONE).sum(axis=1) > 1
         else:
@@ -90,11 +103,20 @@ class Whitened(_SortedRows):
     def regularisation(self) -> dict[str, float]:
         return {"ridge": self._ridge}
 
-    def score(self, columns: Ints) -> float:
+    def score_moves(self, moves: Moves) -> Floats:
+        return finish(self.score_in_steps(moves))
+
+    def score_in_steps(self, moves: Moves) -> Steps[Floats]:
+        scores = np.empty(moves.total)
+        for move, columns in enumerate(moves.afresh().edits):
+            scores[move] = yield from self._score(columns[columns != NONE])
+        return scores
+
+    def _score(self, columns: Ints) -> Steps[float]:
         rows, values = self._within[columns], self._values[columns]
         try:
             lower = np.linalg.cholesky(rows @ rows.T / rows.shape[1] + np.diag(self._diagonal[columns]))
         except np.linalg.LinAlgError:
             return np.nan
         whitened = np.linalg.inv(lower) @ (values - values[:, :1])
-        return float(self._distances(whitened, Moves.listing([range(len(columns))]))[0])
+        return float((yield from self._distances(whitened, Moves.listing([range(len(columns))])))[0])
