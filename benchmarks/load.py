@@ -9,6 +9,7 @@ import socket
 import statistics
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Any
 
@@ -70,6 +71,9 @@ def batches() -> Figures:
             running, batch = timed(lambda batch=batch: client.ended(batch))
             rate = batch["counts"]["succeeded"] / (accepting + running)
             yield f"batch of {count:,} (wine, lda, sfs)", f"{rate:.0f} jobs/s, accepted in {accepting:.2f} s", "100/s"
+        with ThreadPoolExecutor(8) as callers:
+            seconds, _ = timed(lambda: [*callers.map(lambda seed: client.run(**body["base"], seed=seed), range(1000))])
+        yield "1,000 such jobs, posted one by one by 8 callers", f"{1000 / seconds:.0f} jobs/s", "100/s"
 
 
 def fairness() -> Figures:

@@ -25,7 +25,8 @@ class Logistic(Rebalanced):
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
         rotating, seen = rotation_cost(train + test, size)
         # Without the whole Hessian, and unless a rotation has made the columns orthogonal, it takes far more rounds.
-        slowing, size = 1 + 3 * min(size / train, 2) * (96 < size == seen), seen
+        # This many are needed for counts of words. Independent columns need a tenth of them.
+        slowing, size = 1 + min(size, train) * min(size / train, 2) / 16 * (96 < size == seen), seen
         outputs, rounds = (1, 4.5) if classes == 2 else (classes, 6)
         gradient = outputs * (100 + 25 * size + train * (2.2 + 0.13 * size))
         hessian = outputs * min(size, 96) ** 2 * (8 + 0.035 * train)

@@ -17,7 +17,7 @@ from featsieve.types import Floats, Ints
 LINEAR_SHARE = 0.6
 _RIDGE_ROWS = 3
 """The ridge is worth this many rows of no information."""
-_POW=1
+_POW = 1
 _TEMPER = 6
 """A loss of this over the number of rows counts as much as being e times as strong."""
 _RECHECKED = 8
