@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -23,16 +24,19 @@ def _cache_folder() -> str:
 
 
 _CACHE_FOLDER = _cache_folder()
+# A job's threads import kernels as they come to need them.
+_DECORATING = threading.Lock()
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
     # The folder is read at decoration, so a program's own Numba setting can be put straight back.
-    theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
-    try:
-        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
-    finally:
-        numba.config.CACHE_DIR = theirs
+    with _DECORATING:
+        theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
+        try:
+            return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+        finally:
+            numba.config.CACHE_DIR = theirs
 
 
 def subroutine(function: Function) -> Function:
