@@ -9,8 +9,6 @@ from sklearn.model_selection import KFold
 from featsieve import SubsetSelector
 
 lightgbm = pytest.importorskip("lightgbm")
-# pytest puts back the filters that were there before the criterion's module set its own.
-pytestmark = pytest.mark.filterwarnings("ignore:Cannot add features from NoneType|Resetting categorical features")
 
 RANDOM = np.random.default_rng(0)
 VALUES, WEIGHTS = RANDOM.normal(size=(400, 4)), RANDOM.uniform(0.5, 2, 400)

@@ -1,10 +1,10 @@
 """LightGBM on one fold, through its own API: scikit-learn's wrapper takes nearly as long again as a small fit."""
 
-import warnings
 from typing import Any
 
 import lightgbm
 import numpy as np
+from lightgbm.basic import _LIB, _safe_call
 
 from featsieve.criteria.cross_validated.fold import Fold, FoldModel
 from featsieve.steps import Steps
@@ -13,9 +13,6 @@ from featsieve.types import Floats, Ints, Json
 
 _BUNDLED_SHARE = 0.4
 _MOST_JOINED = 32
-
-# Each join warns of Python's copy of the raw cells, which is not used. `catch_warnings` is not safe among threads.
-warnings.filterwarnings("ignore", "Cannot add features from NoneType|Resetting categorical features", module="lightgbm")
 
 
 class LightgbmModel(FoldModel):
@@ -56,7 +53,8 @@ class LightgbmModel(FoldModel):
             return self._binned(rows)
         joined = parts[0].subset(np.arange(len(self._fold.labels))).construct()
         for part in parts[1:]:
-            joined.add_features_from(part)
+            # `Dataset.add_features_from` makes this call, and then warns twice whatever the data.
+            _safe_call(_LIB.LGBM_DatasetAddFeaturesFrom(joined._handle, part._handle))
         return joined
 
     def _fit(self, rows: Ints) -> Steps[Any]:
