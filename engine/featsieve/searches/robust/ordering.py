@@ -29,12 +29,16 @@ _NEGLIGIBLE = 0.008
 """A loss that does not matter, where guessing loses 1."""
 
 
-def merged(design: Design) -> Design:
-    """With the weight of each row's copies moved to it, so that they count as one piece of evidence."""
+def merged(design: Design, apart: Ints | None = None) -> Design:
+    """With the weight of each row's copies moved to it, so that they count as one piece of evidence.
+
+    The rows `apart` are merged only among themselves, for folds that a caller named and that part copies.
+    """
     samples = design.samples
     if samples.copies is None:
         return design
-    _, firsts, kinds = np.unique(samples.copies, return_index=True, return_inverse=True)
+    sides = np.isin(np.arange(len(samples)), () if apart is None else apart)
+    _, firsts, kinds = np.unique(2 * samples.copies + sides, return_index=True, return_inverse=True)
     weights = np.bincount(firsts[kinds], samples.row_weights, len(samples)).astype(float)
     return replace(design, samples=replace(samples, weights=weights))
 
@@ -60,10 +64,11 @@ def order_of(evaluator: "Evaluator", design: Design, random: np.random.Generator
     return np.append(candidates.units[places], listed.rest)
 
 
-def size_of(evaluator: "Evaluator", design: Design, sizes: list[int]) -> Steps[int]:
+def size_of(evaluator: "Evaluator", sizes: list[int]) -> Steps[int]:
     """The least of these sizes that loses nothing that matters, on rows that the order was not made from."""
     losses = []
     for fold, (train, test) in enumerate(_splits(evaluator)):
+        design = merged(evaluator.journal.design, test)
         split = counted_rows(evaluator, design, train), counted_rows(evaluator, design, test)
         random, training = evaluator.random(1, fold), design.on_rows(split[0])
         if len(training.classes) != 1 and len(split[0]) > 1 and len(split[1]):

@@ -90,7 +90,7 @@ def _ordered(evaluator: "Evaluator") -> Steps[Ordered]:
     design = merged(evaluator.journal.design)
     rows = counted_rows(evaluator, design, np.arange(len(design.samples)))
     order = yield from order_of(evaluator, design.on_rows(rows), evaluator.random(0))
-    size = (yield from size_of(evaluator, design, sizes)) if space.low < space.high else space.low
+    size = (yield from size_of(evaluator, sizes)) if space.low < space.high else space.low
     return Ordered(order if space.priced else order[: sizes[-1]], size)
 
 
