@@ -53,7 +53,10 @@ import time
 from featsieve.execution.tasks import Workspace
 from featsieve_service.cli import app
 prepare = Workspace.__init__
-Workspace.__init__ = lambda self, spec, *rest: time.sleep(3600) if spec.seed == 404 else prepare(self, spec, *rest)
+def stick(self, spec, *rest, **named):
+    time.sleep(3600 * (spec.seed == 404))
+    prepare(self, spec, *rest, **named)
+Workspace.__init__ = stick
 app()
 """
 
@@ -113,7 +116,8 @@ def sticking_worker(bare, tmp_path):
     with command(
         "worker", "--workers", 2, program=("-c", STICKING), log=tmp_path / "log", redis=bare.redis_url
     ) as worker:
-        eventually(lambda: bare.ann.workers() == 2, START_SECONDS)
+        eventually(lambda: worker.poll() is not None or bare.ann.workers() == 2, START_SECONDS)
+        assert worker.poll() is None, (tmp_path / "log").read_text()
         yield worker
 
 
