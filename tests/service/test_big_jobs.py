@@ -88,3 +88,5 @@ def test_what_an_ended_job_left_behind_is_dropped_when_the_next_starts(bare, lea
         assert earlier not in workspaces
         earlier = accepted(bare.ann.post(f"/v1/jobs/{job['id']}/cancel"))["id"]
     assert loaded == [dataset, "wine", dataset]
+    workspaces.tidy()
+    assert earlier not in workspaces

@@ -1,5 +1,7 @@
 """The tables and workspaces that a process keeps from one slice to the next, within its memory limit."""
 
+from collections.abc import Sequence
+
 from cachetools import LRUCache
 from psutil import Process
 from pydantic import ValidationError
@@ -18,7 +20,7 @@ from featsieve_store.records import upgraded
 
 _MOST_WORKSPACES = 16
 _SMALL_TABLES_BYTES = 64 << 20
-"""Every estimate allows for these. A larger table is kept only for its jobs, and until the next job starts."""
+"""Every estimate allows for these. A larger table is kept only for its jobs, and until the next `tidy`."""
 _FEATURE_BYTES = 1500
 
 
@@ -43,7 +45,7 @@ class Workspaces:
         _, spec, workspace = self._kept.pop(job["id"]) if job["id"] in self._kept else self._opened(job)
         while self._kept and not self._has_room_for(workspace):
             self.drop(next(iter(self._kept)))
-            self._keep_tables_for(spec)
+            self._keep_tables(_datasets(spec))
         self._kept[job["id"]] = job, spec, workspace
         return workspace
 
@@ -51,11 +53,15 @@ class Workspaces:
         if job_id in self._kept:
             self._kept.pop(job_id)[2].close()
 
+    def tidy(self, wanted: Sequence[str] = ()) -> None:
+        """Let go of what ended jobs have left behind, but for the `wanted` datasets."""
+        for job_id in [job_id for job_id, (job, *_) in self._kept.items() if not self._is_running(job)]:
+            self.drop(job_id)
+        self._keep_tables(wanted)
+
     def _opened(self, job: Json) -> tuple[Json, JobRequest, Workspace]:
         spec = _spec_of(job)
-        for job_id in [job_id for job_id, (other, *_) in self._kept.items() if not self._is_running(other)]:
-            self.drop(job_id)
-        self._keep_tables_for(spec)
+        self.tidy(_datasets(spec))
         tables = [self._table(name, job["tenant"], spec) for name in _datasets(spec)]
         return job, spec, Workspace(spec, tables[0], tables[1] if spec.test_dataset else None, self._scorers)
 
@@ -71,9 +77,9 @@ class Workspaces:
         spare, estimated = self._limit - workspace.memory_bytes, (each.memory_bytes for *_, each in self._kept.values())
         return sum(each - PROCESS_BYTES for each in estimated) <= spare or _resident_bytes() - PROCESS_BYTES <= spare
 
-    def _keep_tables_for(self, spec: JobRequest) -> None:
-        wanted = {name for each in [spec, *(kept[1] for kept in self._kept.values())] for name in _datasets(each)}
-        self._large_tables = {name: table for name, table in self._large_tables.items() if name in wanted}
+    def _keep_tables(self, wanted: Sequence[str]) -> None:
+        used = {*wanted, *(name for _, spec, _ in self._kept.values() for name in _datasets(spec))}
+        self._large_tables = {name: table for name, table in self._large_tables.items() if name in used}
 
     def _table(self, name: str, tenant: str, spec: JobRequest) -> Table:
         if table := self._small_tables.get(name) or self._large_tables.get(name):
@@ -82,7 +88,7 @@ class Workspaces:
             stored = int(self._connection.call("get_dataset", tenant=tenant, id=name)["bytes"])
             while self._kept and _resident_bytes() + stored > self._limit:
                 self.drop(next(iter(self._kept)))
-                self._keep_tables_for(spec)
+                self._keep_tables(_datasets(spec))
         table = load_table(self._connection, name)
         (self._small_tables if _weight(table) <= _SMALL_TABLES_BYTES else self._large_tables)[name] = table
         return table

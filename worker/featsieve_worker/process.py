@@ -30,6 +30,7 @@ SHORTEST_TASK_SECONDS = 0.1
 LONGEST_TASK_SECONDS = 10
 BEAT_SECONDS = 0.5
 _UNREADY_BEAT_SECONDS = 0.1
+_TIDY_AFTER_SECONDS = 2
 STOP_SIGNAL = signal.SIGUSR2
 # How long an evaluation may hold up a cancel, or a shutdown, before its process is ended. A lease outlasts both.
 CANCEL_GRACE_SECONDS = 1
@@ -51,6 +52,7 @@ class WorkerProcess:
         self._stopping = threading.Event()
         self._tokens = itertools.count(1)
         self._running: _RunningSlice | None = None
+        self._using_runner, self._last_ran_at = threading.Lock(), time.monotonic()
         # A handler would wait for compiled code to return, but the signal's number reaches this pipe at once.
         signals, wakeup = os.pipe()
         os.set_blocking(wakeup, False)
@@ -89,9 +91,17 @@ class WorkerProcess:
             return bool(running.revoked_at) or self._stopping.is_set()
 
         try:
-            return _retrying(lambda: self._runner.run(lease, interrupted))
+            with self._using_runner:
+                return _retrying(lambda: self._runner.run(lease, interrupted))
         finally:
-            self._running = None
+            self._running, self._last_ran_at = None, time.monotonic()
+
+    def _tidy_if_idle(self) -> None:
+        if time.monotonic() - self._last_ran_at > _TIDY_AFTER_SECONDS and self._using_runner.acquire(blocking=False):
+            try:
+                self._runner.tidy()
+            finally:
+                self._using_runner.release()
 
     def _stop_on_signal(self, signals: int) -> None:
         while os.read(signals, 1)[0] != STOP_SIGNAL:
@@ -106,6 +116,7 @@ class WorkerProcess:
             with suppress(redis.RedisError, RefusedError):
                 if not self._beat().ready:
                     pause = _UNREADY_BEAT_SECONDS
+                self._tidy_if_idle()
             time.sleep(pause)
 
     def _beat(self) -> Heartbeat:

@@ -79,6 +79,9 @@ class SliceRunner:
             return lease.ended(ending("failed", self._last_progress(lease), error=cause))
         return lease.failed(cause)
 
+    def tidy(self) -> None:
+        self._workspaces.tidy()
+
     def _last_progress(self, lease: Lease) -> Progress | None:
         tenant = lease.job["tenant"]
         try:
