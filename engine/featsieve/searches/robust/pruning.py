@@ -17,9 +17,8 @@ from featsieve.types import Floats, Ints
 LINEAR_SHARE = 0.6
 _RIDGE_ROWS = 3
 """The ridge is worth this many rows of no information."""
-_POW = 1
-_TEMPER = 6
-"""A loss of this over the number of rows counts as much as being e times as strong."""
+_TEMPER = 14
+"""Being e times as strong counts as much as this many rows' worth of the error that remains."""
 _RECHECKED = 8
 """The smoother is dear, so each step asks it again only about the units that were nearest to being removed."""
 _ALONE, _SHRUNK = 1.2, 0.7
@@ -43,7 +42,7 @@ def pruned(candidates: Candidates, importances: Floats, random: np.random.Genera
         loss = smoother.tuned_loss()
         # Generalised cross-validation makes the linear model's error comparable with the smoother's.
         noise = min(residual / max(1 - present.sum() / rows, 0.1) ** 2, loss)
-        worth = LINEAR_SHARE * linear + noise**_POW * strengths[remaining]
+        worth = LINEAR_SHARE * linear + noise * strengths[remaining]
         checked = np.argsort(worth + (1 - LINEAR_SHARE) * rises[remaining], kind="stable")[
             : _RECHECKED if removed else None
         ]
