@@ -19,7 +19,7 @@ SIDEWAYS = [["sample", *(f"s{row}" for row in range(24))], *map(list, zip(*TABLE
     [
         text(SIDEWAYS),
         text(SIDEWAYS[1:]),
-        "Title\n\n" + text(SIDEWAYS, delimiter=";", number=comma),
+        "Title\n\n" + text(SIDEWAYS, delimiter=";", number=lambda number: str(number).replace(".", ",")),
         text([SIDEWAYS[0][1:], *SIDEWAYS[1:]], delimiter=" ", missing="NA"),
         workbook({"data": [["Title"], *SIDEWAYS]}),
     ],
