@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from featsieve.data.building import is_declared_categorical, row_columns_of, target_of
 from featsieve.data.levels import as_seconds
-from featsieve.data.reading.cells import Cells
+from featsieve.data.reading.cells import Cells, batches
 from featsieve.data.reading.features import sorted_times
 from featsieve.data.reading.numerals import FIRST_INEXACT, find_decimal_mark
 from featsieve.data.reading.options import Limits, ReadOptions
@@ -98,8 +98,8 @@ def _cells_of(X: Any, options: ReadOptions) -> Cells:
     upload.source.decimal = options.decimal or find_decimal_mark(
         cell for column in objects.values() for cell in column[:200]
     )
-    for place, column in objects.items():
-        cells.put_objects(np.array([place]), span, column[:, None])
+    for batch in batches(objects, len(X)):
+        cells.put_objects(np.array(batch), span, np.array([objects[place] for place in batch]).T)
     return cells
 
 
