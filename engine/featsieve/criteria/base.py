@@ -35,10 +35,6 @@ class Shape:
     def of(info: TableInfo) -> "Shape":
         return Shape(info.rows, int(widths_of(info).sum()), len(info.classes) or 1, info.row_groups)
 
-    @property
-    def table_bytes(self) -> int:
-        return 8 * self.rows * self.columns
-
 
 class Cost(NamedTuple):
     """What scoring subsets of some size takes on one of today's cores. It ignores the machine that it runs on."""

@@ -68,6 +68,14 @@ def _sampling(info: TableInfo, seconds: float | None) -> CrossValidation:
     return CrossValidation(max_rows=rows) if 0.8 * info.rows > rows else CrossValidation()
 
 
+def _serves(kind: Criterion | type[Criterion], info: TableInfo) -> bool:
+    return info.task in kind.tasks and (kind.weighs_rows or not info.row_weight)
+
+
+def criteria_serving(info: TableInfo) -> list[str]:
+    return [name for name, kind in CRITERIA.items() if _serves(kind, info)]
+
+
 def check_fit(criterion: Criterion, info: TableInfo, field: str) -> None:
     """Refuse a criterion that cannot serve this table's task or its weights, and name those that can."""
     if len(info.classes) == 1:
@@ -76,12 +84,8 @@ def check_fit(criterion: Criterion, info: TableInfo, field: str) -> None:
             f"its target has only one class, {info.classes[0].label!r}, and selection needs two or more; it can serve "
             "only as a test set",
         )
-
-    def serves(kind: Criterion | type[Criterion]) -> bool:
-        return info.task in kind.tasks and (kind.weighs_rows or not info.row_weight)
-
-    if not serves(criterion):
-        others = ", ".join(name for name, kind in CRITERIA.items() if serves(kind))
+    if not _serves(criterion, info):
+        others = ", ".join(criteria_serving(info))
         target = "numbers" if info.task == "regression" else "classes"
         fault = (
             f"cannot weigh rows by {info.row_weight!r}" if info.task in criterion.tasks else f"cannot predict {target}"

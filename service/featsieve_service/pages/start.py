@@ -7,9 +7,9 @@ from typing import Literal, get_args, get_origin
 from pydantic import ValidationError
 from starlette.datastructures import ImmutableMultiDict, UploadFile
 
-from featsieve.criteria import CRITERIA
 from featsieve.data.reading import ReadOptions
 from featsieve.errors import TableError
+from featsieve.planning.defaults import criteria_serving
 from featsieve.searches import SEARCHES
 from featsieve.types import Json
 from featsieve.wire.faults import faults_of
@@ -65,8 +65,7 @@ class Start:
     @property
     def criteria(self) -> list[str]:
         assert self.dataset
-        task, weighted = self.dataset.task, self.dataset.row_weight
-        return [name for name, kind in CRITERIA.items() if task in kind.tasks and (kind.weighs_rows or not weighted)]
+        return criteria_serving(self.dataset)
 
     @property
     def searches(self) -> list[str]:
