@@ -13,7 +13,7 @@ SOURCES = {
 }
 PACKAGES = ["featsieve", "featsieve_store", "featsieve_worker", "featsieve_service"]
 ENGINE_LAYERS = [
-    "machine migrations stamp types errors arrays steps constraints result",
+    "machine migrations stamp types errors arrays steps constraints wording findings targets result costs",
     "compiled",
     "data",
     "subsets trees",
@@ -25,7 +25,8 @@ ENGINE_LAYERS = [
     "wire",
     "validation",
     "execution",
-    "warmup",
+    "warmup report",
+    "selector",
 ]
 
 
@@ -68,8 +69,8 @@ def test_no_folder_has_much_over_a_dozen_modules():
 
 def test_the_services_programs_import_only_those_below_them():
     layers = [
-        "settings listening spreadsheets frames folders",
-        "client report redis_check",
+        "settings listening frames folders",
+        "client redis_check",
         "api",
         "pages",
         "app",

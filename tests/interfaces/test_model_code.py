@@ -17,9 +17,9 @@ from featsieve.criteria import CRITERIA
 from featsieve.criteria.cross_validated.base import CrossValidated
 from featsieve.data.reading import ReadOptions, read_table
 from featsieve.execution.in_process import InProcessJob
+from featsieve.report.export import write_chosen_columns
+from featsieve.report.model_code import model_code
 from featsieve.spec import Spec
-from featsieve_service.report.export import write_chosen_columns
-from featsieve_service.report.model_code import model_code
 
 NAMES = ["=1+1", 'it\'s "x" \\ {0}', "重さ\u202e'); raise SystemExit #", "+town", "KFold", "day", "wait"]
 SETTINGS = {

@@ -8,7 +8,7 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import fbeta_score, make_scorer
 
 from featsieve import SubsetSelector
-from featsieve_service.report.names import file_name, told_apart
+from featsieve.report.names import file_name, told_apart
 from tests.interfaces.reports import cells, hides_nothing, plot_titles, show, stored
 
 QUESTION = "Thinking about your most recent stay at one of our hotels, how satisfied were you with the {} on the whole?"

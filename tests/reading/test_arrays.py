@@ -145,6 +145,9 @@ def test_wild_cells_are_flagged_and_skew_is_not(rows, form):
 def test_a_job_hears_nothing_of_the_columns_that_it_excludes():
     info = table_from_arrays(np.ones((4, 3)), [0] * 4, ["a", "it's, 'b'", "c"]).info
     one_class = info.warnings[0]
-    assert info.warnings_without([]) == info.warnings
-    assert info.warnings_without([1]) == [one_class, "Constant columns, chosen only if included by name: 'a', 'c'."]
-    assert info.warnings_without([0, 1, 2]) == [one_class]
+    assert [each.message for each in info.findings_without([])] == info.warnings
+    assert [each.message for each in info.findings_without([1])] == [
+        one_class,
+        "Constant columns, chosen only if included by name: 'a', 'c'.",
+    ]
+    assert [each.message for each in info.findings_without([0, 1, 2])] == [one_class]

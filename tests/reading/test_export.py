@@ -4,7 +4,7 @@ import csv
 import pytest
 
 from featsieve.data import codec
-from featsieve_service.report.export import write_chosen_columns
+from featsieve.report.export import write_chosen_columns
 from tests.reading.samples import names, read, text
 
 COLUMNS = {

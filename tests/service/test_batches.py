@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from featsieve_service.spreadsheets import csv_lines
+from featsieve.report.spreadsheets import csv_lines
 from tests.running import accepted, eventually
 from tests.service.specs import ENDLESS, QUICK, answer, every_page, problem
 

@@ -9,10 +9,11 @@ import numpy as np
 from featsieve.data.columns.design import Design
 from featsieve.data.columns.encoding import widths_of
 from featsieve.data.rows.samples import Samples
-from featsieve.data.table import TableInfo, Task
+from featsieve.data.table import TableInfo
 from featsieve.steps import Steps, at_once
 from featsieve.subsets.moves import Moves
 from featsieve.subsets.nodes import Goal, OpenNodes
+from featsieve.targets import Task
 from featsieve.types import Floats, Ints, Model
 
 NANOSECOND = 1e-9

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from featsieve.data.levels import Levels, as_numbers, cell_text
 from featsieve.data.outliers import find_outliers
 from featsieve.data.sparse import SparseValues
-from featsieve.data.table import Feature, Kind, Table, TableInfo, Task
-from featsieve.data.targets import Target, decide_target, is_thin
-from featsieve.data.wording import about_columns
+from featsieve.data.table import Feature, Kind, Table, TableInfo
+from featsieve.data.target_column import TargetColumn, decide_target, is_thin
 from featsieve.errors import TableError
+from featsieve.findings import about_columns
+from featsieve.targets import Task
 from featsieve.types import Floats, Ints
 
 __all__ = ["cell_text", "table_from_arrays"]
@@ -41,7 +42,7 @@ def assemble_table(
     names: Sequence[str],
     values: Floats | SparseValues,
     categories: dict[int, list[str]],
-    target: Target,
+    target: TargetColumn,
     rows: RowColumns | None = None,
     dates: Mapping[int, bool] | None = None,
 ) -> Table:
@@ -62,10 +63,11 @@ def assemble_table(
         row_weight=rows.weights.name if rows.weights else None,
         nonzeros=len(values.cells) if isinstance(values, SparseValues) else None,
         identifiers={name: _KIND_OF_DTYPE.get(cells.dtype.kind, "numeric") for name, cells in rows.identifiers.items()},
-        warnings=[
-            *target.warnings,
-            *about_columns("Constant columns, chosen only if included by name", constant),
+        warnings=target.warnings,
+        findings=[
+            *about_columns("constant_columns", "Constant columns, chosen only if included by name", constant),
             *about_columns(
+                "wild_cells",
                 "Columns with a few cells far from all the others",
                 wild,
                 "If such a cell stands for no value, as -9999 may, list it in `missing`.",
@@ -162,7 +164,7 @@ def table_from_arrays(
     return assemble_table(names, values, categories, target_of(y, rows, task), row_columns_of(groups, weights, rows))
 
 
-def target_of(y: Any, rows: int, task: Task | None) -> Target:
+def target_of(y: Any, rows: int, task: Task | None) -> TargetColumn:
     """The target from a vector that a caller passes beside X."""
     if task not in (None, "classification", "regression"):
         raise TableError(f"`task` must be 'classification' or 'regression', not {task!r}.")
@@ -177,13 +179,13 @@ def target_of(y: Any, rows: int, task: Task | None) -> Target:
     if task == "regression":
         if (values := as_numbers(levels.names)) is None:
             raise TableError("y holds text, and regression needs numbers.")
-        return Target.of_numbers("y", np.array(values)[levels.codes])
+        return TargetColumn.of_numbers("y", np.array(values)[levels.codes])
     if not (task or is_declared_categorical(y)) and is_thin(len(levels.names), rows):
         raise TableError(
             f"y looks like an identifier: it is text with {len(levels.names):,} distinct values in {rows:,} rows. "
             "Pass numbers or class labels, or set `task`."
         )
-    return Target.of_classes("y", levels)
+    return TargetColumn.of_classes("y", levels)
 
 
 def row_columns_of(groups: Any, weights: Any, rows: int) -> RowColumns:

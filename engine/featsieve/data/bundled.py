@@ -8,7 +8,7 @@ import numpy as np
 from featsieve.data.building import assemble_table
 from featsieve.data.levels import Levels
 from featsieve.data.table import Table
-from featsieve.data.targets import Target
+from featsieve.data.target_column import TargetColumn
 
 _IRIS = "sepal_length sepal_width petal_length petal_width"
 _WINE = (
@@ -35,9 +35,12 @@ def load_bundled(name: str) -> Table:
     folder = Path(package.origin).parent / "datasets" / "data"
     if name == "diabetes":
         features, columns = _DIABETES.split(), np.loadtxt(folder / "diabetes_data_raw.csv.gz").T
-        target = Target.of_numbers("progression", np.loadtxt(folder / "diabetes_target.csv.gz"))
+        target = TargetColumn.of_numbers("progression", np.loadtxt(folder / "diabetes_target.csv.gz"))
     else:
         filename, features, labels = _CLASSIFIED[name]
         cells = np.loadtxt(folder / filename, delimiter=",", skiprows=1).T
-        columns, target = cells[:-1], Target.of_classes("class", Levels.sorted(labels, cells[-1].astype(np.int64)))
+        columns, target = (
+            cells[:-1],
+            TargetColumn.of_classes("class", Levels.sorted(labels, cells[-1].astype(np.int64))),
+        )
     return assemble_table(features, np.ascontiguousarray(columns), {}, target)

@@ -12,7 +12,7 @@ from featsieve.data.building import assemble_table
 from featsieve.data.levels import Levels, as_numbers, as_seconds, cell_text
 from featsieve.data.sparse import SparseValues
 from featsieve.data.table import Feature, Kind, Table, TableInfo
-from featsieve.data.targets import Target
+from featsieve.data.target_column import TargetColumn
 from featsieve.types import Floats
 
 _CODES_AS_NUMBERS = ("numeric", "categorical")
@@ -84,13 +84,13 @@ def _converted(test: Table, place: int, feature: Feature) -> tuple[Floats, list[
     return levels.as_values(), levels.names
 
 
-def _target(test: Table, training: TableInfo) -> Target:
+def _target(test: Table, training: TableInfo) -> TargetColumn:
     info = test.info
     if info.task == training.task:
-        return Target(info.target, test.labels, info.classes)
+        return TargetColumn(info.target, test.labels, info.classes)
     if training.task == "regression":
-        return Target(info.target, np.array([float(each.label) for each in info.classes])[test.labels], [])
+        return TargetColumn(info.target, np.array([float(each.label) for each in info.classes])[test.labels], [])
     spelled = {float(each.label): each.label for each in training.classes if as_numbers([each.label])}
     distinct, codes = np.unique(test.labels, return_inverse=True)
     labels = [spelled.get(number, cell_text(number)) for number in distinct.tolist()]
-    return Target.of_classes(info.target, Levels.sorted(labels, codes))
+    return TargetColumn.of_classes(info.target, Levels.sorted(labels, codes))

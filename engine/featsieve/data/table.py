@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from featsieve.data.sparse import SparseValues
-from featsieve.data.wording import without_columns
+from featsieve.findings import Finding, WithFindings
+from featsieve.targets import TARGETS, Target, Task
 from featsieve.types import Floats, Ints, Model
 
 _LONG_ROW = 2000
 """From this many rows on, copying feature by feature is quicker than copying twice."""
 
-Task = Literal["classification", "regression"]
 Kind = Literal["numeric", "categorical", "date"]
 
 
@@ -87,7 +87,7 @@ class Source(Model):
     """How many rows were dropped, for having no label or for being notes, totals or the header again."""
 
 
-class TableInfo(Model):
+class TableInfo(WithFindings):
     """All that is known of a table without its cells: enough to check a spec and to estimate its cost."""
 
     rows: int
@@ -114,14 +114,18 @@ class TableInfo(Model):
     """The columns that were set aside."""
     identifiers: dict[str, Kind] = Field(default_factory=dict)
     """The columns that are no features but are kept, so that exported rows can be matched, and their kinds."""
-    warnings: list[str] = Field(default_factory=list)
-    """What to check before trusting a result on this table."""
     source: Source | None = None
     """How the file was read, to check against what was meant."""
 
-    def warnings_without(self, features: Collection[int]) -> list[str]:
-        """The warnings for a job that excludes these features."""
-        return without_columns(self.warnings, [self.features[index].name for index in features])
+    @property
+    def target_kind(self) -> Target:
+        """What differs with the `task`."""
+        return TARGETS[self.task](tuple(each.label for each in self.classes))
+
+    def findings_without(self, features: Collection[int]) -> list[Finding]:
+        """The findings for a job that excludes these features."""
+        names = {self.features[index].name for index in features}
+        return [left for finding in self.findings if (left := finding.without(names))]
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,7 @@ from featsieve.execution.choosing import by_information, within_one_standard_err
 from featsieve.execution.contributions import explain
 from featsieve.execution.progress import FILLED_UP, scored_subset
 from featsieve.execution.stage_runner import Run, StageRunner
+from featsieve.findings import Finding
 from featsieve.planning.estimates import all_features_seconds, stages_of
 from featsieve.result import Contribution, Improvement, Result
 from featsieve.searches.base import Verdict
@@ -113,7 +114,12 @@ class Selection:
             contributions=contributions,
             tests=list(verdict.tests) if verdict else [],
             compiled=self._spec.criterion.compiled,
-            warnings=[*self._table_warnings(), *notes, *self._search_warnings(run, chosen, contributions)],
+            findings=self._table_findings(),
+            warnings=[
+                *self._spec.criterion.warnings(info, self._design.samples),
+                *notes,
+                *self._search_warnings(run, chosen, contributions),
+            ],
         )
         return result, chosen
 
@@ -136,11 +142,11 @@ class Selection:
         )
         return float(score) if np.isfinite(score) else None
 
-    def _table_warnings(self) -> list[str]:
-        info, criterion = self._problem.info, self._spec.criterion
+    def _table_findings(self) -> list[Finding]:
+        info = self._problem.info
         used = {feature for members in self.space.members for feature in members}
         excluded = [index for index, each in enumerate(info.features) if index not in used and not each.constant]
-        return [*info.warnings_without(excluded), *criterion.warnings(info, self._design.samples)]
+        return info.findings_without(excluded)
 
     def _search_warnings(self, run: Run, chosen: Entry, contributions: list[Contribution]) -> list[str]:
         warnings = []

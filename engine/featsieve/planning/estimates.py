@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from featsieve.data.table import TableInfo
 from featsieve.evaluation.problem import Effort, SearchProblem, is_fair_price
-from featsieve.planning.validation import fold_count, judge_of, outer_folds
+from featsieve.planning.validation import fold_count, outer_folds, validation_model
 from featsieve.searches.base import Stage
 from featsieve.searches.given import Given
 from featsieve.spec import Spec, Validation
@@ -106,7 +106,7 @@ def _training_rows(spec: Spec, problem: SearchProblem) -> int:
 
 
 def trial_plan(spec: Spec, problem: SearchProblem) -> TrialPlan:
-    judge, shape, space, train = judge_of(spec), problem.shape, problem.space, _training_rows(spec, problem)
+    judge, shape, space, train = validation_model(spec), problem.shape, problem.space, _training_rows(spec, problem)
     searching = effort_of(spec, in_fold(problem, train) if fold_count(spec) else problem).seconds
 
     def cost(size: int) -> tuple[float, float]:

@@ -19,7 +19,7 @@ _REPEATS = 3
 _CHEAP_FOLD_SECONDS = 0.5
 
 
-def judge_of(spec: Spec) -> CrossValidated:
+def validation_model(spec: Spec) -> CrossValidated:
     """The model that scores held-out rows."""
     assert isinstance(spec.validation, Validation)
     judge = spec.validation.classifier or spec.criterion
@@ -32,7 +32,7 @@ def outer_folds(spec: Spec) -> list[CrossValidation]:
     validation = spec.validation
     if not isinstance(validation, Validation) or validation.dataset:
         return []
-    inner = (spec.criterion if isinstance(spec.criterion, CrossValidated) else judge_of(spec)).cv
+    inner = (spec.criterion if isinstance(spec.criterion, CrossValidated) else validation_model(spec)).cv
     return [inner.outer(validation.folds, repeat) for repeat in range(validation.repeats or 1)]
 
 
@@ -94,6 +94,6 @@ def _check_test_set(validation: Validation, spec: Spec, info: TableInfo, test_in
         raise SpecError("validation.dataset", "no test set was given with this id")
     check_test_set(info, test_info)
     judge = validation.classifier or spec.criterion
-    if len(test_info.classes) == 1 and info.classes and judge_of(spec).scoring in RANKING:
+    if len(test_info.classes) == 1 and info.classes and validation_model(spec).scoring in RANKING:
         # Rows of one class cannot be ranked against any other.
         validation.classifier = judge.model_copy(update={"scoring": "accuracy", "positive_class": None})  # type: ignore[assignment]

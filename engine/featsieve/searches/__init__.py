@@ -3,7 +3,7 @@
 from typing import get_args
 
 from featsieve.searches.auto import Auto
-from featsieve.searches.base import Programme
+from featsieve.searches.base import SearchStrategy
 from featsieve.searches.complete.branch_and_bound import BranchAndBound
 from featsieve.searches.complete.exhaustive import Exhaustive
 from featsieve.searches.given import Given
@@ -45,4 +45,4 @@ AnySearch = (
     | Given
 )
 
-SEARCHES: dict[str, type[Programme]] = {kind.model_fields["name"].default: kind for kind in get_args(AnySearch)}
+SEARCHES: dict[str, type[SearchStrategy]] = {kind.model_fields["name"].default: kind for kind in get_args(AnySearch)}

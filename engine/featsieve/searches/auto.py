@@ -11,7 +11,7 @@ from featsieve.searches.auto_stages import (
     Refinement,
     Screening,
 )
-from featsieve.searches.base import Programme, Stage
+from featsieve.searches.base import SearchStrategy, Stage
 from featsieve.searches.complete.branch_and_bound import WIDEST_BOUNDING
 from featsieve.searches.complete.exhaustive import Exhaustive
 from featsieve.searches.stochastic.annealing import one_proposal
@@ -45,7 +45,7 @@ class _EffortLeft:
         return stage
 
 
-class Auto(Programme):
+class Auto(SearchStrategy):
     """The best answer for its effort. It proves the optimum where it can, by exhaustive search or branch and bound.
     Otherwise it runs the floating searches, and anneals from their best. A `budget` sets the effort."""
 

@@ -44,7 +44,7 @@ class Verdict:
     notes: tuple[str, ...] = ()
 
 
-class Programme(Model, ABC):
+class SearchStrategy(Model, ABC):
     """What a spec's `search` names: one search, or several in turn."""
 
     name: str
@@ -67,7 +67,7 @@ class Programme(Model, ABC):
         """What runs, in order, on one shared archive. A complete search that ends also ends the rest."""
 
 
-class Search(Programme):
+class Search(SearchStrategy):
     state_type: ClassVar[type]
     complete: ClassVar[bool] = False
     """Whether running to its end proves the optimum."""

@@ -13,7 +13,7 @@ from featsieve.data.table import Table
 from featsieve.errors import SearchError
 from featsieve.evaluation.problem import SearchProblem
 from featsieve.planning.estimates import trial_plan
-from featsieve.planning.validation import judge_of, outer_folds
+from featsieve.planning.validation import outer_folds, validation_model
 from featsieve.result import Result
 from featsieve.spec import Spec
 from featsieve.steps import Steps
@@ -43,7 +43,9 @@ class Validator:
     def on_fold(self, fold: int, choice: Choice) -> Steps[HeldOut]:
         split = self.splits[fold]
         design = Design.of(self._design.table, self._design.samples, split[0])
-        return hold_out(judge_of(self._spec), design, split, choice, trial_plan(self._spec, self._problem), alone=False)
+        return hold_out(
+            validation_model(self._spec), design, split, choice, trial_plan(self._spec, self._problem), alone=False
+        )
 
     def add_test_set(self, result: Result, choice: Choice, test: Table) -> Steps[None]:
         table, notes = with_test_rows(self._design.table, test)
@@ -59,14 +61,14 @@ class Validator:
         if len(unseen):
             design = Design.of(table, replace(Samples.of(table), copies=originals), train)
             plan = trial_plan(self._spec, self._problem)
-            held = yield from hold_out(judge_of(self._spec), design, (train, unseen), choice, plan, alone=True)
+            held = yield from hold_out(validation_model(self._spec), design, (train, unseen), choice, plan, alone=True)
             self.add_folds(result, [held], [], design.classes)
             if result.validation:
                 result.validation.shared_rows = shared
 
     def add_folds(self, result: Result, folds: list[HeldOut], errors: list[str], labels: list[str]) -> None:
         """A fold that fails costs the caller that fold, and never the subset."""
-        judge, scored = judge_of(self._spec), [fold for fold in folds if fold.score is not None]
+        judge, scored = validation_model(self._spec), [fold for fold in folds if fold.score is not None]
         if scored:
             repeats = max(len(outer_folds(self._spec)), 1)
             result.validation = summarise(scored, repeats, judge, self._problem.info, labels)

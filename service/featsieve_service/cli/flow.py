@@ -10,6 +10,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from featsieve.errors import SpecError, TableError
+from featsieve.report.wording import table_outline
 from featsieve.types import Json
 from featsieve.wire.faults import InvalidBatchError, describe, faults_of
 from featsieve.wire.models import Batch, Dataset, Job
@@ -17,7 +18,6 @@ from featsieve_service.cli.output import print_comparison, print_json, print_res
 from featsieve_service.cli.progress import Status
 from featsieve_service.cli.request import Request, UsageError, in_options, read_input, request_of
 from featsieve_service.cli.runner import Interruption, Runner
-from featsieve_service.report.wording import table_outline
 
 JOB_FAILED, BAD_INPUT, SERVICE_UNUSABLE = 1, 2, 3
 _SIGNALLED = 128

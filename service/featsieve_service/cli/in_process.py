@@ -127,8 +127,8 @@ class InProcessRunner:
         )
 
     def report(self, work: Job | Batch) -> str:
-        from featsieve_service.report.comparison import Entrant
-        from featsieve_service.report.rendering import batch_page, job_page
+        from featsieve.report.comparison import Entrant
+        from featsieve.report.rendering import batch_page, job_page
 
         dataset = self._datasets["file"]
         if isinstance(work, Job):
@@ -137,7 +137,7 @@ class InProcessRunner:
         return batch_page(work, [Entrant.of(job) for job in self._jobs], {dataset.id: dataset.name})
 
     def write_data(self, job: Job, path: Path) -> None:
-        from featsieve_service.report.export import write_chosen_columns
+        from featsieve.report.export import write_chosen_columns
 
         assert job.result
         write_chosen_columns(self._tables[job.spec.dataset], job.result.indices, path)

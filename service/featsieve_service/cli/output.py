@@ -10,16 +10,16 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from featsieve.data.wording import listing
+from featsieve.report import wording
+from featsieve.report.comparison import Entrant, compare
+from featsieve.report.model_code import model_code
+from featsieve.report.names import data_file, printable
+from featsieve.report.wording import ABSENT, counted, number
 from featsieve.result import Result
 from featsieve.spec import Spec
 from featsieve.wire.models import Batch, Dataset, Job
+from featsieve.wording import listing
 from featsieve_service.cli.request import in_options
-from featsieve_service.report import wording
-from featsieve_service.report.comparison import Entrant, compare
-from featsieve_service.report.model_code import model_code
-from featsieve_service.report.names import data_file, printable
-from featsieve_service.report.wording import ABSENT, counted, number
 
 _MOST_TOP = 20
 _PIPED_WIDTH = 140

@@ -9,9 +9,9 @@ from rich.console import Console
 from rich.table import Column
 from rich.text import Text
 
+from featsieve.report.names import printable
+from featsieve.report.wording import counted, number
 from featsieve.result import Progress
-from featsieve_service.report.names import printable
-from featsieve_service.report.wording import counted, number
 
 _LOG_SECONDS = 10
 

@@ -9,6 +9,8 @@ from typing import IO, Any
 from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 
+from featsieve.report.names import data_file, file_name
+from featsieve.report.spreadsheets import csv_lines
 from featsieve.wire.models import Job
 from featsieve_service.api.dependencies import KNOWN_PARAMETERS_ONLY
 from featsieve_service.api.errors import HttpError, documented_errors
@@ -17,8 +19,6 @@ from featsieve_service.api.routes.jobs import JobId
 from featsieve_service.pages.offloaded import export_columns, in_process
 from featsieve_service.pages.replies import attachment
 from featsieve_service.pages.visitors import Visiting
-from featsieve_service.report.names import data_file, file_name
-from featsieve_service.spreadsheets import csv_lines
 
 _CSV: dict[int | str, dict[str, Any]] = {
     200: {"description": "The table.", "content": {"text/csv": {"schema": {"type": "string"}}}}

@@ -6,6 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import HTMLResponse
 
+from featsieve.report.comparison import Entrant
+from featsieve.report.names import file_name
+from featsieve.report.rendering import batch_page, job_page
 from featsieve_service.api.errors import documented_errors
 from featsieve_service.api.routes.batches import BatchId
 from featsieve_service.api.routes.jobs import JobId
@@ -13,9 +16,6 @@ from featsieve_service.pages.forms import OWN_FORMS_ONLY
 from featsieve_service.pages.offloaded import drawn_job_page, in_process
 from featsieve_service.pages.replies import page, see_other, site_of
 from featsieve_service.pages.visitors import Visiting
-from featsieve_service.report.comparison import Entrant
-from featsieve_service.report.names import file_name
-from featsieve_service.report.rendering import batch_page, job_page
 
 router = APIRouter(responses=documented_errors(401, 403, 404, 422, 503))
 Download = Annotated[bool, Query(description="As a file to keep: without links to the service, and not live.")]

@@ -70,7 +70,7 @@ class CrossValidated(Criterion):
         scaling = Scaling.fit(train)
         test = train if test is None else scaling.impute(test)
         standard = self.scale == "standard"
-        return Fold(train, samples.labels, samples.classes, samples.weights, test, scaling, standard, alone)
+        return Fold(train, samples.labels, samples.target, samples.weights, test, scaling, standard, alone)
 
     def measure(self, classes: list[str]) -> "Measure":
         from featsieve.criteria.cross_validated.measures import Measure

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from featsieve.data.columns.scaling import Scaling
 from featsieve.steps import Steps, at_once
 from featsieve.subsets.moves import Moves
+from featsieve.targets import Target
 from featsieve.types import Bools, Floats, Ints
 
 KERNEL_CACHE_BYTES = 256 << 20
@@ -34,8 +35,7 @@ class Fold:
     train: Floats
     labels: NDArray[Any]
     """The training rows' classes, numbered among those present, or for regression their targets."""
-    classes: list[str]
-    """Empty for regression."""
+    target: Target
     weights: Floats | None
     test: Floats
     scaling: Scaling
@@ -43,6 +43,10 @@ class Fold:
     leaves_self_out: bool = False
     """The test rows are the training rows, and each must be judged by the others."""
     native: NativeCells | None = None
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self.target.classes)
 
     @cached_property
     def row_weights(self) -> Floats:

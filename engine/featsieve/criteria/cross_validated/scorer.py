@@ -160,4 +160,4 @@ def _without_row(whole: Fold, design: Design, row: int) -> Fold:
     samples = design.samples.take(others)
     train, test = whole.train.take(others, axis=1), whole.train[:, row : row + 1].copy()
     own = replace(whole, train=train, test=test, leaves_self_out=False)
-    return replace(own, labels=samples.labels, classes=samples.classes, weights=samples.weights)
+    return replace(own, labels=samples.labels, target=samples.target, weights=samples.weights)

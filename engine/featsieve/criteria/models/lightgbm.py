@@ -69,7 +69,7 @@ class Lightgbm(Weighted):
         text = np.isin(features, list(design.table.categories))
         unscaled = Scaling.fit(np.zeros((len(features), 1)))
         native = NativeCells(features.searchsorted(design.features), text)
-        return Fold(train, samples.labels, samples.classes, samples.weights, test, unscaled, False, native=native)
+        return Fold(train, samples.labels, samples.target, samples.weights, test, unscaled, False, native=native)
 
     def model(self, fold: Fold) -> FoldModel:
         from featsieve.criteria.fitting.lightgbm import LightgbmModel

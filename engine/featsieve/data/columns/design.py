@@ -13,6 +13,7 @@ from featsieve.data.columns.encoding import Encoder, OneHot, encoders_of
 from featsieve.data.columns.scaling import Scaling
 from featsieve.data.rows.samples import Samples, Split
 from featsieve.data.table import Table
+from featsieve.targets import Target
 from featsieve.types import Bools, Floats, Ints
 
 _NO_ROWS: Ints = np.empty(0, np.int64)
@@ -49,6 +50,10 @@ class Design:
     @property
     def labels(self) -> NDArray[Any]:
         return self.samples.labels
+
+    @property
+    def target(self) -> Target:
+        return self.samples.target
 
     @property
     def classes(self) -> list[str]:

@@ -7,15 +7,15 @@ from featsieve.data.reading.cells import Cells
 from featsieve.data.reading.columns import count_distinct, levels_of, spelled_alike
 from featsieve.data.reading.numerals import parse_numbers
 from featsieve.data.reading.roles import TRANSPOSE
-from featsieve.data.targets import Target, decide_target, is_thin
-from featsieve.data.wording import listing
+from featsieve.data.target_column import TargetColumn, decide_target, is_thin
 from featsieve.errors import TableError
 from featsieve.types import Floats, Ints
+from featsieve.wording import listing
 
 _MANY_NUMBERS = 20
 
 
-def read_target(cells: Cells, place: int, rows: Ints) -> Target:
+def read_target(cells: Cells, place: int, rows: Ints) -> TargetColumn:
     name, task = cells.names[place], cells.upload.options.task
     if place in cells.roles.categorical:
         task = task or "classification"

@@ -6,7 +6,7 @@ import numpy as np
 
 from featsieve.data.sparse import SparseValues
 from featsieve.data.table import Table
-from featsieve.data.wording import about_columns
+from featsieve.findings import Finding, about_columns
 from featsieve.types import Bools, Floats, Ints
 
 _SCREENED_ROWS = 32
@@ -20,7 +20,7 @@ _LEAST_CORRELATION = 0.9999
 _MEND = "If one is derived from the target or unknown when predicting, name it in `ignore`."
 
 
-def leak_warnings(table: Table) -> list[str]:
+def leak_findings(table: Table) -> list[Finding]:
     """A few rows rule out nearly every feature before any whole column is looked at."""
     if table.info.task == "regression":
         given, doubt = _functions_of_the_target(table), "Columns that each alone give the target away"
@@ -35,9 +35,12 @@ def leak_warnings(table: Table) -> list[str]:
     features = table.info.features
     others = sorted(set(one_sided) - set(given))
     return [
-        *about_columns(doubt, [features[index].name for index in given], _MEND),
+        *about_columns("leak", doubt, [features[index].name for index in given], _MEND),
         *about_columns(
-            f"Columns that are filled or non-zero {side}", [features[index].name for index in others], _MEND
+            "possible_leak",
+            f"Columns that are filled or non-zero {side}",
+            [features[index].name for index in others],
+            _MEND,
         ),
     ]
 

@@ -4,8 +4,9 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field, field_validator
 
-from featsieve.data.table import Format, Task
+from featsieve.data.table import Format
 from featsieve.errors import TableTooLargeError
+from featsieve.targets import Task
 from featsieve.types import Model
 
 MISSING_MARKS = ("?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null")

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from featsieve.data.reading.upload import Upload
-from featsieve.data.wording import listing
 from featsieve.errors import TableError
+from featsieve.wording import listing
 
 KEEP = "Name it in `keep` to use it."
 TRANSPOSE = "If the features are in rows and the samples in columns, set `transpose`."

@@ -9,9 +9,9 @@ from featsieve.data.levels import as_numbers
 from featsieve.data.reading.cells import DOUBTFUL_LABEL, Cells, Codes
 from featsieve.data.reading.columns import levels_of, read_kind
 from featsieve.data.reading.numerals import looks_numeric
-from featsieve.data.wording import listing
 from featsieve.errors import TableError
 from featsieve.types import Floats, Ints
+from featsieve.wording import listing
 
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|average|mean|median|count):?", re.IGNORECASE)
 _FOOTER_ROWS = 10

@@ -9,13 +9,14 @@ from featsieve.data.reading.cells import Cells
 from featsieve.data.reading.features import Features
 from featsieve.data.reading.formats.sparse import Columns, SparseCells
 from featsieve.data.reading.labels import read_target
-from featsieve.data.reading.leaks import leak_warnings
+from featsieve.data.reading.leaks import leak_findings
 from featsieve.data.reading.rows import choose_rows, read_groups, read_order, read_weights
 from featsieve.data.table import Table
-from featsieve.data.targets import Target
-from featsieve.data.wording import about_columns, listing
+from featsieve.data.target_column import TargetColumn
 from featsieve.errors import TableError
+from featsieve.findings import Finding, about_columns
 from featsieve.types import Ints
+from featsieve.wording import listing
 
 _EXPLAINED_FAULTS = 10
 _LISTED_FAULTS = 1_000
@@ -31,7 +32,7 @@ def tabulate(cells: Cells) -> Table:
     return table
 
 
-def table_of(cells: Cells, rows: Ints, target: Target, about_rows: RowColumns) -> tuple[Table, list[int]]:
+def table_of(cells: Cells, rows: Ints, target: TargetColumn, about_rows: RowColumns) -> tuple[Table, list[int]]:
     """The table of these rows, and its features' places. `about_rows` holds what came beside the cells."""
     features = Features(cells, rows, len(target.classes))
     _read_named_columns(features, about_rows)
@@ -62,13 +63,15 @@ def table_of(cells: Cells, rows: Ints, target: Target, about_rows: RowColumns) -
         raise TableError(f"The table has no feature beside its target. {causes}")
 
     table = assemble_table(columns.names, columns.values, columns.categories, target, about_rows, columns.dates)
-    warnings = cells.upload.warnings
+    findings = [Finding(code="other", message=message) for message in cells.upload.warnings]
     for doubt, names in features.doubts.items():
-        warnings += about_columns(doubt, names)
+        findings += about_columns("other", doubt, names)
     if cells.formatted_example:
         text, number = cells.formatted_example
-        warnings.append(f"Formatted numbers were read by their value, such as {text!r} as {cell_text(number)}.")
-    table.info.warnings[:0] = warnings + leak_warnings(table)
+        message = f"Formatted numbers were read by their value, such as {text!r} as {cell_text(number)}."
+        findings.append(Finding(code="formatted_numbers", message=message))
+    table.info.findings[:0] = findings
+    table.info.add_findings(leak_findings(table))
     table.info.ignored = columns.ignored
     return table, places
 

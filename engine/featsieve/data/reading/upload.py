@@ -14,8 +14,8 @@ import numpy as np
 
 from featsieve.data.reading.options import Limits, ReadOptions
 from featsieve.data.table import Format, Source
-from featsieve.data.wording import listing
 from featsieve.errors import TableError
+from featsieve.wording import listing
 
 _HEAD_BYTES = 2**16
 _COUNTED_BYTES = 2**18

@@ -7,9 +7,9 @@ import numpy as np
 from featsieve.data.conforming import conformed, misfits
 from featsieve.data.sparse import SparseValues
 from featsieve.data.table import ClassCount, Table, TableInfo
-from featsieve.data.wording import listing
 from featsieve.errors import SpecError
 from featsieve.types import Floats
+from featsieve.wording import listing
 
 _FIELD = "validation.dataset"
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featsieve.data.table import Table
+from featsieve.targets import Target
 from featsieve.types import Floats, Ints
 
 Split = tuple[Ints, Ints]
@@ -20,8 +21,8 @@ class Samples:
     """Their places in the table."""
     labels: NDArray[Any]
     """Each one's place in `classes`, or for regression its target."""
-    classes: list[str]
-    """The classes that these rows hold. Empty for regression."""
+    target: Target
+    """It has just the classes that these rows hold."""
     groups: Ints | None = None
     order: Floats | None = None
     weights: Floats | None = None
@@ -30,27 +31,28 @@ class Samples:
 
     @staticmethod
     def of(table: Table, copies: Ints | None = None) -> "Samples":
-        rows, classes = np.arange(len(table.labels)), [each.label for each in table.info.classes]
-        return Samples(rows, table.labels, classes, table.groups, table.order, table.weights, copies)
+        rows = np.arange(len(table.labels))
+        return Samples(rows, table.labels, table.info.target_kind, table.groups, table.order, table.weights, copies)
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, places: Ints) -> "Samples":
-        labels, classes = self.labels[places], self.classes
-        if classes and not (present := np.bincount(labels, minlength=len(classes)) > 0).all():
-            labels, classes = (present.cumsum() - 1)[labels], [classes[label] for label in np.flatnonzero(present)]
+        target, labels = self.target.narrowed(self.labels[places])
 
         def own(column: Any) -> Any:
             return None if column is None else column[places]
 
         groups, order, weights, copies = map(own, (self.groups, self.order, self.weights, self.copies))
-        return Samples(self.rows[places], labels, classes, groups, order, weights, copies)
+        return Samples(self.rows[places], labels, target, groups, order, weights, copies)
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self.target.classes)
 
     @property
     def strata(self) -> Ints:
-        """Each row's class. For regression, all the rows are of one."""
-        return self.labels if self.classes else np.zeros(len(self), np.int64)
+        return self.target.strata(self.labels)
 
     @property
     def row_weights(self) -> Floats:

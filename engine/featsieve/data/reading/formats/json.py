@@ -16,9 +16,9 @@ from featsieve.data.reading.numerals import find_decimal_mark
 from featsieve.data.reading.options import JsonTable, ReadOptions
 from featsieve.data.reading.roles import Declared, loosely
 from featsieve.data.reading.upload import Upload
-from featsieve.data.wording import listing
 from featsieve.errors import TableError
 from featsieve.types import Json
+from featsieve.wording import listing
 
 _OWN_KEYS = JsonTable.model_fields.keys() | ReadOptions.model_fields.keys()
 _CELL_KEYS = JsonTable.model_fields.keys() - ReadOptions.model_fields.keys()

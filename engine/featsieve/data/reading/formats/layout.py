@@ -12,8 +12,8 @@ from featsieve.data.reading.numerals import find_decimal_mark, looks_numeric
 from featsieve.data.reading.options import MISSING_MARKS
 from featsieve.data.reading.roles import Declared, loosely
 from featsieve.data.reading.upload import Upload
-from featsieve.data.wording import listing
 from featsieve.errors import TableError
+from featsieve.wording import listing
 
 Row = list[str]
 

@@ -22,8 +22,8 @@ from featsieve.data.reading.formats.layout import find_layout, is_blank, sample_
 from featsieve.data.reading.options import Limits
 from featsieve.data.reading.roles import loosely
 from featsieve.data.reading.upload import ZIP_ERRORS, Upload
-from featsieve.data.wording import listing
 from featsieve.errors import TableError
+from featsieve.wording import listing
 
 _SCAN_BYTES = 2**20
 _FILLED_CELL = re.compile(rb"""[<:]c\s(?:[^>]*?\s)??r=["']([A-Za-z]{1,9})(\d{1,12})["'][^>]*+(?<!/)>""")

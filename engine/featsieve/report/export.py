@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from featsieve.data.levels import as_seconds, as_times, cell_text
 from featsieve.data.table import Table
+from featsieve.report.spreadsheets import csv_lines
 from featsieve.types import Floats, Ints
-from featsieve_service.spreadsheets import csv_lines
 
 _CELLS_AT_A_TIME = 200_000
 _DAY = 86_400

@@ -9,9 +9,9 @@ from statistics import fmean, pstdev
 from typing import Any, NamedTuple
 
 from featsieve.evaluation.ties import tied
+from featsieve.report.wording import ABSENT, duration, meaning_of_j, measure, number
 from featsieve.types import Json
 from featsieve.wire.models import Job, JobState
-from featsieve_service.report.wording import ABSENT, duration, meaning_of_j, measure, number
 
 SCALE_FIELDS = ("dataset", "criterion")
 """J means the same only where these agree."""

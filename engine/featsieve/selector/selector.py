@@ -21,13 +21,13 @@ from featsieve.planning.plan import plan
 from featsieve.planning.space_builder import build_space
 from featsieve.result import Result
 from featsieve.searches.complete.exhaustive import Exhaustive
+from featsieve.selector.caller_data import CallerData
+from featsieve.selector.estimator import CallerEstimator
+from featsieve.selector.page import Page, page_of
+from featsieve.selector.request import described, read_options, spec_of
 from featsieve.spec import Spec
 from featsieve.types import Bools
 from featsieve.warmup import warm_for
-from featsieve_service.selector.caller_data import CallerData
-from featsieve_service.selector.estimator import CallerEstimator
-from featsieve_service.selector.page import Page, page_of
-from featsieve_service.selector.request import described, read_options, spec_of
 
 Settings = Mapping[str, Any] | BaseModel
 

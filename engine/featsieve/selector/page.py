@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 
 import featsieve
 from featsieve.data.table import Table, TableInfo
+from featsieve.report.model_code import SelectorData
 from featsieve.result import Progress, Result
 from featsieve.spec import Spec
 from featsieve.wire.models import Dataset, Job, JobRequest
-from featsieve_service.report.model_code import SelectorData
 
 
 class Page(str):
@@ -20,7 +20,7 @@ class Page(str):
 
 
 def page_of(spec: Spec, result: Result, info: TableInfo, table: Table | None) -> Page:
-    from featsieve_service.report.rendering import job_page
+    from featsieve.report.rendering import job_page
 
     source = SelectorData(result.indices)
     # The page counts features as the table does, without the columns that were set aside.

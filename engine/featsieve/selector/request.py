@@ -14,15 +14,15 @@ from featsieve.data.levels import cell_text
 from featsieve.data.reading import ReadOptions
 from featsieve.errors import SpecError
 from featsieve.planning.defaults import check_fit, with_defaults
+from featsieve.selector.caller_data import CallerData
+from featsieve.selector.estimator import CallerEstimator
+from featsieve.selector.fitting import final_step
+from featsieve.selector.recognition import compiled_scoring, compiled_settings
+from featsieve.selector.scoring import ScorerOnAnswers, scorer_of
+from featsieve.selector.splits import CallerSplits
 from featsieve.spec import Spec
 from featsieve.types import Json, Model
 from featsieve.wire.faults import faults_of
-from featsieve_service.selector.caller_data import CallerData
-from featsieve_service.selector.estimator import CallerEstimator
-from featsieve_service.selector.fitting import final_step
-from featsieve_service.selector.recognition import compiled_scoring, compiled_settings
-from featsieve_service.selector.scoring import ScorerOnAnswers, scorer_of
-from featsieve_service.selector.splits import CallerSplits
 
 Checked = TypeVar("Checked", bound=Model)
 

@@ -13,8 +13,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from featsieve.criteria.cross_validated.scorings import OF_ONE_CLASS, Scoring
+from featsieve.selector.caller_data import CallerData
 from featsieve.types import Json
-from featsieve_service.selector.caller_data import CallerData
 
 _WITHOUT_EFFECT = {"n_jobs", "random_state", "verbose", "copy", "copy_X", "cache_size", "algorithm", "leaf_size"}
 _FEW_VALUES = 32

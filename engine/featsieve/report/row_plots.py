@@ -12,12 +12,12 @@ from rich.cells import cell_len
 
 from featsieve.data.columns.design import Design
 from featsieve.data.table import Table
+from featsieve.report.drawing import QUIET_COLOUR, SEARCH_COLOUR, Plot, labels, plot
+from featsieve.report.names import told_apart
+from featsieve.report.wording import chosen_features, number
 from featsieve.result import Result
 from featsieve.spec import Spec
 from featsieve.types import Ints, Json
-from featsieve_service.report.drawing import QUIET_COLOUR, SEARCH_COLOUR, Plot, labels, plot
-from featsieve_service.report.names import told_apart
-from featsieve_service.report.wording import chosen_features, number
 
 _MOST_POINTS = 1200
 _MOST_CLASSES = 12

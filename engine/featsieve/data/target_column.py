@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featsieve.data.levels import Levels
-from featsieve.data.table import ClassCount, Task
-from featsieve.data.wording import listing
+from featsieve.data.table import ClassCount
 from featsieve.errors import TableError
+from featsieve.targets import Task
 from featsieve.types import Floats, Ints
+from featsieve.wording import listing
 
 _FEW_VALUES = 10
 _MANY_CLASSES = 20
@@ -22,7 +23,7 @@ _MOST_UNEVENNESS = 0.1
 
 
 @dataclass(frozen=True)
-class Target:
+class TargetColumn:
     name: str
     labels: NDArray[Any]
     classes: list[ClassCount]
@@ -30,29 +31,29 @@ class Target:
     warnings: list[str] = field(default_factory=list)
 
     @staticmethod
-    def of_classes(name: str, levels: Levels) -> "Target":
+    def of_classes(name: str, levels: Levels) -> "TargetColumn":
         counts = levels.counts().tolist()
         classes = [ClassCount(label=label, count=n) for label, n in zip(levels.names, counts, strict=True)]
         alone = f"The target {name!r} has only one class, {listing(levels.names)}, so this can only be a test set."
-        return Target(name, levels.codes, classes, [alone] if len(classes) == 1 else [])
+        return TargetColumn(name, levels.codes, classes, [alone] if len(classes) == 1 else [])
 
     @staticmethod
-    def of_numbers(name: str, numbers: Floats) -> "Target":
+    def of_numbers(name: str, numbers: Floats) -> "TargetColumn":
         if numbers.min() == numbers.max():
             raise TableError(f"The target {name!r} is {numbers[0]:g} in every row, so there is nothing to predict.")
-        return Target(name, numbers, [])
+        return TargetColumn(name, numbers, [])
 
 
-def decide_target(name: str, numbers: Floats | None, levels: Callable[[], Levels], task: Task | None) -> Target:
+def decide_target(name: str, numbers: Floats | None, levels: Callable[[], Levels], task: Task | None) -> TargetColumn:
     """`numbers` is None for a target of words, whose task is not regression. `levels` is called only for classes."""
     if numbers is None or task == "classification":
-        return Target.of_classes(name, levels())
+        return TargetColumn.of_classes(name, levels())
     if task == "regression":
-        return Target.of_numbers(name, numbers)
+        return TargetColumn.of_numbers(name, numbers)
     values, counts = np.unique(numbers, return_counts=True)
     whole = bool((values == np.round(values)).all())
     measured = _whole_numbers_measure(values, counts) if whole else not 1 < len(values) <= _most_fractions(len(numbers))
-    target = Target.of_numbers(name, numbers) if measured else Target.of_classes(name, levels())
+    target = TargetColumn.of_numbers(name, numbers) if measured else TargetColumn.of_classes(name, levels())
     if whole and len(values) > _FEW_VALUES and not (measured and is_thin(len(values), len(numbers), _WIDEST_CODES)):
         taken, other = ("measurements", "classification") if measured else ("classes in no order", "regression")
         target.warnings.append(

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from rich.console import Console
 from rich.text import Text
 
-from featsieve_service.report.names import told_apart
+from featsieve.report.names import told_apart
 
 SEARCH_COLOUR, HELD_OUT_COLOUR, QUIET_COLOUR, ALERT_COLOUR = "#2563a8", "#0b7a5c", "#a9b2bd", "#c2410c"
 WIDTH = 5.6

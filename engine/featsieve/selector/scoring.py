@@ -10,9 +10,9 @@ from sklearn.metrics import check_scoring, get_scorer_names
 
 from featsieve.criteria.cross_validated.measures import CustomScore
 from featsieve.errors import SpecError
+from featsieve.selector.caller_data import CallerData
+from featsieve.selector.fitting import own_score
 from featsieve.types import Floats
-from featsieve_service.selector.caller_data import CallerData
-from featsieve_service.selector.fitting import own_score
 
 
 def scorer_of(scoring: Any) -> Any:

@@ -13,7 +13,7 @@ from featsieve.data.rows.folds import CrossValidation
 from featsieve.data.rows.samples import Samples, Split
 from featsieve.data.table import TableInfo
 from featsieve.errors import SearchError, SpecError
-from featsieve_service.selector.caller_data import CallerData
+from featsieve.selector.caller_data import CallerData
 
 _OUTER_FOLDS = range(3, 11)
 _ALLOWED = "give a number such as 5, a splitter such as TimeSeriesSplit(), or a list of (train, test) indices"

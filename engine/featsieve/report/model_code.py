@@ -10,10 +10,10 @@ from typing import NamedTuple
 from featsieve.criteria.cross_validated.base import CrossValidated
 from featsieve.data.columns.encoding import RARE_SHARE, has_many_levels, shows_gaps
 from featsieve.data.table import Feature, TableInfo
+from featsieve.report.spreadsheets import guard_cell
 from featsieve.result import Result
 from featsieve.spec import Spec, Validation
 from featsieve.types import Json
-from featsieve_service.spreadsheets import guard_cell
 
 _LINE = 100
 _MODULES = {

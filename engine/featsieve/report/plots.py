@@ -9,10 +9,8 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter, PercentFormatter
 
 from featsieve.data.table import Table
-from featsieve.result import Result, ValidationResult
-from featsieve.spec import Spec
-from featsieve_service.report.comparison import SCALE_FIELDS, Comparison, Row
-from featsieve_service.report.drawing import (
+from featsieve.report.comparison import SCALE_FIELDS, Comparison, Row
+from featsieve.report.drawing import (
     ALERT_COLOUR,
     HELD_OUT_COLOUR,
     MOST_BARS,
@@ -25,8 +23,10 @@ from featsieve_service.report.drawing import (
     name_rows,
     plot,
 )
-from featsieve_service.report.row_plots import row_plot
-from featsieve_service.report.wording import ChosenFeature, chosen_features, counted, duration, number
+from featsieve.report.row_plots import row_plot
+from featsieve.report.wording import ChosenFeature, chosen_features, counted, duration, number
+from featsieve.result import Result, ValidationResult
+from featsieve.spec import Spec
 
 _MOST_COMPARISONS = 12
 _MOST_COMPARED = 40

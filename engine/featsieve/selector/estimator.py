@@ -15,13 +15,13 @@ from featsieve.criteria.cross_validated.fold import Trial
 from featsieve.data.columns.design import Design
 from featsieve.data.rows.samples import Samples, Split
 from featsieve.data.table import TableInfo
-from featsieve.data.wording import listing
 from featsieve.errors import SearchError, SpecError
+from featsieve.selector.caller_data import CallerData
+from featsieve.selector.fitting import Fitter, final_step, ignores_column_names, narrowed
 from featsieve.steps import Steps, at_once
 from featsieve.subsets.moves import NOTHING, Moves
 from featsieve.types import Floats, Ints
-from featsieve_service.selector.caller_data import CallerData
-from featsieve_service.selector.fitting import Fitter, final_step, ignores_column_names, narrowed
+from featsieve.wording import listing
 
 _NOMINAL_FIT_SECONDS = 0.004
 _TRIED_COLUMNS = 5

@@ -13,12 +13,12 @@ from markupsafe import Markup, escape
 
 import featsieve
 from featsieve.data.table import Table
+from featsieve.report import wording
+from featsieve.report.comparison import Entrant, compare
+from featsieve.report.model_code import SelectorData, model_code
+from featsieve.report.names import data_file, printable
 from featsieve.types import Json
 from featsieve.wire.models import Batch, Dataset, Job
-from featsieve_service.report import wording
-from featsieve_service.report.comparison import Entrant, compare
-from featsieve_service.report.model_code import SelectorData, model_code
-from featsieve_service.report.names import data_file, printable
 
 _SCRIPT = (files(__package__) / "templates" / "page.js").read_text()
 CONTENT_POLICY = (
@@ -81,8 +81,8 @@ def job_page(
     """`dataset` is None once it has been deleted. Only a job with a result has plots, and loads Matplotlib."""
     values: Json = {"job": job, "dataset": dataset, "test_name": test_name, "in_python": source is not None}
     if result := job.result:
-        from featsieve_service.report.held_out_plots import held_out_plots
-        from featsieve_service.report.plots import feature_plots, search_plots
+        from featsieve.report.held_out_plots import held_out_plots
+        from featsieve.report.plots import feature_plots, search_plots
 
         values["plots"] = {
             "held_out": list(held_out_plots(job.spec, result, dataset.target if dataset else "value")),
@@ -100,7 +100,7 @@ def batch_page(
     """Only a batch that has finished has plots."""
     comparison, plots = compare(jobs, dataset_names), []
     if batch.ended:
-        from featsieve_service.report.plots import comparison_plots
+        from featsieve.report.plots import comparison_plots
 
         plots = comparison_plots(comparison)
     values = {"batch": batch, "jobs": jobs, "comparison": comparison, "names": dataset_names, "plots": plots}

@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from featsieve.report.drawing import ALERT_COLOUR, HELD_OUT_COLOUR, QUIET_COLOUR, Plot, labels, plot
+from featsieve.report.wording import chosen_features, measure, number
 from featsieve.result import Errors, Result, ValidationResult
 from featsieve.spec import Spec
-from featsieve_service.report.drawing import ALERT_COLOUR, HELD_OUT_COLOUR, QUIET_COLOUR, Plot, labels, plot
-from featsieve_service.report.wording import chosen_features, measure, number
 
 
 def held_out_plots(spec: Spec, result: Result, target: str) -> Iterator[Plot]:

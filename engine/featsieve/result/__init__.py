@@ -1,0 +1,21 @@
+"""What a search answers."""
+
+from featsieve.result.answer import Guarantee, Improvement, Progress, Result, ScoredSubset
+from featsieve.result.contributions import Contribution, StandIn
+from featsieve.result.tests import FeatureTest
+from featsieve.result.validation import Errors, FoldResult, SizeScore, ValidationResult
+
+__all__ = [
+    "Contribution",
+    "Errors",
+    "FeatureTest",
+    "FoldResult",
+    "Guarantee",
+    "Improvement",
+    "Progress",
+    "Result",
+    "ScoredSubset",
+    "SizeScore",
+    "StandIn",
+    "ValidationResult",
+]

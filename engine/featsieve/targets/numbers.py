@@ -1,0 +1,35 @@
+"""A target of numbers."""
+
+import numpy as np
+
+from featsieve.targets.base import Labels, Target
+from featsieve.types import Floats, Ints
+
+
+class Numbers(Target):
+    """A row's label is its number."""
+
+    task = "regression"
+    noun = "numbers"
+    default_scoring = "r2"
+    plain_model = "linear"
+
+    @property
+    def decision_count(self) -> int:
+        return 1
+
+    @property
+    def description(self) -> str:
+        return "numbers to predict"
+
+    def strata(self, labels: Labels) -> Ints:
+        return np.zeros(len(labels), np.int64)
+
+    def as_outputs(self, labels: Labels) -> Floats:
+        return labels[None].astype(float)
+
+    def uninformed(self, labels: Labels, weights: Floats) -> Floats:
+        return np.array([np.average(labels, weights=weights)])
+
+    def predicted(self, decisions: Floats) -> Labels:
+        return np.asarray(decisions[0])
