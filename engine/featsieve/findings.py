@@ -97,7 +97,9 @@ class WithFindings(Model):
     def _list_the_messages(self) -> Self:
         # Earlier releases stored the messages alone.
         known = {finding.message for finding in self.findings}
-        self.add_findings(Finding(code="other", message=text) for text in self.warnings if text not in known)
+        untyped = [Finding(code="other", message=text) for text in self.warnings if text not in known]
+        self.findings = [*untyped, *self.findings]
+        self.add_findings([])
         return self
 
     def add_findings(self, findings: Iterable[Finding]) -> None:
