@@ -7,6 +7,7 @@ import lzma
 import re
 import zipfile
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
@@ -15,6 +16,7 @@ import numpy as np
 from featsieve.data.reading.options import Limits, ReadOptions
 from featsieve.data.table import Format, Source
 from featsieve.errors import TableError
+from featsieve.findings import Code, Finding
 from featsieve.wording import listing
 
 _HEAD_BYTES = 2**16
@@ -52,19 +54,23 @@ _WESTERN_CODE_PAGE = "windows-1252"
 
 @dataclass
 class Upload:
-    """A file being read. Its reader adds to `source` and `warnings` what it finds."""
+    """A file being read. Its reader adds to `source` and `findings` what it finds."""
 
     content: bytes
     """For a text format, UTF-8 with no byte-order mark, and with LF line ends."""
     options: ReadOptions
     limits: Limits
     source: Source
+    findings: list[Finding] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     columns: list[str] = field(default_factory=list)
 
     @property
     def guessed_encoding(self) -> bool:
         return self.source.encoding == _WESTERN_CODE_PAGE and not self.options.encoding
+
+    def add_finding(self, code: Code, message: str, columns: Sequence[str] = ()) -> None:
+        self.findings.append(Finding(code=code, columns=list(columns), message=message))
 
 
 def open_upload(content: bytes, filename: str | None, options: ReadOptions, limits: Limits) -> Upload:
