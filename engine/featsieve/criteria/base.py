@@ -2,21 +2,24 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, Literal, NamedTuple, Protocol, Self
+from typing import ClassVar, Literal, Protocol, Self
 
 import numpy as np
 
+from featsieve.costs import NANOSECOND as NANOSECOND
+from featsieve.costs import Cost as Cost
+from featsieve.costs import default_cost
 from featsieve.data.columns.design import Design
 from featsieve.data.columns.encoding import widths_of
 from featsieve.data.rows.samples import Samples
 from featsieve.data.table import TableInfo
+from featsieve.findings import Finding
 from featsieve.steps import Steps, at_once
 from featsieve.subsets.moves import Moves
 from featsieve.subsets.nodes import Goal, OpenNodes
 from featsieve.targets import Task
 from featsieve.types import Floats, Ints, Model
 
-NANOSECOND = 1e-9
 PREPARED_BYTES = 768 << 20
 
 
@@ -27,29 +30,14 @@ class Shape:
     rows: int
     columns: int
     classes: int
-    """1 for regression."""
+    """The target's `decision_count`, which is 1 where it has no classes."""
     groups: int | None
     few_subsets: bool = False
     """Whether the job scores only a few small subsets, so that most columns would be prepared in vain."""
 
     @staticmethod
     def of(info: TableInfo) -> "Shape":
-        return Shape(info.rows, int(widths_of(info).sum()), len(info.classes) or 1, info.row_groups)
-
-
-class Cost(NamedTuple):
-    """What scoring subsets of some size takes on one of today's cores. It ignores the machine that it runs on."""
-
-    edit: float
-    """Seconds for a subset one edit away from a batch's base."""
-    fresh: float
-    """Seconds for a subset with no base."""
-    batch: float
-    """Seconds that a batch takes whatever its length, seating its base included."""
-    memory: float
-    """Bytes."""
-    proof: float | None = None
-    """Seconds for a subset inside a compiled complete search, where the criterion has one."""
+        return Shape(info.rows, int(widths_of(info).sum()), info.target_kind.decision_count, info.row_groups)
 
 
 class CompleteSearch(Protocol):
@@ -178,8 +166,12 @@ class Criterion(Model, ABC):
         """A copy with the defaults that depend on the table filled in. Raises SpecError if it cannot run there."""
         return self
 
-    def warnings(self, info: TableInfo, samples: Samples) -> list[str]:
+    def findings(self, info: TableInfo, samples: Samples) -> list[Finding]:
+        """What a caller should know of J on these rows."""
         return []
+
+    def warnings(self, info: TableInfo, samples: Samples) -> list[str]:
+        return [finding.message for finding in self.findings(info, samples)]
 
     def cost(self, shape: Shape, size: float) -> Cost:
         """The cost of subsets of `size` columns."""
@@ -191,9 +183,9 @@ class Criterion(Model, ABC):
             own.edit + seconds, own.fresh + size * seconds, own.batch + size * seconds + 1e-3, own.memory + window
         )
 
-    @abstractmethod
     def prepared_cost(self, shape: Shape, size: float) -> Cost:
         """As `cost`, once the columns have been prepared, and without the memory that they take."""
+        return default_cost(shape.rows, shape.classes, size)
 
     @abstractmethod
     def prepare(self, design: Design) -> Scorer: ...

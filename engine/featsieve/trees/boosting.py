@@ -1,15 +1,15 @@
 """Gradient boosting on any subset of ranked columns: of the log loss for classes, and squared error for numbers."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from featsieve.compiled.jit import inline, kernel
 from featsieve.compiled.tree_growth import Limits, Outputs, Ranked, Room, grow, mixed
 from featsieve.compiled.tree_splits import Targets
 from featsieve.steps import Steps
+from featsieve.targets import Labels, Target
 from featsieve.trees.forest import CELLS_A_CALL, NOTHING, Growth
 from featsieve.trees.ranks import RankedColumns
 from featsieve.types import Floats, Ints
@@ -29,11 +29,11 @@ class Stagewise(NamedTuple):
 
 
 class Boosting:
-    def __init__(self, columns: RankedColumns, labels: NDArray[Any], classes: int, weights: Floats) -> None:
-        """`classes` is 0 for regression."""
+    def __init__(self, columns: RankedColumns, labels: Labels, target: Target, weights: Floats) -> None:
+        classes = len(target.classes)
         self._columns, self._classes = columns, classes
         self._targets = Targets(weights, NOTHING, np.empty(0, np.uint32))
-        self._wanted = (labels == np.arange(classes)[classes == 2 :, None] if classes else labels[None]).astype(float)
+        self._wanted = target.as_outputs(labels)
         means = (self._wanted * weights).sum(axis=1, keepdims=True) / weights.sum()
         priors = means.clip(1e-15, 1 - 1e-15)
         self._start = np.log(priors / (1 - priors) if classes == 2 else priors) if classes else means

@@ -1,10 +1,8 @@
 """A random forest, or a single tree, on any subset of some ranked columns."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from featsieve.compiled.arithmetic import fill
 from featsieve.compiled.jit import inline, kernel
@@ -12,6 +10,7 @@ from featsieve.compiled.tree_growth import Limits, Outputs, Ranked, Room, below,
 from featsieve.compiled.tree_splits import Targets
 from featsieve.data.columns.design import Design
 from featsieve.steps import Steps
+from featsieve.targets import Classes, Labels, Target
 from featsieve.trees.ranks import RankedColumns
 from featsieve.types import Floats, Ints
 
@@ -32,8 +31,10 @@ class Growth:
 
 
 class Forest:
-    def __init__(self, columns: RankedColumns, labels: NDArray[Any], classes: int, weights: Floats) -> None:
-        """`classes` is 0 for regression."""
+    def __init__(self, columns: RankedColumns, labels: Labels, target: Target, weights: Floats) -> None:
+        classes = len(target.classes)
+        if not isinstance(target, Classes):
+            labels = target.as_outputs(labels)[0]
         self._columns, self._classes, many = columns, classes, classes > 2
         # Measured from its middle, a target with a large offset keeps its digits.
         self._origin = 0.0 if classes else float(np.median(labels))
@@ -45,7 +46,7 @@ class Forest:
     def on(design: Design, columns: RankedColumns | None = None) -> "Forest":
         """For importances on all of a design's rows, in which every class counts the same."""
         columns = columns or RankedColumns(design.scaled("none")[0])
-        return Forest(columns, design.labels, len(design.classes), design.samples.balanced_weights)
+        return Forest(columns, design.labels, design.target, design.samples.balanced_weights)
 
     def usual_importances(self, columns: Ints, growth: Growth, least_share: float = 0) -> Steps[Floats]:
         """With Breiman's settings: a bootstrap sample, and at each node the root of the columns or a third of them."""

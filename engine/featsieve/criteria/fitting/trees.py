@@ -23,7 +23,7 @@ class _TreeModel(FoldModel):
 class ForestModel(_TreeModel):
     def __init__(self, fold: Fold, weights: Floats, growth: Growth, tried: Callable[[int], int], bagged: bool) -> None:
         """`tried` gives how many of so many columns a node draws."""
-        self._forest = Forest(RankedColumns(fold.train.copy(), fold.test), fold.labels, len(fold.classes), weights)
+        self._forest = Forest(RankedColumns(fold.train.copy(), fold.test), fold.labels, fold.target, weights)
         self._growth, self._tried, self._draws = growth, tried, len(fold.labels) * bagged
 
     def _predict(self, columns: Ints, decisions: Floats) -> Steps[None]:
@@ -36,7 +36,7 @@ class ForestModel(_TreeModel):
 class BoostingModel(_TreeModel):
     def __init__(self, fold: Fold, growth: Growth, rate: float) -> None:
         columns = RankedColumns(fold.train.copy(), fold.test)
-        self._boosting = Boosting(columns, fold.labels, len(fold.classes), fold.row_weights)
+        self._boosting = Boosting(columns, fold.labels, fold.target, fold.row_weights)
         self._growth, self._rate = growth, rate
 
     def _predict(self, columns: Ints, decisions: Floats) -> Steps[None]:
