@@ -4,15 +4,19 @@ from typing import Literal
 
 from featsieve.types import Model
 
+Decision = Literal["confirmed", "tentative", "rejected"]
+
 
 class FeatureTest(Model):
-    """What `boruta` decided about one feature, or feature group."""
+    """What `stability_selection` or `boruta` decided about one feature, or feature group."""
 
     feature: str
     """The feature, or feature group."""
-    decision: Literal["confirmed", "tentative", "rejected"]
-    """`tentative` where the rounds ran out before the test could tell."""
+    decision: Decision
+    """`tentative` where the rounds or the budget ran out before the test could tell."""
     hits: int
-    """In how many rounds it was more important than every shuffled shadow."""
+    """How often it was chosen: the half samples that chose it, or the rounds in which it beat every shadow."""
     rounds: int
-    """How many rounds it took part in."""
+    """How many half samples or rounds it took part in."""
+    q_value: float | None = None
+    """For `stability_selection`: the least `fdr` at which it is confirmed."""

@@ -3,7 +3,8 @@
 from featsieve.targets.base import Labels, Target, Task
 from featsieve.targets.classes import Classes
 from featsieve.targets.numbers import Numbers
+from featsieve.targets.survival import Survival
 
-__all__ = ["TARGETS", "Classes", "Labels", "Numbers", "Target", "Task"]
+__all__ = ["TARGETS", "Classes", "Labels", "Numbers", "Survival", "Target", "Task"]
 
-TARGETS: dict[Task, type[Target]] = {kind.task: kind for kind in (Classes, Numbers)}
+TARGETS: dict[Task, type[Target]] = {kind.task: kind for kind in (Classes, Numbers, Survival)}

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from featsieve.types import Floats, Ints
 
-Task = Literal["classification", "regression"]
+Task = Literal["classification", "regression", "survival"]
 Labels = NDArray[Any]
 """One number for each row. What it stands for is the target's affair."""
 
@@ -52,6 +52,10 @@ class Target(ABC):
     @abstractmethod
     def predicted(self, decisions: Floats) -> Labels:
         """Each row's prediction, from decisions x rows."""
+
+    def class_of(self, labels: Labels) -> Ints:
+        """Each row's class, or 0 where the target has none: what is weighed alike, and what an F statistic compares."""
+        return self.strata(labels)
 
     def narrowed(self, labels: Labels) -> tuple[Self, Labels]:
         """The target of just these rows, and their labels under it."""

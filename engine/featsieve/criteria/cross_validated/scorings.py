@@ -1,8 +1,12 @@
 """The names of the measures, and which need what."""
 
-from typing import Literal
+from typing import Literal, get_args
 
-Scoring = Literal[
+from featsieve.data.table import TableInfo
+from featsieve.errors import SpecError
+from featsieve.targets import Task
+
+ClassScoring = Literal[
     "accuracy",
     "balanced_accuracy",
     "f1",
@@ -15,13 +19,33 @@ Scoring = Literal[
     "neg_log_loss",
     "neg_brier_score",
     "neg_cost",
+]
+NumberScoring = Literal[
     "r2",
     "neg_mean_squared_error",
     "neg_root_mean_squared_error",
     "neg_mean_absolute_error",
+    "neg_mean_poisson_deviance",
+    "neg_mean_gamma_deviance",
+    "neg_root_mean_squared_log_error",
 ]
-OF_NUMBERS = ("r2", "neg_mean_squared_error", "neg_root_mean_squared_error", "neg_mean_absolute_error")
+SurvivalScoring = Literal["concordance"]
+Scoring = Literal[ClassScoring, NumberScoring, SurvivalScoring]
+
+OF_NUMBERS: tuple[str, ...] = get_args(NumberScoring)
+SCORINGS: dict[Task, tuple[str, ...]] = {
+    "classification": get_args(ClassScoring),
+    "regression": OF_NUMBERS,
+    "survival": get_args(SurvivalScoring),
+}
 RANKING = ("roc_auc", "average_precision")
 OF_PROBABILITIES = ("neg_log_loss", "neg_brier_score")
 OF_CONFIDENCE = RANKING + OF_PROBABILITIES
 OF_ONE_CLASS = ("average_precision", "f1", "precision", "recall")
+
+
+def check_scoring(scoring: str, info: TableInfo, field: str) -> None:
+    """Refuse a scoring that is not defined for this table's target."""
+    suitable = SCORINGS[info.task]
+    if scoring not in suitable:
+        raise SpecError(field, f"{scoring} does not suit {info.task}; use {', '.join(suitable)}")
