@@ -1,18 +1,26 @@
 """Feature subset selection as a plain library."""
 
-from typing import TYPE_CHECKING
+from importlib import import_module
 
-if TYPE_CHECKING:
-    from featsieve.selector.selector import SubsetSelector
+__version__ = "0.3.0"
 
-__version__ = "0.2.0"
-__all__ = ["SubsetSelector"]
+# Each is imported when it is first used. The selector loads scikit-learn and Numba, which the API and `--help` must
+# not. __init__.pyi tells type checkers of the same names.
+_MODULE_OF = {
+    "Result": "featsieve.result",
+    "Spec": "featsieve.spec",
+    "SpecError": "featsieve.errors",
+    "SubsetSelector": "featsieve.selector.selector",
+    "read_table": "featsieve.data.reading",
+}
+__all__ = list(_MODULE_OF)
 
 
 def __getattr__(name: str) -> object:
-    # The selector loads scikit-learn and Numba, which the API process and `--help` must not.
-    if name == "SubsetSelector":
-        from featsieve.selector.selector import SubsetSelector
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_MODULE_OF[name]), name)
 
-        return SubsetSelector
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

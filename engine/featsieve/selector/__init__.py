@@ -1,6 +1,6 @@
 """`featsieve.SubsetSelector`: the engine as a scikit-learn selector."""
 
-from featsieve_service.folders import make_kernels_writable
+from featsieve.machine import make_kernels_writable
 
 # Before any of this package's modules imports a kernel.
 make_kernels_writable()
