@@ -1,0 +1,1 @@
+"""Fitting the Cox model, and what is read from it."""
