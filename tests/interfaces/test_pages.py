@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from featsieve.report.wording import loss_text
+from featsieve.report.features import loss_text
 from tests.interfaces.reports import cells, plot_titles, show
 from tests.interfaces.samples import AWKWARD_LABELS, AWKWARD_NAMES, AWKWARD_TARGET, FAILING
 

@@ -1,1 +1,1 @@
-"""Rendering only: HTML, plots, CSV, and the wording that the pages share with the command line."""
+"""A result for people to read: its page and plots, its columns as CSV, and the wording that the command shares."""

@@ -2,7 +2,7 @@
 
 from numba.core import event
 
-from featsieve_service.cli.progress import Status
+from featsieve.report.progress import Status
 
 
 class CompilingNotice(event.Listener):  # type: ignore[misc]

@@ -10,12 +10,12 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from featsieve.errors import SpecError, TableError
+from featsieve.report.progress import Status
 from featsieve.report.wording import table_outline
 from featsieve.types import Json
 from featsieve.wire.faults import InvalidBatchError, describe, faults_of
 from featsieve.wire.models import Batch, Dataset, Job
-from featsieve_service.cli.output import print_comparison, print_json, print_result
-from featsieve_service.cli.progress import Status
+from featsieve_service.cli.output import print_comparison, print_json, print_result, report_of
 from featsieve_service.cli.request import Request, UsageError, in_options, read_input, request_of
 from featsieve_service.cli.runner import Interruption, Runner
 
@@ -61,7 +61,7 @@ def _submit(options: Json, status: Status) -> int:
         elif isinstance(work, Batch):
             print_comparison(work, jobs, dataset)
         elif work.result:
-            print_result(work, work.result, dataset, test, options["data"])
+            print_result(report_of(work, dataset, test, options["data"]))
         sys.stdout.flush()
         _tell_endings(jobs, status)
         if path := options["report"]:

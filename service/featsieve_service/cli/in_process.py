@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import get_args
@@ -14,13 +15,14 @@ from featsieve.errors import SearchError, SpecError
 from featsieve.execution.in_process import MACHINE_MEMORY, InProcessJob
 from featsieve.machine import usable_cores
 from featsieve.planning.plan import plan
+from featsieve.report.progress import Status
 from featsieve.result import Progress, Result
 from featsieve.types import Json
 from featsieve.warmup import warm, warm_for
 from featsieve.wire.batches import plan_jobs, read_jobs
 from featsieve.wire.models import Batch, Dataset, Job, JobError, JobRequest, JobState
 from featsieve_service.cli.compiling import CompilingNotice
-from featsieve_service.cli.progress import Status
+from featsieve_service.cli.output import report_of
 from featsieve_service.cli.request import InputFile, Request, UsageError
 from featsieve_service.cli.runner import Interruption
 
@@ -127,14 +129,17 @@ class InProcessRunner:
         )
 
     def report(self, work: Job | Batch) -> str:
-        from featsieve.report.comparison import Entrant
-        from featsieve.report.rendering import batch_page, job_page
+        from featsieve.report.rendering import report_page
+        from featsieve_service.pages.comparison import Entrant
+        from featsieve_service.pages.rendering import batch_page, job_page
 
         dataset = self._datasets["file"]
-        if isinstance(work, Job):
-            test = self._datasets.get("test")
-            return job_page(work, dataset, self._tables[dataset.id], test_name=test.name if test else None)
-        return batch_page(work, [Entrant.of(job) for job in self._jobs], {dataset.id: dataset.name})
+        if isinstance(work, Batch):
+            return batch_page(work, [Entrant.of(job) for job in self._jobs], {dataset.id: dataset.name})
+        if work.result is None:
+            return job_page(work, dataset)
+        report = report_of(work, dataset, self._datasets.get("test"))
+        return report_page(replace(report, table=self._tables[dataset.id]))
 
     def write_data(self, job: Job, path: Path) -> None:
         from featsieve.report.export import write_chosen_columns

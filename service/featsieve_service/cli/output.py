@@ -10,16 +10,15 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from featsieve.report import wording
-from featsieve.report.comparison import Entrant, compare
-from featsieve.report.model_code import model_code
-from featsieve.report.names import data_file, printable
+from featsieve.report import features, headlines, wording
+from featsieve.report.content import Report
+from featsieve.report.names import printable
 from featsieve.report.wording import ABSENT, counted, number
 from featsieve.result import Result
-from featsieve.spec import Spec
 from featsieve.wire.models import Batch, Dataset, Job
 from featsieve.wording import listing
 from featsieve_service.cli.request import in_options
+from featsieve_service.pages.comparison import Entrant, compare
 
 _MOST_TOP = 20
 _PIPED_WIDTH = 140
@@ -45,35 +44,51 @@ def _paragraph(console: Console, text: str, indent: str = "") -> Text:
     return Text(textwrap.fill(text, min(console.width, _PROSE_WIDTH), initial_indent=indent, subsequent_indent=indent))
 
 
-def print_result(job: Job, result: Result, dataset: Dataset, test: Dataset | None, data: Path | None) -> None:
-    """`data` is where the chosen columns are written, if they are."""
-    console, spec = _console(), job.spec
-    chosen = f"Chose {len(result.features) or 'none'} of {counted(len(dataset.features), 'feature')}"
+def report_of(job: Job, dataset: Dataset, test: Dataset | None, data: Path | None = None) -> Report:
+    """For a job that has a result. `data` is where the chosen columns are written, if they are."""
+    assert job.result
+    return Report(
+        job.spec,
+        job.result,
+        dataset,
+        name=dataset.name,
+        test_name=test.name if test else None,
+        source=str(data) if data else None,
+        cancelled=job.state == "cancelled",
+        terms={"validation": "--validate"},
+    )
+
+
+def print_result(report: Report) -> None:
+    console = _console()
+    result = report.result
+    assert report.info
+    chosen = f"Chose {len(result.features) or 'none'} of {counted(len(report.info.features), 'feature')}"
     names = Text(printable(", ".join(result.features)), "bold")
     console.print(Text.assemble("\n", chosen, ": " if result.features else ".", names), soft_wrap=True)
-    console.print(_paragraph(console, wording.standing(job, result)))
-    console.print(_paragraph(console, f"The search {wording.search_outline(spec, result)}."), "", sep="\n")
-    headlines = wording.headlines(job, result, test.name if test else None)
-    for headline, colour in zip(headlines, ("green", "blue"), strict=True):
+    console.print(_paragraph(console, wording.standing(report)))
+    console.print(_paragraph(console, f"The search {wording.search_outline(report)}."), "", sep="\n")
+    for headline, colour in ((headlines.estimate(report), "green"), (headlines.search_score(report), "blue")):
         interval = f" ({headline.interval})" if headline.interval else ""
         console.print(Text.assemble((f"{headline.title}: ", "bold"), (headline.value, f"bold {colour}"), interval))
         lines = [headline.meaning, *(f"{label}: {value}" for label, value in headline.context)]
         console.print(*(_paragraph(console, line, "  ") for line in lines), "", sep="\n")
-    for table in _tables(spec, result):
+    for table in _tables(report):
         console.print(table, "")
     if result.tests:
         console.print(_paragraph(console, _decisions(result)), "", sep="\n")
-    file = str(data or data_file(dataset.name))
-    if code := model_code(spec, result, dataset, file):
-        console.print(Text(f"The model in scikit-learn{'' if data else ', on the file that --data writes'}:", "bold"))
+    if code := report.code():
+        where = "" if report.source else ", on the file that --data writes"
+        console.print(Text(f"The model in scikit-learn{where}:", "bold"))
         console.print(Text(code), soft_wrap=True)
     for warning in result.warnings:
         console.print(Text.assemble(("Note: ", "bold yellow"), printable(in_options(warning))))
 
 
-def _tables(spec: Spec, result: Result) -> Iterator[Table]:
+def _tables(report: Report) -> Iterator[Table]:
+    result = report.result
     if result.contributions:
-        yield _features(spec, result)
+        yield _features(report)
     if sizes := result.validation.by_size if result.validation else []:
         yield _table(["Size", "Held-out"], {"Size", "Held-out"}, ([str(at.size), number(at.score)] for at in sizes))
     if result.top[1:]:
@@ -84,21 +99,22 @@ def _tables(spec: Spec, result: Result) -> Iterator[Table]:
 def _decisions(result: Result) -> str:
     tentative = [each.feature for each in result.tests if each.decision == "tentative"]
     undecided = f" Tentative, for the test could not tell: {listing(tentative, _MOST_TOP)}." if tentative else ""
-    return f"Tested against shuffled shadows: {wording.decisions(result)}.{undecided}"
+    return f"Tested against shuffled shadows: {features.decisions(result)}.{undecided}"
 
 
-def _features(spec: Spec, result: Result) -> Table:
-    features = wording.chosen_features(spec, result)
+def _features(report: Report) -> Table:
+    result = report.result
+    chosen = features.chosen_features(report)
 
-    def best_stand_in(each: wording.ChosenFeature) -> str:
-        texts = (f"{other.feature} ({wording.stand_in_text(other, result.score)})" for other in each.stand_ins)
+    def best_stand_in(each: features.ChosenFeature) -> str:
+        texts = (f"{other.feature} ({features.stand_in_text(other, result.score)})" for other in each.stand_ins)
         return next(texts, ABSENT)
 
     columns = {
-        "Feature": [each.name + " (group)" * bool(each.members) + " (included)" * each.included for each in features],
-        "J lost without it": [wording.loss_text(each.loss) for each in features],
-        "Folds": [f"{each.frequency:.0%}" for each in features if each.frequency is not None],
-        "Best stand-in": list(map(best_stand_in, features)),
+        "Feature": [each.name + " (group)" * bool(each.members) + " (included)" * each.included for each in chosen],
+        "J lost without it": [features.loss_text(each.loss) for each in chosen],
+        "Folds": [f"{each.frequency:.0%}" for each in chosen if each.frequency is not None],
+        "Best stand-in": list(map(best_stand_in, chosen)),
     }
     filled = {heading: cells for heading, cells in columns.items() if cells}
     return _table(list(filled), {"J lost without it", "Folds"}, zip(*filled.values(), strict=True))

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from featsieve.report.progress import Status
 from featsieve.types import Json
 from featsieve.wire.models import Batch, Dataset, Job
-from featsieve_service.cli.progress import Status
 from featsieve_service.cli.request import InputFile, Request, UsageError
 from featsieve_service.cli.runner import Interruption
 from featsieve_service.client import Awaited, Client, ServiceError

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from featsieve.report.rendering import render
 from featsieve_service.api.bodies import MOST_JSON_BYTES
 from featsieve_service.api.dependencies import Caller, Cursor
 from featsieve_service.api.errors import REFUSALS, HttpError, as_http_error
 from featsieve_service.pages.forms import OWN_FORMS_ONLY, read_form
+from featsieve_service.pages.rendering import render
 from featsieve_service.pages.replies import page, see_other, sign_in_page, site_of
 from featsieve_service.pages.start import READING_FIELDS, Start, read_file, submit
 from featsieve_service.pages.visitors import Credentials, Visiting, visitor

@@ -11,9 +11,9 @@ import anyio.to_process
 from featsieve.data.table import Table
 from featsieve.errors import TableError
 from featsieve.report.export import write_chosen_columns
-from featsieve.report.rendering import Site, job_page
 from featsieve.wire.models import Dataset, Job
 from featsieve_service.api.errors import HttpError
+from featsieve_service.pages.rendering import Site, job_page
 from featsieve_store.cells import load_table
 from featsieve_store.connection import Connection
 

@@ -9,8 +9,8 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from featsieve.report.rendering import CONTENT_POLICY, Site, render
 from featsieve_service.api.errors import MEDIA_TYPE
+from featsieve_service.pages.rendering import CONTENT_POLICY, Site, render
 
 _PRIVATE = {"Cache-Control": "no-store"}
 _PAGE_HEADERS = {

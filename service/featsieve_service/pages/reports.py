@@ -6,14 +6,14 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import HTMLResponse
 
-from featsieve.report.comparison import Entrant
 from featsieve.report.names import file_name
-from featsieve.report.rendering import batch_page, job_page
 from featsieve_service.api.errors import documented_errors
 from featsieve_service.api.routes.batches import BatchId
 from featsieve_service.api.routes.jobs import JobId
+from featsieve_service.pages.comparison import Entrant
 from featsieve_service.pages.forms import OWN_FORMS_ONLY
 from featsieve_service.pages.offloaded import drawn_job_page, in_process
+from featsieve_service.pages.rendering import batch_page, job_page
 from featsieve_service.pages.replies import page, see_other, site_of
 from featsieve_service.pages.visitors import Visiting
 

@@ -10,16 +10,25 @@ import matplotlib.style
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 from rich.console import Console
 from rich.text import Text
 
 from featsieve.report.names import told_apart
+from featsieve.report.wording import duration
 
-SEARCH_COLOUR, HELD_OUT_COLOUR, QUIET_COLOUR, ALERT_COLOUR = "#2563a8", "#0b7a5c", "#a9b2bd", "#c2410c"
+SEARCH_COLOUR = "#2563a8"
+HELD_OUT_COLOUR = "#0b7a5c"
+QUIET_COLOUR = "#a9b2bd"
+ALERT_COLOUR = "#c2410c"
 WIDTH = 5.6
+"""In inches, as Matplotlib measures. A page shows two such plots side by side."""
 MOST_BARS = 25
 
-_INK, _RULE = "#3a4450", "#c9d0d8"
+_INK = "#3a4450"
+_RULE = "#c9d0d8"
+# Times that span more than this factor get a logarithmic axis.
+WIDE_TIME_SPAN = 100
 _STYLE = {
     # Users' names stay text: the browser sets them in any script, and a $ starts no formula.
     "svg.fonttype": "none",
@@ -39,6 +48,8 @@ _STYLE = {
 
 
 class Plot(NamedTuple):
+    """A figure of a page."""
+
     title: str
     caption: str
     svg: Markup
@@ -52,13 +63,12 @@ def plot(title: str, caption: str, draw: Callable[[Figure], None], height: float
         figure = Figure((width, height), layout="constrained")
         draw(figure)
         figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    found = re.search(r'<svg[^>]*(viewBox="[^"]*")[^>]*>(.*)', text.getvalue(), re.DOTALL)
+    found = re.search(r'<svg[^>]*viewBox="(?P<box>[^"]*)"[^>]*>(?P<body>.*)', text.getvalue(), re.DOTALL)
     assert found
     # Every figure numbers its groups from 1, and a page's ids must differ.
-    body = re.sub(r'<g id="[^"]*"', "<g", found[2])
-    return Plot(
-        title, caption, Markup('<svg role="img" aria-label="{}" {}>{}').format(title, *map(Markup, (found[1], body)))
-    )
+    body = re.sub(r'<g id="[^"]*"', "<g", found["body"])
+    svg = Markup('<svg role="img" aria-label="{}" viewBox="{}">{}').format(title, found["box"], Markup(body))
+    return Plot(title, caption, svg)
 
 
 def labels(names: Sequence[str], width: int, lines: int) -> list[str]:
@@ -69,8 +79,10 @@ def labels(names: Sequence[str], width: int, lines: int) -> list[str]:
 
 
 def bars_height(names: Sequence[str]) -> float:
-    lines = max(name.count("\n") for name in names)
-    return 0.9 + (0.25 + 0.15 * lines) * max(len(names), 3)
+    """The inches that a plot needs to give each of these labels a row."""
+    further_lines = max(name.count("\n") for name in names)
+    row_height = 0.25 + 0.15 * further_lines
+    return 0.9 + row_height * max(len(names), 3)
 
 
 def name_rows(axes: Axes, names: Sequence[str]) -> None:
@@ -79,3 +91,19 @@ def name_rows(axes: Axes, names: Sequence[str]) -> None:
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x")
+
+
+def time_axis(axes: Axes) -> None:
+    """Labels the horizontal axis, whose values are seconds."""
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda seconds, _: duration(seconds) if seconds else "0"))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    if axes.get_xscale() == "log":
+        axes.set_xlabel("Time searched (log scale)")
+    else:
+        axes.set_xlabel("Time searched")
+        axes.xaxis.set_major_locator(MaxNLocator(5))
+
+
+def cut_short(count: int, most: int) -> str:
+    """What to add to the caption of a plot that shows at most so many of its entries."""
+    return f" These are the first {most} of {count:,}." if count > most else ""

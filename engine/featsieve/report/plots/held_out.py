@@ -6,18 +6,19 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from featsieve.report.drawing import ALERT_COLOUR, HELD_OUT_COLOUR, QUIET_COLOUR, Plot, labels, plot
-from featsieve.report.wording import chosen_features, measure, number
-from featsieve.result import Errors, Result, ValidationResult
-from featsieve.spec import Spec
+from featsieve.report.content import Report
+from featsieve.report.features import chosen_features
+from featsieve.report.plots.drawing import ALERT_COLOUR, HELD_OUT_COLOUR, QUIET_COLOUR, Plot, labels, plot
+from featsieve.report.wording import measure, number
+from featsieve.result import Errors, ValidationResult
 
 
-def held_out_plots(spec: Spec, result: Result, target: str) -> Iterator[Plot]:
-    found = result.validation
+def held_out_plots(report: Report) -> Iterator[Plot]:
+    found = report.result.validation
     if found and found.by_size:
-        yield _by_size(found, len(chosen_features(spec, result)))
+        yield _by_size(found, len(chosen_features(report)))
     if found and found.errors and found.errors.true:
-        yield _predicted_against_true(found.errors, target)
+        yield _predicted_against_true(found.errors, report.info.target if report.info else "value")
 
 
 def _by_size(found: ValidationResult, chosen: int) -> Plot:

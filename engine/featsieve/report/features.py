@@ -1,0 +1,72 @@
+"""What a result says of each feature, gathered for a table or a plot."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from featsieve.evaluation.ties import tied
+from featsieve.report.content import Report
+from featsieve.report.wording import named, number, percent
+from featsieve.result import Contribution, Result, StandIn
+
+_ROUNDS_TO_NO_PERCENT = 0.005
+
+
+class ChosenFeature(NamedTuple):
+    """A feature of the answer, or a feature group."""
+
+    name: str
+    members: list[str]
+    """Of a feature group."""
+    included: bool
+    """Whether the spec forced it into every subset."""
+    loss: float | None
+    stand_ins: list[StandIn]
+    frequency: float | None
+    """The share of the validation folds that chose it."""
+
+
+def chosen_features(report: Report) -> list[ChosenFeature]:
+    """The chosen features, or feature groups, with those that J misses most first."""
+    spec, result = report.spec, report.result
+    groups = {name: named(members, None, result) for name, members in spec.feature_groups.items()}
+    group_of = {member: name for name, members in groups.items() for member in members}
+    included = {group_of.get(name, name) for name in named(spec.include, None, result)}
+    units = dict.fromkeys(group_of.get(name, name) for name in result.features)
+    contributions = result.contributions or [Contribution(feature=name, loss=None, stand_ins=[]) for name in units]
+
+    def described(each: Contribution) -> ChosenFeature:
+        members = groups.get(each.feature, [])
+        frequency = None
+        if result.validation and report.in_folds:
+            # A group's features are chosen together, so any speaks for it.
+            frequency = max(result.validation.frequency.get(name, 0.0) for name in members or [each.feature])
+        return ChosenFeature(each.feature, members, each.feature in included, each.loss, each.stand_ins, frequency)
+
+    return [described(each) for each in sorted(contributions, key=lambda each: -(each.loss or 0))]
+
+
+def loss_text(loss: float | None) -> str:
+    """What J loses without a feature."""
+    if loss == 0:
+        return "nothing"
+    if loss is not None and loss < 0:
+        return f"J gains {number(-loss)}"
+    return number(loss)
+
+
+def stand_in_text(stand_in: StandIn, subset_score: float) -> str:
+    """What a swap does, to follow the stand-in's name."""
+    score = f"J {number(stand_in.score)}"
+    if stand_in.score > subset_score and not tied(stand_in.score, subset_score):
+        return f"{score}, the swap is better"
+    if stand_in.recovered is None:
+        return score
+    if stand_in.recovered < _ROUNDS_TO_NO_PERCENT:
+        return f"{score}, wins back nothing"
+    return f"{score}, wins back {percent(stand_in.recovered)}"
+
+
+def decisions(result: Result) -> str:
+    """How many features the tests confirmed, left open and rejected."""
+    counts = Counter(each.decision for each in result.tests)
+    return f"{counts['confirmed']:,} confirmed, {counts['tentative']:,} tentative and {counts['rejected']:,} rejected"
