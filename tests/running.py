@@ -54,11 +54,12 @@ def environment_with(settings):
 
 
 @contextmanager
-def command(*arguments, log, program=("-m", "featsieve_service"), **settings):
+def command(*arguments, log, program=("-m", "featsieve_service"), environment=None, **settings):
     """Runs `featsieve ARGUMENTS` with its output in `log`, and at the end stops it and all that it started."""
+    variables = environment_with(settings) | (environment or {})
     with open(log, "ab") as output:
         words = [sys.executable, *program, *map(str, arguments)]
-        process = psutil.Popen(words, env=environment_with(settings), stdout=output, stderr=output)
+        process = psutil.Popen(words, env=variables, stdout=output, stderr=output)
     try:
         yield process
     finally:
@@ -147,7 +148,10 @@ class Service:
 
 @contextmanager
 def running_service(workers=2, folder=None, port=None, **settings):
-    """A `featsieve serve` that is ready. `settings` are FEATSIEVE_* variables, such as `api_keys="a:b"`."""
+    """A `featsieve serve` that is ready.
+
+    `settings` are FEATSIEVE_* variables, such as `api_keys="a:b"`, but `environment` holds any others.
+    """
     with tempfile.TemporaryDirectory(prefix="featsieve-") as scratch:
         folder, port = Path(folder or scratch), port or free_port()
         url, log = f"http://127.0.0.1:{port}", folder / "serve.log"

@@ -30,6 +30,9 @@ class Settings(BaseSettings):
     job_ttl: PositiveInt | None = None
     dataset_ttl: PositiveInt | None = None
 
+    sources: Annotated[list[str], NoDecode] = Field(default_factory=list)
+    """Where a dataset's `source` may lie, each as PREFIX or TENANT=PREFIX."""
+
     max_bytes: Size | None = None
     max_rows: PositiveInt | None = None
     max_columns: PositiveInt | None = None
@@ -61,6 +64,12 @@ class Settings(BaseSettings):
             if "/" in entry:
                 ipaddress.ip_network(entry.strip(), strict=False)
         return entries
+
+    @field_validator("sources", mode="before")
+    @classmethod
+    def _split_at_commas(cls, value: str | list[str]) -> list[str]:
+        entries = value.split(",") if isinstance(value, str) else value
+        return [entry.strip() for entry in entries if entry.strip()]
 
     @field_validator("api_keys", mode="before")
     @classmethod

@@ -1,7 +1,5 @@
 """Which redis-server to run, and installing one where there is none."""
 
-import asyncio
-import fcntl
 import re
 import shutil
 import subprocess
@@ -9,8 +7,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from featsieve_service.folders import cache_folder
 from featsieve_service.settings import StartError
+from featsieve_service.supervisor.conda_forge import installed
 
 _OLDEST_VERSION = 7
 _HEADER_BYTES = 9
@@ -33,13 +31,13 @@ def _candidates() -> Iterator[str]:
     for name in ("redis-server", "valkey-server"):
         if (program := shutil.which(name)) and _major_version(program) >= _OLDEST_VERSION:
             yield program
-    prefix = cache_folder() / "redis"
-    prefix.mkdir(parents=True, exist_ok=True)
-    with (cache_folder() / "redis.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (prefix / "installed").exists():
-            _install(prefix)
-            (prefix / "installed").touch()
+    try:
+        prefix = installed("redis", f"redis-server>={_OLDEST_VERSION}")
+    except Exception as error:
+        raise StartError(
+            f"Redis could not be installed from conda-forge: {error}\n"
+            f"Put redis-server {_OLDEST_VERSION} or later on PATH, or name a running one with --redis."
+        ) from None
     yield str(prefix / "bin" / "redis-server")
 
 
@@ -63,21 +61,3 @@ def _reads(program: str, header: bytes) -> bool:
 def _major_version(program: str) -> int:
     version = re.search(r"v=(\d+)", subprocess.run([program, "--version"], capture_output=True, text=True).stdout)
     return int(version[1]) if version else 0
-
-
-def _install(prefix: Path) -> None:
-    import rattler
-
-    async def solve_and_install() -> None:
-        platform = rattler.VirtualPackage.detect()
-        packages = await rattler.solve(["conda-forge"], [f"redis-server>={_OLDEST_VERSION}"], virtual_packages=platform)
-        await rattler.install(packages, prefix, show_progress=False)
-
-    print(f"Installing Redis from conda-forge into {prefix}, once.", flush=True)
-    try:
-        asyncio.run(solve_and_install())
-    except Exception as error:
-        raise StartError(
-            f"Redis could not be installed from conda-forge: {error}\n"
-            f"Put redis-server {_OLDEST_VERSION} or later on PATH, or name a running one with --redis."
-        ) from None
