@@ -14,7 +14,7 @@ from featsieve.data.table import Feature, Kind, Table, TableInfo
 from featsieve.data.target_column import TargetColumn, decide_target, is_thin
 from featsieve.errors import TableError
 from featsieve.findings import about_columns
-from featsieve.targets import Task
+from featsieve.targets import Survival, Task
 from featsieve.types import Floats, Ints
 
 __all__ = ["cell_text", "table_from_arrays"]
@@ -49,22 +49,29 @@ def assemble_table(
     """Describe finished columns. `values` is features by rows. `dates` says of each date whether it is a duration."""
     rows = rows or RowColumns()
     features = _describe(names, values, categories, dates or {})
+    measured = np.flatnonzero([feature.kind == "numeric" and not feature.constant for feature in features])
+    target = target.settled(values, measured)
     constant = [feature.name for feature in features if feature.constant]
     wild = [feature.name for feature in features if feature.outliers]
     info = TableInfo(
         rows=values.shape[1],
         target=target.name,
-        task="classification" if target.classes else "regression",
+        task=target.task,
         features=features,
         classes=target.classes,
+        as_classes=target.as_classes,
+        target_scale=target.scale,
+        least_target=float(target.labels.min()) if target.scale else None,
+        event=target.event,
+        events=int(Survival.events(target.labels).sum()) if target.event else None,
         row_group=rows.groups.name if rows.groups else None,
         row_groups=int(rows.groups.cells.max()) + 1 if rows.groups else None,
         row_order=rows.order.name if rows.order else None,
         row_weight=rows.weights.name if rows.weights else None,
         nonzeros=len(values.cells) if isinstance(values, SparseValues) else None,
         identifiers={name: _KIND_OF_DTYPE.get(cells.dtype.kind, "numeric") for name, cells in rows.identifiers.items()},
-        warnings=target.warnings,
         findings=[
+            *target.findings,
             *about_columns("constant_columns", "Constant columns, chosen only if included by name", constant),
             *about_columns(
                 "wild_cells",

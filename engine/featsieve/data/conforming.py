@@ -86,10 +86,13 @@ def _converted(test: Table, place: int, feature: Feature) -> tuple[Floats, list[
 
 def _target(test: Table, training: TableInfo) -> TargetColumn:
     info = test.info
-    if info.task == training.task:
-        return TargetColumn(info.target, test.labels, info.classes)
     if training.task == "regression":
-        return TargetColumn(info.target, np.array([float(each.label) for each in info.classes])[test.labels], [])
+        numbers = test.labels
+        if info.classes:
+            numbers = np.array([float(each.label) for each in info.classes])[test.labels]
+        return TargetColumn(info.target, training.task, training.scale.labels_of(numbers))
+    if info.task == training.task:
+        return TargetColumn(info.target, info.task, test.labels, info.classes, event=info.event)
     spelled = {float(each.label): each.label for each in training.classes if as_numbers([each.label])}
     distinct, codes = np.unique(test.labels, return_inverse=True)
     labels = [spelled.get(number, cell_text(number)) for number in distinct.tolist()]

@@ -1,85 +1,169 @@
-"""Whether a target holds classes or numbers."""
+"""A table's target: whether it holds classes, numbers or survival times, and what a caller should know of it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from featsieve.data.levels import Levels
+from featsieve.data.levels import Levels, cell_text
+from featsieve.data.sparse import SparseValues
 from featsieve.data.table import ClassCount
+from featsieve.data.whole_numbers import FEW_VALUES, MANY_VALUES, WIDEST_CODES, look_measured, order_shown
 from featsieve.errors import TableError
-from featsieve.targets import Task
-from featsieve.types import Floats, Ints
+from featsieve.findings import Code, Finding
+from featsieve.targets import Labels, Survival, Task
+from featsieve.targets.scales import Scale, ScaleName
+from featsieve.types import Bools, Floats, Ints
 from featsieve.wording import listing
 
-_FEW_VALUES = 10
-_MANY_CLASSES = 20
+Locate = Callable[[int], str]
+"""Words a row's place for a message."""
+
 _FEWEST_ROWS_PER_CLASS = 5
-# Whole numbers that span more than this are nobody's codes, if few of them repeat.
-_WIDEST_CODES = 100
-_MOST_UNEVENNESS = 0.1
+# Up to this many numbered classes can follow the features by chance.
+_FEW_CLASSES = 4
+_NAMED_WILD_ROWS = 5
+
+
+def by_index(row: int) -> str:
+    """How the rows of an array are located."""
+    return f"row index {row}"
 
 
 @dataclass(frozen=True)
 class TargetColumn:
+    """A target as it was read. Each field but `name` is as the field of `Table` or `TableInfo` that it fills."""
+
     name: str
-    labels: NDArray[Any]
-    classes: list[ClassCount]
-    """Empty for regression."""
-    warnings: list[str] = field(default_factory=list)
+    task: Task
+    labels: Labels
+    classes: list[ClassCount] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    scale: ScaleName | None = None
+    as_classes: list[ClassCount] = field(default_factory=list)
+    event: str | None = None
+    guessed: bool = False
+    """Whether it is a few whole numbers whose task was guessed from them alone, so that the features have a say."""
 
     @staticmethod
     def of_classes(name: str, levels: Levels) -> "TargetColumn":
-        counts = levels.counts().tolist()
-        classes = [ClassCount(label=label, count=n) for label, n in zip(levels.names, counts, strict=True)]
-        alone = f"The target {name!r} has only one class, {listing(levels.names)}, so this can only be a test set."
-        return TargetColumn(name, levels.codes, classes, [alone] if len(classes) == 1 else [])
+        target = TargetColumn(name, "classification", levels.codes, _counted(levels))
+        if len(levels.names) > 1:
+            return target
+        message = f"The target {name!r} has only one class, {listing(levels.names)}, so this can only be a test set."
+        return target.noting("one_class", message)
 
     @staticmethod
-    def of_numbers(name: str, numbers: Floats) -> "TargetColumn":
+    def of_numbers(name: str, numbers: Floats, locate: Locate = by_index) -> "TargetColumn":
         if numbers.min() == numbers.max():
             raise TableError(f"The target {name!r} is {numbers[0]:g} in every row, so there is nothing to predict.")
-        return TargetColumn(name, numbers, [])
+        scale = Scale.suited_to(numbers)
+        target = TargetColumn(name, "regression", numbers, scale=scale.name)
+        if scale.name == "log":
+            target = target.noting(
+                "target_scale",
+                f"The target {name!r} has a long tail, in which a few rows would decide the score. A job that names no "
+                f"criterion selects and scores on a log scale, {scale.formula}, and gives its errors in the target's "
+                "units. Set the job's `target_scale` to linear or log to choose.",
+            )
+        if len(wild := scale.wild_rows(numbers)):
+            target = target.noting("wild_target", _about_wild_rows(name, numbers, wild, locate))
+        return target
+
+    @staticmethod
+    def of_survival(name: str, times: Floats, event: str, events: Bools, locate: Locate = by_index) -> "TargetColumn":
+        if len(bad := np.flatnonzero(~(np.isfinite(times) & (times >= 0)))):
+            raise TableError(
+                f"The survival time {name!r} is {times[bad[0]]:g} in {locate(bad[0])}. Give every row a time of 0 or "
+                "more. If that number stands for no value, list it in `missing`."
+            )
+        if not events.any():
+            raise TableError(f"The `event` column {event!r} marks every row as censored. Some must be events.")
+        if not (times[events].min() < times).any() and events.all():
+            raise TableError(
+                f"The survival time {name!r} is {times[0]:g} in every row, so there is nothing to predict."
+            )
+        return TargetColumn(name, "survival", Survival.labels_of(times, events), event=event)
+
+    def noting(self, code: Code, message: str) -> "TargetColumn":
+        """A copy with one more finding."""
+        return replace(self, findings=[*self.findings, Finding(code=code, columns=[self.name], message=message)])
+
+    def settled(self, values: Floats | SparseValues, measured: Ints) -> "TargetColumn":
+        """A guessed target, once its `measured` features have shown whether its numbers are in any order."""
+        if not self.guessed:
+            return self
+        if self.as_classes:
+            codes = np.unique(self.labels, return_inverse=True)[1]
+            if order_shown(values, measured, codes) is not False:
+                return self._taken_as_numbers(len(self.as_classes))
+            levels = Levels([each.label for each in self.as_classes], codes)
+            return TargetColumn.of_classes(self.name, levels)._taken_as_classes()
+        count = len(self.classes)
+        if count > FEW_VALUES or (count > _FEW_CLASSES and order_shown(values, measured, self.labels)):
+            return self._taken_as_classes()
+        return self
+
+    def _taken_as_numbers(self, count: int) -> "TargetColumn":
+        message = (
+            f"The target's {count:,} whole numbers are taken as counts or measurements, so their order is used. If "
+            "they are classes, set `task` to classification."
+        )
+        if self.as_classes:
+            message += " A job that names a classifier takes them as classes."
+        return self.noting("target_reading", message)
+
+    def _taken_as_classes(self) -> "TargetColumn":
+        return self.noting(
+            "target_reading",
+            f"The target's {len(self.classes):,} whole numbers are taken as classes in no order. If they are counts, "
+            "grades or measurements, set `task` to regression.",
+        )
 
 
-def decide_target(name: str, numbers: Floats | None, levels: Callable[[], Levels], task: Task | None) -> TargetColumn:
-    """`numbers` is None for a target of words, whose task is not regression. `levels` is called only for classes."""
+def decide_target(
+    name: str, numbers: Floats | None, levels: Callable[[], Levels], task: Task | None, locate: Locate = by_index
+) -> TargetColumn:
+    """`numbers` is None for a target of words, whose task is not regression. `levels` is called only for few values."""
     if numbers is None or task == "classification":
         return TargetColumn.of_classes(name, levels())
     if task == "regression":
-        return TargetColumn.of_numbers(name, numbers)
+        return TargetColumn.of_numbers(name, numbers, locate)
     values, counts = np.unique(numbers, return_counts=True)
-    whole = bool((values == np.round(values)).all())
-    measured = _whole_numbers_measure(values, counts) if whole else not 1 < len(values) <= _most_fractions(len(numbers))
-    target = TargetColumn.of_numbers(name, numbers) if measured else TargetColumn.of_classes(name, levels())
-    if whole and len(values) > _FEW_VALUES and not (measured and is_thin(len(values), len(numbers), _WIDEST_CODES)):
-        taken, other = ("measurements", "classification") if measured else ("classes in no order", "regression")
-        target.warnings.append(
-            f"The target's {len(values):,} whole numbers are taken as {taken}. If they are not, set `task` to {other}."
-        )
-    return target
+    if (values != np.round(values)).any():
+        if 1 < len(values) <= min(FEW_VALUES, len(numbers) / 2):
+            return TargetColumn.of_classes(name, levels())
+        return TargetColumn.of_numbers(name, numbers, locate)
+
+    if not look_measured(values, counts):
+        return replace(TargetColumn.of_classes(name, levels()), guessed=True)
+    target = TargetColumn.of_numbers(name, numbers, locate)
+    if is_thin(len(values), len(numbers), WIDEST_CODES) or len(numbers) < 2 * len(values) <= 2 * FEW_VALUES:
+        return target
+    if len(values) > MANY_VALUES or len(numbers) < 2 * len(values):
+        return target._taken_as_numbers(len(values))
+    # Spelled as a classifier's settings would name them, unless two spellings are one number.
+    spelled = levels()
+    as_classes = _counted(spelled if len(spelled.names) == len(values) else Levels.of_numbers(numbers))
+    return replace(target, as_classes=as_classes, guessed=True)
 
 
-def is_thin(values: int, rows: int, many: int = _MANY_CLASSES) -> bool:
+def is_thin(values: int, rows: int, many: int = MANY_VALUES) -> bool:
     """Whether there are many values, with too few rows each to be classes."""
     return values > many and rows < _FEWEST_ROWS_PER_CLASS * values
 
 
-def _most_fractions(rows: int) -> float:
-    return min(_FEW_VALUES, rows / 2)
+def _counted(levels: Levels) -> list[ClassCount]:
+    counts = levels.counts().tolist()
+    return [ClassCount(label=label, count=count) for label, count in zip(levels.names, counts, strict=True)]
 
 
-def _whole_numbers_measure(values: Floats, counts: Ints) -> bool:
-    rows, span = int(counts.sum()), float(values[-1]) - float(values[0]) + 1
-    seldom_repeat = rows < 2 * len(values)
-    if len(values) <= _FEW_VALUES:
-        return len(values) > 2 and seldom_repeat and span > _WIDEST_CODES
-    # The squared relative spread of the counts over the whole range, beyond what chance gives to even shares.
-    even = span * (float(counts @ (counts - 1)) / (rows * (rows - 1))) - 1 < _MOST_UNEVENNESS
-    if seldom_repeat or len(values) > _MANY_CLASSES:
-        return seldom_repeat or not (even and values[0] in (0, 1))
-    # Neighbouring values of a measurement are about as common as each other. Neighbouring codes need not be.
-    heights = np.log(counts)
-    return not even and float(np.sum(np.diff(heights) ** 2)) < float(heights.var()) * len(heights) * 0.75
+def _about_wild_rows(name: str, numbers: Floats, wild: Ints, locate: Locate) -> str:
+    places = ", ".join(f"{cell_text(numbers[row])} in {locate(row)}" for row in wild[:_NAMED_WILD_ROWS].tolist())
+    if len(wild) > _NAMED_WILD_ROWS:
+        places += f" and {len(wild) - _NAMED_WILD_ROWS:,} more"
+    return (
+        f"The target {name!r} is far from all its other values at {places}. A job that names no criterion counts such "
+        "a value as the median, in its scores and its errors. Mend it if it is a mistake, or list it in `missing`. To "
+        "use it as it is, set the job's `target_scale` to linear."
+    )

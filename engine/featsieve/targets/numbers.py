@@ -1,13 +1,19 @@
 """A target of numbers."""
 
+from dataclasses import dataclass, field
+
 import numpy as np
 
 from featsieve.targets.base import Labels, Target
+from featsieve.targets.scales import Scale
 from featsieve.types import Floats, Ints
 
 
+@dataclass(frozen=True)
 class Numbers(Target):
-    """A row's label is its number."""
+    """A row's label is its number, on the job's scale."""
+
+    scale: Scale = field(default_factory=Scale)
 
     task = "regression"
     noun = "numbers"
@@ -33,3 +39,6 @@ class Numbers(Target):
 
     def predicted(self, decisions: Floats) -> Labels:
         return np.asarray(decisions[0])
+
+    def in_units(self, labels: Labels) -> Labels:
+        return self.scale.in_units(labels)

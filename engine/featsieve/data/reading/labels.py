@@ -21,11 +21,17 @@ def read_target(cells: Cells, place: int, rows: Ints) -> TargetColumn:
         task = task or "classification"
     numbers = None if task == "classification" else _numbers(cells, place, rows, required=task == "regression")
     sure = bool(task) or numbers is not None
-    target = decide_target(name, numbers, lambda: _classes(cells, place, rows, sure), task)
+
+    def locate(row: int) -> str:
+        return cells.locate(rows[row])
+
+    target = decide_target(name, numbers, lambda: _classes(cells, place, rows, sure), task, locate)
     if single := [each.label for each in target.classes if each.count == 1]:
-        target.warnings.append(f"Classes with only one row: {listing(single)}.")
+        target = target.noting("rare_classes", f"Classes with only one row: {listing(single)}.")
     if alike := spelled_alike([each.label for each in target.classes]):
-        target.warnings.append(f"Labels that are spelled almost alike are separate classes: {listing(alike)}.")
+        target = target.noting(
+            "similar_labels", f"Labels that are spelled almost alike are separate classes: {listing(alike)}."
+        )
     return target
 
 

@@ -34,7 +34,9 @@ class ColumnOptions(Model):
     target: str | None = None
     """The column to predict. Without a header, its number from 1. ARFF and LIBSVM have their own."""
     task: Task | None = None
-    """Whether the target holds classes or numbers. By default its values decide."""
+    """Whether the target holds classes or numbers. By default its values decide. With `event` it is `survival`."""
+    event: str | None = None
+    """The column that says whether each time in `target` ended in an event (1, true, yes, dead) or was censored."""
     ignore: list[str] = Field(default_factory=list)
     """Columns to leave out."""
     keep: list[str] = Field(default_factory=list)
@@ -77,6 +79,10 @@ class ReadOptions(ColumnOptions):
     """The workbook's sheet, by name or by number from 1."""
     transpose: bool = False
     """Whether each row of the file is a feature and each column a sample. For delimited text and workbooks."""
+    sample: int | None = Field(default=None, ge=10)
+    """Keep a random sample of about this many rows, with each `row_group` whole and enough of a rare class."""
+    sample_seed: int = Field(default=0, ge=0)
+    """Seeds the `sample`."""
 
     @field_validator("delimiter")
     @classmethod
@@ -110,7 +116,7 @@ class Limits(Model):
     rows: int = Field(default=10_000_000, gt=0)
     """Rows below the header, empty ones included."""
     columns: int = Field(default=100_000, gt=0)
-    """Columns, ignored ones included."""
+    """Columns, but for those in `ignore`."""
     cells: int = Field(default=64_000_000, gt=0)
     """Rows times columns, or a sparse table's non-zeros. A cell takes 8 bytes once read."""
     categories: int = Field(default=1_000, gt=0)

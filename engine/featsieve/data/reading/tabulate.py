@@ -63,7 +63,7 @@ def table_of(cells: Cells, rows: Ints, target: TargetColumn, about_rows: RowColu
         raise TableError(f"The table has no feature beside its target. {causes}")
 
     table = assemble_table(columns.names, columns.values, columns.categories, target, about_rows, columns.dates)
-    findings = [Finding(code="other", message=message) for message in cells.upload.warnings]
+    findings = [*cells.upload.findings, *(Finding(code="other", message=message) for message in cells.upload.warnings)]
     for doubt, names in features.doubts.items():
         findings += about_columns("other", doubt, names)
     if cells.formatted_example:
