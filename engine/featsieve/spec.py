@@ -10,6 +10,7 @@ from featsieve.criteria.models.knn import Knn
 from featsieve.data.rows.folds import FoldCount
 from featsieve.searches import AnySearch
 from featsieve.searches.auto import Auto
+from featsieve.targets.scales import ScaleName
 from featsieve.types import Model, Seed, must_be
 
 MAX_TOP = 1000
@@ -64,12 +65,21 @@ class Spec(Model):
     search: SearchChoice = Field(default_factory=Auto)
     """How to look for the subset: a name, or an object with `name` and settings. By default `robust`, which looks for
     features that hold up on new rows; or, where a criterion is named, `auto`, which looks for its highest J."""
+    target_scale: ScaleName | None = None
+    """The scale on which a numeric target is selected and scored: `linear`; `trimmed`, on which wild values count as
+    the median; `log`; or `classes`, for counts. By default the dataset's, or `linear` where a criterion is named."""
     size: Annotated[Size | SizeRange | None, must_be("a whole number from 1, or {min, max}"), _object_as(SizeRange)] = (
         None
     )
     """How many features to choose: a number or a range. Included features count. By default, any number."""
+    tolerance: float | None = Field(None, ge=0, le=1e300)
+    """How much held-out score to give up for a smaller subset, against the best size and in the scoring's units. By
+    default nothing that matters: about 0.005 of AUC or R squared."""
+    incumbent: list[FeatureReference] = Field(default_factory=list)
+    """The features in use today. They stay the answer unless the new subset is better on held-out rows, or as good and
+    clearly smaller."""
     include: list[FeatureReference] = Field(default_factory=list)
-    """Features or feature groups that every subset has, by name or index."""
+    """Features or feature groups that every subset has, by name or index. Others count for what they add to them."""
     exclude: list[FeatureReference] = Field(default_factory=list)
     """Features or feature groups that no subset has, by name or index."""
     feature_groups: dict[str, list[FeatureReference]] = Field(default_factory=dict)

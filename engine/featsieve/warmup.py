@@ -1,5 +1,6 @@
 """Compiles every kernel, or loads it from the cache, so that no job waits for that."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -11,6 +12,7 @@ from featsieve.data.columns.design import Design
 from featsieve.execution.in_process import select
 from featsieve.spec import Spec
 from featsieve.subsets.nodes import FREE, Goal
+from featsieve.targets import Survival
 
 
 @cache
@@ -19,6 +21,9 @@ def warm() -> None:
     values = random.normal(size=(24, 4)) + labels[:, None]
     table = table_from_arrays(values, labels)
     tables = {"classification": table, "regression": table_from_arrays(values, values[:, 0] + random.random(24))}
+    times = Survival.labels_of(random.random(24), np.arange(24) % 4 > 0)
+    timed = table.info.model_copy(update={"task": "survival", "classes": []})
+    tables["survival"] = replace(table, info=timed, labels=times)
     for name, kind in CRITERIA.items():
         if name == "lightgbm":  # It has no kernel of ours, and may not be installed.
             continue

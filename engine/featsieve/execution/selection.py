@@ -113,6 +113,7 @@ class Selection:
             history=[Improvement(**milestone._asdict()) for milestone in archive.history],
             contributions=contributions,
             tests=list(verdict.tests) if verdict else [],
+            target_scale=self._spec.target_scale,
             compiled=self._spec.criterion.compiled,
             findings=self._table_findings(),
             warnings=[
@@ -146,7 +147,10 @@ class Selection:
         info = self._problem.info
         used = {feature for members in self.space.members for feature in members}
         excluded = [index for index, each in enumerate(info.features) if index not in used and not each.constant]
-        return info.findings_without(excluded)
+        findings = info.findings_without(excluded)
+        if self._spec.target_scale == "log":
+            return findings
+        return [finding for finding in findings if finding.code != "target_scale"]
 
     def _search_warnings(self, run: Run, chosen: Entry, contributions: list[Contribution]) -> list[str]:
         warnings = []

@@ -78,6 +78,7 @@ class Workspace:
         cache: ScorerCache | None = None,
         cores: Cores | None = None,
     ) -> None:
+        table = table.on_scale(spec.target_scale)
         self._spec, self._test_table, self._cache = spec, test_table, cache or ScorerCache()
         self._table, self._problem, self._cores = table, problem_of(spec, table.info), cores
         self._selections: dict[int | None, Selection] = {}

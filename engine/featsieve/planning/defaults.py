@@ -6,6 +6,7 @@ from featsieve.criteria import CRITERIA
 from featsieve.criteria.base import Criterion
 from featsieve.criteria.cross_validated.base import CrossValidated
 from featsieve.criteria.cross_validated.classifier import is_uneven
+from featsieve.criteria.cross_validated.scorings import SCORINGS
 from featsieve.criteria.models.knn import Knn
 from featsieve.criteria.models.linear import Linear
 from featsieve.criteria.models.logistic import Logistic
@@ -14,7 +15,8 @@ from featsieve.data.rows.folds import CrossValidation
 from featsieve.data.table import TableInfo
 from featsieve.errors import SpecError
 from featsieve.searches.robust.search import Robust
-from featsieve.spec import Spec
+from featsieve.spec import Spec, Validation
+from featsieve.targets.scales import ScaleName
 
 SomeSpec = TypeVar("SomeSpec", bound=Spec)
 
@@ -33,6 +35,28 @@ def with_defaults(spec: SomeSpec, info: TableInfo) -> SomeSpec:
     search = spec.search if named & {"criterion", "search"} else Robust()
     choose = spec.choose or ("search" if search.chooses else "best")
     return spec.model_copy(update={"criterion": criterion, "search": search, "choose": choose})
+
+
+def target_scale_of(spec: Spec, info: TableInfo) -> ScaleName | None:
+    """A caller who names a model gets scikit-learn's scores for the target as it is. A classifier needs classes."""
+    if spec.target_scale or info.task != "regression":
+        return spec.target_scale
+    named: list[Criterion] = []
+    if "criterion" in spec.model_fields_set:
+        named.append(spec.criterion)
+    if isinstance(spec.validation, Validation) and spec.validation.classifier:
+        named.append(spec.validation.classifier)
+    if info.as_classes and any(map(_needs_classes, named)):
+        return "classes"
+    if named:
+        return "linear"
+    return info.target_scale or "linear"
+
+
+def _needs_classes(criterion: Criterion) -> bool:
+    if "regression" not in criterion.tasks or getattr(criterion, "scoring", None) in SCORINGS["classification"]:
+        return True
+    return any(getattr(criterion, name, None) for name in ("positive_class", "cost_matrix", "class_weight"))
 
 
 def default_criterion(info: TableInfo, seconds: float | None = None) -> CrossValidated:

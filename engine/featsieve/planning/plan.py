@@ -10,7 +10,7 @@ from featsieve.criteria.gaussian.least_squares import LeastSquares
 from featsieve.data.table import TableInfo
 from featsieve.errors import SpecError
 from featsieve.evaluation.problem import Effort, SearchProblem
-from featsieve.planning.defaults import SomeSpec, check_fit, with_defaults
+from featsieve.planning.defaults import SomeSpec, check_fit, target_scale_of, with_defaults
 from featsieve.planning.estimates import checkpoint_bytes, effort_of, fold_seconds, job_bytes, job_seconds, stored_bytes
 from featsieve.planning.space_builder import build_space
 from featsieve.planning.validation import resolve_validation
@@ -61,7 +61,10 @@ def plan(
     memory_limit: int = DEFAULT_MEMORY_LIMIT,
     refuse_hopeless: bool = True,
 ) -> Plan[SomeSpec]:
+    scale = target_scale_of(spec, info)
+    info = info.on_scale(scale)
     spec = with_defaults(spec, info)
+    spec.target_scale = scale
     check_fit(spec.criterion, info, "criterion")
     spec.criterion = spec.criterion.resolve(info)
     problem = problem_of(spec, info)

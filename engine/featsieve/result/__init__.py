@@ -1,6 +1,14 @@
 """What a search answers."""
 
-from featsieve.result.answer import Guarantee, Improvement, Progress, Result, ScoredSubset
+from featsieve.result.answer import (
+    Guarantee,
+    Improvement,
+    IncumbentResult,
+    Progress,
+    Result,
+    ScoredSubset,
+    WithoutSuspects,
+)
 from featsieve.result.contributions import Contribution, StandIn
 from featsieve.result.tests import FeatureTest
 from featsieve.result.validation import Errors, FoldResult, SizeScore, ValidationResult
@@ -12,10 +20,12 @@ __all__ = [
     "FoldResult",
     "Guarantee",
     "Improvement",
+    "IncumbentResult",
     "Progress",
     "Result",
     "ScoredSubset",
     "SizeScore",
     "StandIn",
     "ValidationResult",
+    "WithoutSuspects",
 ]

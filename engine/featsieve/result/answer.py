@@ -8,7 +8,8 @@ from featsieve.findings import WithFindings
 from featsieve.result.contributions import Contribution
 from featsieve.result.tests import FeatureTest
 from featsieve.result.validation import ValidationResult
-from featsieve.types import Model
+from featsieve.targets.scales import ScaleName
+from featsieve.types import Json, Model
 
 Guarantee = Literal["optimal", "heuristic", "truncated"]
 
@@ -23,6 +24,8 @@ class ScoredSubset(Model):
     score: float
     """J(S): the criterion's score of this subset. The search maximised it, so it flatters the subset. It is not an
     estimate of future accuracy; `validation.score` is."""
+    cost: float | None = None
+    """What its features cost together, where the spec has `feature_costs`."""
 
 
 class Improvement(Model):
@@ -38,13 +41,54 @@ class Improvement(Model):
     """True while a sequential search has yet to reach a size that was asked for. J is then that of its latest size."""
 
 
-class Result(WithFindings, ScoredSubset):
+class WithoutSuspects(ScoredSubset):
+    """The answer to the same job with the columns left out that may give the target away."""
+
+    suspects: list[str]
+    """The columns that were left out: those of the findings `leak` and `possible_leak`."""
+    model: Json | None = None
+    """As the result's."""
+    validation: ValidationResult | None = None
+    """Its score on held-out rows."""
+
+
+class IncumbentResult(Model):
+    """How the features in use compare with the subset that the search found."""
+
+    decision: Literal["kept", "replaced_by_better", "replaced_by_smaller"]
+    """Whether the incumbent is still the answer, and if not, why."""
+    score: float | None
+    """The incumbent's held-out score. Null where there is no estimate."""
+    gain: float | None
+    """The new subset's held-out score less that, on the same rows."""
+    margin: float | None
+    """How far chance can move `gain`, at 95% confidence."""
+    challenger: list[str]
+    """The subset that the search found."""
+    added: list[str]
+    """The answer's features that the incumbent lacks."""
+    removed: list[str]
+    """The incumbent's features that the answer lacks."""
+
+
+class Result(ScoredSubset, WithFindings):
     """The chosen subset, and the evidence for it."""
 
     validation: ValidationResult | None = None
     """The score on held-out rows, where the spec asks for it."""
+    without_suspects: WithoutSuspects | None = None
+    """Where the answer holds a column that may be a leak: the answer, and its estimate, without such columns."""
+    incumbent: IncumbentResult | None = None
+    """Where the spec names an `incumbent`: whether it stayed, and what came and went."""
+    ranking: list[str] = Field(default_factory=list)
+    """The features, or feature groups, in the order in which they enter. The chosen ones lead. Empty for a search that
+    makes no ranking."""
+    model: Json | None = None
+    """The model that `score` is true for, as a `criterion` that can be posted. Null where the criterion has none."""
+    target_scale: ScaleName | None = None
+    """The scale that J and the held-out scores are on. `validation.errors` are in the target's own units."""
     all_features_score: float | None = None
-    """J of every feature. Null where that would cost more than the search, or cannot be scored."""
+    """J of every feature that the job may use. Null where that would cost more than the search, or cannot be scored."""
     guarantee: Guarantee
     """`optimal`: proved. `heuristic`: the search ran to its end. `truncated`: a budget or a cancel stopped it."""
     evaluations: int
@@ -63,8 +107,10 @@ class Result(WithFindings, ScoredSubset):
     history: list[Improvement] = Field(default_factory=list)
     """How the best J rose."""
     contributions: list[Contribution] = Field(default_factory=list)
-    """What each chosen feature adds, and what could stand in for it. Empty where the job was cancelled, or where
-    finding out would cost more than the search."""
+    """What each chosen feature adds, and what could stand in for it. Empty where the job was cancelled."""
+    contributions_by: Literal["refitting", "shuffling"] | None = None
+    """How each `loss` was measured: by fitting the model again without the feature or, where that would take too long,
+    by shuffling the feature in held-out rows. Null where none was."""
     tests: list[FeatureTest] = Field(default_factory=list)
     """For `boruta`, its decision on each feature: the confirmed first."""
     compiled: bool = True

@@ -8,10 +8,12 @@ class StandIn(Model):
 
     feature: str
     """The left-out feature, or feature group."""
+    correlation: float | None = None
+    """The size of its correlation with the chosen one: 1 for a copy."""
     score: float
     """J of the subset after the swap."""
     recovered: float | None
-    """The share of `loss` that the swap wins back: 1 is all of it. Null where nothing was lost."""
+    """The share of `loss` that the swap wins back: 1 is all of it. Null where nothing was lost or tried."""
 
 
 class Contribution(Model):
