@@ -44,7 +44,7 @@ class S3:
         }
 
     def folder(self, name):
-        """A client of s3://tables/NAME. All share that bucket, since a young server takes 15 s to fill a second."""
+        """A client of s3://tables/NAME. In the server's first 15 seconds, writes wait."""
         return S3Store(
             BUCKET,
             prefix=name,
@@ -55,10 +55,10 @@ class S3:
             client_options={"allow_http": True},
         )
 
-    def takes_objects(self):
+    def has_its_bucket(self):
         httpx.post(f"{self.filer}/buckets/{BUCKET}/", trust_env=False)
-        with suppress(BaseError):
-            return self.folder("started").put("probe", b"x" * 10_000)
+        with suppress(BaseError, FileNotFoundError):
+            return self.folder("started").list().collect() == []
 
 
 def _program():
@@ -84,8 +84,7 @@ def running_s3():
             "ip": "127.0.0.1",
             "ip.bind": "127.0.0.1",
             "master.telemetry": "false",
-            # The default kind of Raft takes many seconds to elect its only member.
-            "master.raftHashicorp": "true",
+            "master.peers": "none",
             "master.volumeSizeLimitMB": 4000,
             "volume.max": 500,
             "filer.localSocket": folder / "filer.sock",
@@ -98,7 +97,7 @@ def running_s3():
         with psutil.Popen(words, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
             try:
                 server = S3(f"http://127.0.0.1:{ports['s3.port']}", f"http://127.0.0.1:{ports['filer.port']}", process)
-                eventually(server.takes_objects)
+                eventually(server.has_its_bucket)
                 yield server
             finally:
                 process.kill()

@@ -101,6 +101,7 @@ def _welcome(address: str, port: int, storage: str, keyed: bool) -> str:
     return f"""
 featsieve is ready. Ctrl-C stops it. Datasets and jobs are kept in {storage}.
 
+  Front page: {url}/
   Swagger UI: {url}/docs
 
   curl {url}/v1/jobs{key} -H 'Prefer: wait=30' -H 'Content-Type: application/json' \\
