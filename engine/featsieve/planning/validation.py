@@ -1,12 +1,11 @@
 """Checks a spec's `validation` against the tables, and fills in its defaults."""
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
+from featsieve.criteria import CRITERIA
 from featsieve.criteria.cross_validated.base import CrossValidated
 from featsieve.criteria.cross_validated.scorings import RANKING
-from featsieve.criteria.models.lda import Lda
-from featsieve.criteria.models.linear import Linear
 from featsieve.data.rows.folds import MAX_FOLDS, CrossValidation
 from featsieve.data.rows.matching import check_test_set
 from featsieve.data.table import TableInfo
@@ -45,8 +44,7 @@ def resolve_validation(
     spec: Spec, info: TableInfo, test_info: TableInfo | None, fold_seconds: Callable[[Spec], float]
 ) -> Validation | Literal[False]:
     """By default it is on for a model under `robust` or `auto`, unless the table is too small for it."""
-    by_default = spec.search.validated_by_default and isinstance(spec.criterion, CrossValidated)
-    if spec.validation is False or (spec.validation is None and not by_default):
+    if spec.validation is False or (spec.validation is None and not _is_on_by_default(spec)):
         return False
     asked = spec.validation if isinstance(spec.validation, Validation) else Validation()
     validation = asked.model_copy()
@@ -66,11 +64,27 @@ def resolve_validation(
     return validation
 
 
+def why_not_validated(spec: Spec, info: TableInfo) -> str | None:
+    """For a planned job that would be validated by default: what the table lacks for that, if anything."""
+    if spec.validation is not False or not _is_on_by_default(spec):
+        return None
+    validation = Validation()
+    try:
+        _fill_in(validation, spec.model_copy(update={"validation": validation}), info, None)
+    except SpecError as error:
+        return f"Validation cannot run: {error.reason}."
+    return None
+
+
+def _is_on_by_default(spec: Spec) -> bool:
+    return spec.search.validated_by_default and isinstance(spec.criterion, CrossValidated)
+
+
 def _fill_in(validation: Validation, spec: Spec, info: TableInfo, test_info: TableInfo | None) -> None:
     most_folds = min(5, max(info.row_groups or 5, 2))
     if validation.classifier or not isinstance(spec.criterion, CrossValidated):
         cv = CrossValidation(folds=min(validation.folds or most_folds, most_folds))
-        judge = validation.classifier or (Lda(cv=cv) if info.classes else Linear(cv=cv))
+        judge: Any = validation.classifier or CRITERIA[info.target_kind.plain_model].model_validate({"cv": cv})
         check_fit(judge, info, "validation.classifier")
         validation.classifier = judge.resolve(info, "validation.classifier")
     if validation.dataset:

@@ -1,119 +1,184 @@
-"""Scores a selection on the rows that were held out from it, beside what simpler choices would have scored."""
+"""Scores a selection on the rows that were held out from it, beside its rivals and the other sizes on its path."""
 
-from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from featsieve.criteria.cross_validated.base import CrossValidated
+from featsieve.criteria.cross_validated.fold import Trial
 from featsieve.data.columns.design import Design
 from featsieve.data.rows.samples import Samples, Split
-from featsieve.planning.estimates import TrialPlan
 from featsieve.steps import Steps
-from featsieve.subsets.moves import Subset
+from featsieve.subsets.moves import NOTHING, Subset
 from featsieve.subsets.space import Space
-from featsieve.types import Floats
+from featsieve.targets.held_out import Predictions
+from featsieve.types import Array, Floats, Ints
 
-SHOWN_ROWS = 500
+Features = tuple[int, ...]
+"""By their indices in the table."""
+
+# The names under which subsets are scored.
+CHOSEN = "chosen"
+BASELINE = "baseline"
+ALL_FEATURES = "all_features"
+SIMPLE_RANKING = "simple_ranking"
+INCLUDED_ONLY = "included_only"
+INCUMBENT = "incumbent"
+
 _JACKKNIFE_PARTS = 30
-
-
-@dataclass(frozen=True)
-class HeldOut:
-    features: tuple[int, ...]
-    score: float | None
-    all_features: float | None
-    simple_ranking: float | None
-    baseline: float | None
-    by_size: list[tuple[int, float]]
-    trained_rows: int
-    tested_rows: int
-    standard_error: float | None = None
-    """Of `score`, from the rows alone. Only a test set needs it, since folds show their own spread."""
-    confusion: list[list[int]] = field(default_factory=list)
-    errors: tuple[float, float] = (0.0, 0.0)
-    """For regression: the mean squared error and the mean absolute error."""
-    shown: list[tuple[float, float]] = field(default_factory=list)
-    """For regression: some rows' targets and predictions."""
+"""Enough for a standard error that is good to about an eighth."""
+_POOLED_DECISIONS = 10_000
+_FEWEST_POOLED_ROWS = 300
+"""A fold hands back its decisions for every subset that it scores, so a large one hands back a sample's."""
 
 
 @dataclass(frozen=True)
 class Choice:
-    """What a selection found, in the units of its space."""
+    """What a selection found, and all that is to be scored beside it."""
 
     space: Space
     units: Subset
-    path: list[Subset]
+    path: Sequence[Subset] = ()
+    """What it would choose at other sizes."""
+    model: CrossValidated | None = None
+    """What scores them all, where that is not the job's own. It may differ from fold to fold, but not its scoring."""
+    rivals: Mapping[str, Features] = field(default_factory=dict)
+    """Other subsets, by name. They need not lie in the space."""
+
+
+@dataclass(frozen=True)
+class Scored:
+    """One subset on one fold's held-out rows."""
+
+    score: float | None
+    """None where the fit failed, or these rows leave the scoring undefined."""
+    decisions: Array | None = None
+    """Where the folds are pooled: decisions x the rows of `HeldOut.pooled`."""
+    without_parts: Array | None = None
+    """For a test set: the score with each part of its rows left out in turn."""
+
+    @property
+    def is_usable(self) -> bool:
+        return self.score is not None or self.decisions is not None
+
+
+@dataclass(frozen=True)
+class PooledRows:
+    """The rows of a fold that are scored together with those of the other folds."""
+
+    truth: Array
+    weights: Array
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """All that one fold, or a test set, adds to the estimate. It is plain data."""
+
+    features: Features
+    model: str
+    scores: dict[str, Scored]
+    """By name: `CHOSEN`, `BASELINE` and the rivals."""
+    by_size: list[tuple[int, Scored]]
+    predictions: Predictions
+    """Of the chosen subset."""
+    trained_rows: int
+    tested_blocks: int
+    """How many of the held-out rows are independent: units and sets of copies count once."""
+    pooled: PooledRows | None = None
+
+    @property
+    def tested_rows(self) -> int:
+        return len(self.predictions.truth)
 
 
 def hold_out(
-    judge: CrossValidated, design: Design, split: Split, choice: Choice, plan: TrialPlan, alone: bool
+    model: CrossValidated,
+    design: Design,
+    split: Split,
+    choice: Choice,
+    *,
+    repeat: int = 0,
+    pooled: bool = False,
+    alone: bool = False,
 ) -> Steps[HeldOut]:
-    """Train on the split's first rows and test on its others. `alone` says that there are no other folds."""
-    space, usable = choice.space, judge.usable_columns(design)
-    split = judge.cv.sampled(design.samples, split)
+    """Train on the split's first rows and test on its others.
 
-    def columns_of(units: Subset) -> np.ndarray:
-        return np.intersect1d(design.columns_of(space.features(units)), usable)
+    `pooled` says that the folds are too small to be scored one by one, and `alone` that there are no other folds.
+    """
+    train, test = model.cv.sampled(design.samples, split)
+    tested = design.samples.take(test)
+    keeper = _ScoreKeeper(tested, pooled, alone)
+    usable = model.usable_columns(design)
+    chosen = choice.space.features(choice.units)
 
-    trial = yield from judge.trial(design, split, columns_of(choice.units))
-    known = {columns_of(choice.units).tobytes(): _finite(trial.score(None))}
+    def trial_of(features: Features) -> Steps[Trial]:
+        return model.trial(design, (train, test), np.intersect1d(design.columns_of(features), usable))
 
-    def score(columns: np.ndarray) -> Steps[float | None]:
-        if columns.tobytes() not in known:
+    trial = yield from trial_of(chosen)
+    known = {chosen: keeper.scored(trial)}
+
+    def score(features: Features) -> Steps[Scored]:
+        if features not in known:
             yield
-            known[columns.tobytes()] = _finite((yield from judge.trial(design, split, columns)).score(None))
-        return known[columns.tobytes()]
+            known[features] = keeper.scored((yield from trial_of(features)))
+        return known[features]
 
+    # The guess comes from all the rows. In a balanced study, the training rows' majority is the test rows' minority.
+    everyone = model.cv.sampled(design.samples, (np.arange(len(design.samples)), test))
+    guess = yield from model.trial(design, everyone, NOTHING)
+    scores = {CHOSEN: known[chosen], BASELINE: keeper.scored(guess)}
+    for name, features in choice.rivals.items():
+        scores[name] = yield from score(tuple(sorted(features)))
     by_size = []
     for units in choice.path:
-        if len(units) in plan.sizes and (own := (yield from score(columns_of(units)))) is not None:
-            by_size.append((len(units) + space.included, own))
-    ranked = space.fill(space.most_relevant(space.count), len(choice.units))
-    tested = design.samples.take(split[1])
-    shares = tested.row_weights / (tested.row_weights.sum() or 1)
-    truth, errors = design.labels[split[1]], np.zeros(len(tested))
-    if not design.classes:
-        errors = trial.predicted - truth
-    shown = (
-        slice(None, None, len(truth) // SHOWN_ROWS + 1)
-        if not design.classes and np.isfinite(errors).all()
-        else slice(0)
-    )
+        scored = yield from score(choice.space.features(units))
+        by_size.append((len(units) + choice.space.included, scored))
+
+    truth = design.labels[test]
     return HeldOut(
-        space.features(choice.units),
-        (yield from score(columns_of(choice.units))),
-        (yield from score(columns_of(tuple(range(space.count))))) if plan.all_features else None,
-        (yield from score(columns_of(ranked))),
-        (yield from score(usable[:0])),
-        by_size,
-        len(split[0]),
-        len(split[1]),
-        _finite(_jackknife(trial.score, tested)) if alone else None,
-        _confusion(truth, trial.predicted, len(design.classes)),
-        (_finite(shares @ errors**2) or 0.0, _finite(shares @ np.abs(errors)) or 0.0),
-        list(zip(truth[shown].tolist(), trial.predicted[shown].tolist(), strict=True)),
+        features=chosen,
+        model=model.name,
+        scores=scores,
+        by_size=by_size,
+        predictions=Predictions(truth, trial.predicted, tested.row_weights, repeat),
+        trained_rows=len(train),
+        tested_blocks=tested.block_count,
+        pooled=PooledRows(truth[keeper.pooled_places], keeper.pooled_weights) if pooled else None,
     )
 
 
-def _finite(value: Any) -> float | None:
-    return float(value) if np.isfinite(value) else None
+class _ScoreKeeper:
+    """Takes from each trial on the same rows what the estimate will need of it."""
+
+    def __init__(self, tested: Samples, pooled: bool, alone: bool) -> None:
+        self._tested = tested
+        self._pooled = pooled
+        self._parts = _jackknife_parts(tested) if alone else None
+        most = max(_POOLED_DECISIONS // tested.target.decision_count, _FEWEST_POOLED_ROWS)
+        self.pooled_places = tested.drawn_evenly(most, np.random.default_rng(0)) if pooled else NOTHING
+
+    @property
+    def pooled_weights(self) -> Floats:
+        """Each row of the sample stands for those of its class that were not drawn."""
+        strata = self._tested.strata
+        drawn = strata[self.pooled_places]
+        factors = np.bincount(strata)[drawn] / np.bincount(drawn)[drawn]
+        return np.asarray(self._tested.row_weights[self.pooled_places] * factors)
+
+    def scored(self, trial: Trial) -> Scored:
+        score = trial.score(None)
+        decisions = None
+        if self._pooled and trial.decisions is not None and not np.isnan(trial.decisions[0, 0]):
+            decisions = trial.decisions[:, self.pooled_places]
+        without_parts = None
+        if self._parts is not None:
+            kept = ((self._parts != part).astype(float) for part in np.unique(self._parts))
+            without_parts = np.array([trial.score(factors) for factors in kept])
+        return Scored(float(score) if np.isfinite(score) else None, decisions, without_parts)
 
 
-def _confusion(truth: np.ndarray, predicted: np.ndarray, classes: int) -> list[list[int]]:
-    if not classes:
-        return []
-    counts: list[list[int]] = (
-        np.bincount(truth * classes + predicted, minlength=classes**2).reshape(classes, -1).tolist()
-    )
-    return counts
-
-
-def _jackknife(score: Callable[[Floats], float], tested: Samples) -> float:
-    """The standard error of a score, from how it moves as each part of the rows is left out. Groups stay whole."""
+def _jackknife_parts(tested: Samples) -> Ints:
+    """Each row's part. Units and copies stay whole."""
     blocks = np.arange(len(tested)) if tested.blocks is None else np.unique(tested.blocks, return_inverse=True)[1]
-    count = min(int(blocks.max()) + 1, _JACKKNIFE_PARTS)
-    parts = np.random.default_rng(0).permutation(int(blocks.max()) + 1)[blocks] % count
-    scores = np.array([score(1.0 * (parts != part)) for part in range(count)])
-    return float(np.sqrt((count - 1) * scores.var())) if count > 2 else np.nan
+    return np.asarray(np.random.default_rng(0).permutation(tested.block_count)[blocks] % _JACKKNIFE_PARTS)

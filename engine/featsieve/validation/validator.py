@@ -1,78 +1,82 @@
 """A job's validation: its outer folds or its test set, and what they add to the result."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-import numpy as np
-
 from featsieve.data.columns.design import Design
-from featsieve.data.rows.copies import originals_of
-from featsieve.data.rows.matching import with_test_rows
-from featsieve.data.rows.samples import Samples, Split
+from featsieve.data.rows.samples import Split
 from featsieve.data.table import Table
-from featsieve.errors import SearchError
 from featsieve.evaluation.problem import SearchProblem
 from featsieve.planning.estimates import trial_plan
-from featsieve.planning.validation import outer_folds, validation_model
+from featsieve.planning.validation import validation_model
 from featsieve.result import Result
 from featsieve.spec import Spec
 from featsieve.steps import Steps
-from featsieve.validation.held_out import Choice, HeldOut, hold_out
-from featsieve.validation.summary import summarise, warnings_about
+from featsieve.validation import separate_set
+from featsieve.validation.estimates import HeldOutScores
+from featsieve.validation.held_out import ALL_FEATURES, INCLUDED_ONLY, SIMPLE_RANKING, Choice, HeldOut, hold_out
+from featsieve.validation.outer_folds import OuterFolds
+from featsieve.validation.separate_set import SeparateSet
+from featsieve.validation.summary import add_estimate
 
 
 class Validator:
+    """Hands each fold its training rows, scores what was chosen from them, and sums the folds up."""
+
     def __init__(self, spec: Spec, problem: SearchProblem, design: Design) -> None:
-        self._spec, self._problem, self._design = spec, problem, design
+        self._spec = spec
+        self._problem = problem
+        self._design = design
 
     @cached_property
+    def folds(self) -> OuterFolds:
+        return OuterFolds.of(self._spec, self._problem.info, self._design.samples)
+
+    @property
     def splits(self) -> list[Split]:
         """Empty where the job has no validation folds, or its rows cannot be split."""
-        ways = [way.resolve(self._problem.info, "validation") for way in outer_folds(self._spec)]
-        try:
-            return [split for way in ways for split in way.splits(self._design.samples)]
-        except SearchError:
-            return []
+        return self.folds.splits
 
     def training_design(self, fold: int) -> Design:
-        samples = self._design.samples.take(self.splits[fold][0])
-        if len(samples.classes) == 1:
-            raise SearchError("The training rows hold only one class.")
-        return Design.of(self._design.table, samples)
+        return Design.of(self._design.table, self.folds.training_rows(self._design.samples, fold))
 
     def on_fold(self, fold: int, choice: Choice) -> Steps[HeldOut]:
         split = self.splits[fold]
         design = Design.of(self._design.table, self._design.samples, split[0])
-        return hold_out(
-            validation_model(self._spec), design, split, choice, trial_plan(self._spec, self._problem), alone=False
-        )
+        model = choice.model or validation_model(self._spec)
+        repeat = self.folds.repeats[fold]
+        return hold_out(model, design, split, self._as_planned(choice), repeat=repeat, pooled=self.folds.pooled)
 
-    def add_test_set(self, result: Result, choice: Choice, test: Table) -> Steps[None]:
-        table, notes = with_test_rows(self._design.table, test)
-        own, originals = len(self._design.samples), originals_of(table)
-        train, tested = np.arange(own), np.arange(own, len(table.labels))
-        unseen = tested if originals is None else tested[originals[tested] >= own]
-        result.warnings += notes
-        if shared := len(tested) - len(unseen):
-            result.warnings.append(
-                f"{shared:,} of the test set's {len(tested):,} rows are copies of the dataset's, and were left out of "
-                f"{'its score' if len(unseen) else 'it, so it has no score'}."
-            )
-        if len(unseen):
-            design = Design.of(table, replace(Samples.of(table), copies=originals), train)
-            plan = trial_plan(self._spec, self._problem)
-            held = yield from hold_out(validation_model(self._spec), design, (train, unseen), choice, plan, alone=True)
-            self.add_folds(result, [held], [], design.classes)
-            if result.validation:
-                result.validation.shared_rows = shared
+    def add_folds(self, result: Result, folds: Sequence[HeldOut], errors: Sequence[str], *_: object) -> HeldOutScores:
+        """`errors` are of the folds that failed, which cost the caller those folds and never the subset."""
+        scores = HeldOutScores(folds, validation_model(self._spec), self._design.target)
+        result.add_findings(self.folds.findings)
+        add_estimate(result, scores, self._problem.info, self.folds.question, errors)
+        return scores
 
-    def add_folds(self, result: Result, folds: list[HeldOut], errors: list[str], labels: list[str]) -> None:
-        """A fold that fails costs the caller that fold, and never the subset."""
-        judge, scored = validation_model(self._spec), [fold for fold in folds if fold.score is not None]
-        if scored:
-            repeats = max(len(outer_folds(self._spec)), 1)
-            result.validation = summarise(scored, repeats, judge, self._problem.info, labels)
-            result.warnings += warnings_about(result.validation, scored)
-        if missing := len(folds) - len(scored) + len(errors):
-            cause = errors[0] if errors else f"There, {judge.failure}."
-            result.warnings.append(f"{missing} of {missing + len(scored)} validation folds have no score. {cause}")
+    def add_test_set(self, result: Result, choice: Choice, test: Table) -> Steps[HeldOutScores | None]:
+        rows = SeparateSet.of(self._design.table, test)
+        result.add_findings(rows.findings)
+        if not len(rows.split[1]):
+            return None
+        model = choice.model or validation_model(self._spec)
+        held_out = yield from hold_out(model, rows.design, rows.split, self._as_planned(choice), alone=True)
+        scores = HeldOutScores([held_out], model, rows.design.target)
+        add_estimate(result, scores, self._problem.info, separate_set.QUESTION)
+        if result.validation:
+            result.validation.shared_rows = rows.shared_rows
+        return scores
+
+    def _as_planned(self, choice: Choice) -> Choice:
+        """With the usual rivals beside its own, and those sizes of its path that the plan can afford."""
+        plan = trial_plan(self._spec, self._problem)
+        space = choice.space
+        ranked = space.fill(space.most_relevant(space.count), len(choice.units))
+        rivals = {SIMPLE_RANKING: space.features(ranked)}
+        if plan.all_features:
+            rivals[ALL_FEATURES] = space.features(tuple(range(space.count)))
+        if space.included:
+            rivals[INCLUDED_ONLY] = space.features(())
+        path = [units for units in choice.path if len(units) in plan.sizes]
+        return replace(choice, path=path, rivals={**rivals, **choice.rivals})

@@ -1,22 +1,24 @@
 """The settings and the cost model that every cross-validated criterion shares."""
 
 import math
-from abc import abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING, ClassVar, Self
+from dataclasses import replace
+from typing import TYPE_CHECKING, ClassVar, Self, cast
 
 import numpy as np
 from pydantic import PrivateAttr
 
-from featsieve.criteria.base import NANOSECOND, Cost, Criterion, Scorer, Shape
+from featsieve.costs import NANOSECOND, Cost, default_fold_cost
+from featsieve.criteria.base import Criterion, Scorer, Shape
 from featsieve.criteria.cross_validated.fold import Fold, FoldModel, Output, Trial
-from featsieve.criteria.cross_validated.scorings import OF_NUMBERS, OF_PROBABILITIES, RANKING, Scoring
+from featsieve.criteria.cross_validated.scorings import OF_NUMBERS, OF_PROBABILITIES, RANKING, Scoring, check_scoring
 from featsieve.data.columns.design import Design
 from featsieve.data.columns.scaling import Scaling
 from featsieve.data.rows.folds import MAX_FOLDS, CrossValidation
 from featsieve.data.rows.samples import Samples, Split
 from featsieve.data.table import TableInfo
 from featsieve.errors import SpecError
+from featsieve.findings import Finding
 from featsieve.steps import Steps
 from featsieve.types import Ints
 
@@ -52,9 +54,9 @@ class CrossValidated(Criterion):
     def model(self, fold: Fold) -> FoldModel:
         raise NotImplementedError
 
-    @abstractmethod
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
-        """The cost for one fold, with its times in nanoseconds. Regression counts as one class."""
+        """The cost for one fold, with its times in nanoseconds. `classes` is how many decisions a row gets."""
+        return default_fold_cost(train, test, classes, size)
 
     def shared_bytes(self, train: float) -> float:
         """The memory that all the folds' models use in turn."""
@@ -78,6 +80,10 @@ class CrossValidated(Criterion):
         return Measure(
             self.scoring or "r2", self.output, -1, np.zeros(()), self._custom[1](classes) if self._custom else None
         )
+
+    def pooled_measure(self, classes: list[str]) -> "Measure":
+        """For the `decisions` of trials, which may be by several models."""
+        return replace(self.measure(classes), output="margins" if self.output == "margins" else "probabilities")
 
     def prepare(self, design: Design) -> Scorer:
         from featsieve.criteria.cross_validated.scorer import CrossValidatedScorer
@@ -128,16 +134,15 @@ class CrossValidated(Criterion):
 
     def resolve(self, info: TableInfo, field: str = "criterion") -> Self:
         resolved = self.model_copy(update={"cv": self.cv.resolve(info, f"{field}.cv")})
-        if self.scoring and (self.scoring in OF_NUMBERS) == bool(info.classes):
-            fitting = "accuracy, roc_auc or f1_macro" if info.classes else ", ".join(OF_NUMBERS)
-            raise SpecError(f"{field}.scoring", f"{self.scoring} does not suit {info.task}; use {fitting}")
+        if self.scoring:
+            check_scoring(self.scoring, info, f"{field}.scoring")
         resolved.fill_in(info, field)
         resolved.check(info, field)
         return resolved
 
     def fill_in(self, info: TableInfo, field: str) -> None:
         """Set the defaults that depend on the table, in a copy that `resolve` has made."""
-        self.scoring = self.scoring or "r2"
+        self.scoring = self.scoring or cast(Scoring, info.target_kind.default_scoring)
 
     def check(self, info: TableInfo, field: str) -> None:
         """Refuse settings, with their defaults filled in, that cannot run on this table."""
@@ -147,17 +152,19 @@ class CrossValidated(Criterion):
                 f"r2 needs two rows in each of {self.cv.folds} folds; use fewer folds, or leave_one_out",
             )
 
-    def warnings(self, info: TableInfo, samples: Samples) -> list[str]:
-        warnings, most = [], self.cv.max_rows
+    def findings(self, info: TableInfo, samples: Samples) -> list[Finding]:
+        findings = []
+        most = self.cv.max_rows
         if most and self.cv.fold_rows(info.rows, info.row_groups)[0] >= most:
-            warnings.append(
-                f"Each model was trained on a sample of {most:,} rows, so one of all of them may do better."
-            )
+            message = f"Each model was trained on a sample of {most:,} rows, so one of all of them may do better."
+            findings.append(Finding(code="sampled", message=message))
         if samples.copies is not None:
-            copies = f"{len(samples) - len(np.unique(samples.copies)):,} rows are copies of others."
-            apart = "The folds that were named part them, which flatters J; set `cv.keep_copies_together`."
-            warnings.append(f"{copies} {'No fold parts them.' if self.cv.keep_copies_together else apart}")
-        return warnings
+            copies = len(samples) - len(np.unique(samples.copies))
+            effect = "No fold parts them."
+            if not self.cv.keep_copies_together:
+                effect = "The folds that were named part them, which flatters J; set `cv.keep_copies_together`."
+            findings.append(Finding(code="copied_rows", message=f"{copies:,} rows are copies of others. {effect}"))
+        return findings
 
 
 def log2(value: float) -> float:

@@ -10,8 +10,10 @@ from featsieve.criteria.cross_validated.base import CrossValidated
 from featsieve.criteria.cross_validated.fold import Fold
 from featsieve.criteria.cross_validated.scorings import OF_ONE_CLASS, OF_PROBABILITIES, RANKING, Scoring
 from featsieve.data.rows.samples import Samples
+from featsieve.data.rows.strays import main_classes
 from featsieve.data.table import TableInfo
 from featsieve.errors import SpecError
+from featsieve.findings import Finding
 from featsieve.types import Floats, must_be
 
 if TYPE_CHECKING:
@@ -46,7 +48,8 @@ class Classifier(CrossValidated):
         if not info.classes:
             for name in ("positive_class", "cost_matrix", "class_weight"):
                 if getattr(self, name, None) is not None:
-                    raise SpecError(f"{field}.{name}", "it is about classes, and the target is a number; leave it out")
+                    holds = info.target_kind.noun
+                    raise SpecError(f"{field}.{name}", f"it is about classes, and the target holds {holds}; leave it out")
             return super().fill_in(info, field)
         self.scoring = self.scoring or self._default_scoring(info)
         self.positive_class = self._positive_class(info, f"{field}.positive_class")
@@ -61,7 +64,8 @@ class Classifier(CrossValidated):
 
     def scoring_if_uneven(self, info: TableInfo) -> Scoring:
         """An unweighted model may always predict the largest class, and only its ranking then tells subsets apart."""
-        smallest, folds = min(each.count for each in info.classes), self.cv.folds or 2
+        smallest = min(each.count for each in main_classes(info))
+        folds = self.cv.folds or 2
         # Only stratified folds are sure to hold every class. Other kinds are likely to, given enough rows.
         enough = folds if self.cv.kind in ("stratified", "leave_one_out") else 10 * folds
         return "roc_auc" if smallest >= enough else "balanced_accuracy"
@@ -76,7 +80,7 @@ class Classifier(CrossValidated):
                 f"{self.scoring} needs probabilities here, and {self.name} has none; use logistic, or a scoring such "
                 "as balanced_accuracy",
             )
-        needed = [each for each in info.classes if self.positive_class in (None, each.label)]
+        needed = [each for each in info.classes if each.label == self.positive_class] or main_classes(info)
         smallest = min(needed, key=lambda each: each.count)
         if ranked and self.cv.folds and smallest.count < self.cv.folds:
             raise SpecError(
@@ -85,11 +89,14 @@ class Classifier(CrossValidated):
                 f"{smallest.count} rows; use fewer folds, leave_one_out or another scoring, or merge or drop the class",
             )
 
-    def warnings(self, info: TableInfo, samples: Samples) -> list[str]:
+    def findings(self, info: TableInfo, samples: Samples) -> list[Finding]:
+        findings = super().findings(info, samples)
         folds = self.cv.folds or 0
         small = [f"{each.label!r} ({each.count})" for each in info.classes if each.count < folds]
-        lacking = f"These classes have fewer rows than the {folds} folds, so some folds lack them: {', '.join(small)}."
-        return super().warnings(info, samples) + [lacking] * bool(small)
+        if small:
+            lacking = f"These classes have fewer rows than the {folds} folds, so some folds lack them"
+            findings.append(Finding(code="rare_classes", message=f"{lacking}: {', '.join(small)}."))
+        return findings
 
     def _positive_class(self, info: TableInfo, field: str) -> str | None:
         labels = [each.label for each in info.classes]
@@ -160,5 +167,6 @@ def check_labels(named: list[str], info: TableInfo, field: str) -> None:
 
 
 def is_uneven(info: TableInfo) -> bool:
-    counts = [each.count for each in info.classes]
+    """Whether the largest class is over twice the smallest, stray labels apart."""
+    counts = [each.count for each in main_classes(info)]
     return max(counts, default=0) > 2 * min(counts, default=0)

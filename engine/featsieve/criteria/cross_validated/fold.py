@@ -86,3 +86,5 @@ class Trial:
     """Each row's class or number."""
     score: Callable[[Floats | None], float]
     """With the rows' own weights, or with those times the factors given. NaN where it is undefined."""
+    decisions: Floats | None = None
+    """Decisions x rows, as the criterion's `pooled_measure` takes them. Without them, small folds cannot be pooled."""

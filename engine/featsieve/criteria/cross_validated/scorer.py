@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import ClassVar, Protocol
 
 import numpy as np
+from scipy.special import softmax
 
 from featsieve.criteria.base import Scorer, mean_of_folds
 from featsieve.criteria.cross_validated.fold import Fold, FoldModel, Output, Trial
@@ -141,17 +142,22 @@ class CrossValidatedScorer(Scorer):
 
 def trial_of(learner: Learner, design: Design, split: Split) -> Steps[Trial]:
     """A model of all the design's columns. With none, it knows only the training labels."""
-    (train, test), measure = split, learner.measure(design.classes)
-    labels, weights = design.labels, design.samples.row_weights
+    train, test = split
+    measure = learner.measure(design.classes)
+    labels = design.labels
+    weights = design.samples.row_weights
     if design.width:
         fitted = FittedFold(learner, design, test, learner.fold(design, split))
         [decisions] = yield from fitted.decide(Moves.listing([range(design.width)]))
     else:
-        decisions = measure.uninformed(labels[train], weights[train], len(design.classes), len(test))
-    return Trial(
-        decisions.argmax(axis=0) if design.classes else decisions[0],
-        lambda factors: measure.score(decisions, labels[test], weights[test] * (1 if factors is None else factors)),
-    )
+        decisions = measure.baseline(design.target, labels[train], weights[train], len(test))
+
+    def score(factors: Floats | None) -> float:
+        return measure.score(decisions, labels[test], weights[test] if factors is None else weights[test] * factors)
+
+    # Folds may differ in their models, whose probabilities can be pooled where their logarithms cannot.
+    are_logarithms = learner.output in ("logits", "log_joint") and len(decisions) > 1
+    return Trial(design.target.predicted(decisions), score, softmax(decisions, axis=0) if are_logarithms else decisions)
 
 
 def _without_row(whole: Fold, design: Design, row: int) -> Fold:

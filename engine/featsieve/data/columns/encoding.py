@@ -11,11 +11,17 @@ from featsieve.data.table import Feature, Table, TableInfo
 from featsieve.types import Floats, Ints
 
 RARE_SHARE = 0.01
+"""A level, or a gap, in a smaller share of the rows gets no column of its own."""
 MANY_LEVELS = 30
+"""With more levels than this, most would have too few rows for a column each."""
 _FEW_GAPS = 5
+_CROSS_FITTING_FOLDS = 5
+"""As in scikit-learn's `TargetEncoder`."""
 
 
 class Encoder(Protocol):
+    """Makes `width` numeric columns of one feature."""
+
     @property
     def width(self) -> int: ...
 
@@ -34,6 +40,8 @@ class WithGaps:
 
 @dataclass(frozen=True)
 class OneHot:
+    """A column of 0 and 1 for each category that is not rare."""
+
     column_of: Ints
     """By category, and last for a missing cell. Rare ones share the last column."""
     width: int
@@ -62,19 +70,26 @@ class TargetMeans:
 
     categories: int
     classes: list[str]
-    """The classes that have a column. Empty for regression."""
+    """The classes that have a column. Empty where the target has none."""
 
     @property
     def width(self) -> int:
         return len(self.classes) or 1
 
     def encode(self, train: Floats, test: Floats, samples: Samples) -> tuple[Floats, Floats]:
-        codes, places = _codes(train, self.categories), {label: place for place, label in enumerate(samples.classes)}
-        targets = np.array([samples.labels == places.get(label) for label in self.classes] or [samples.labels], float)
+        codes = _codes(train, self.categories)
+        targets = self._outputs(samples)
         crossed = np.zeros(targets.shape)
-        for fitted, left_out in shuffled_splits(samples, 5, 0, True, samples.blocks):
+        for fitted, left_out in shuffled_splits(samples, _CROSS_FITTING_FOLDS, seed=0, stratified=True, blocks=samples.blocks):
             crossed[:, left_out] = self._means(codes[fitted], targets[:, fitted])[:, codes[left_out]]
         return crossed, self._means(codes, targets).take(_codes(test, self.categories), axis=1)
+
+    def _outputs(self, samples: Samples) -> Floats:
+        """The training rows may lack a class, whose column must still be there."""
+        if not self.classes:
+            return samples.target.as_outputs(samples.labels)
+        places = {label: place for place, label in enumerate(samples.classes)}
+        return np.array([samples.labels == places.get(label) for label in self.classes], float)
 
     def _means(self, codes: Ints, targets: Floats) -> Floats:
         """Columns x categories, each drawn towards the overall mean as far as it is uncertain."""
@@ -93,12 +108,14 @@ def has_many_levels(feature: Feature) -> bool:
 
 
 def shows_gaps(feature: Feature, rows: int) -> bool:
+    """Whether a number gets a second column, which says where it is missing."""
     return not feature.categories and _FEW_GAPS < feature.missing < rows and feature.missing >= RARE_SHARE * rows
 
 
 def encoders_of(table: Table, training: Ints) -> dict[int, Encoder]:
     """By feature. Which categories are rare is decided on the `training` rows, without their labels."""
-    info, encoders = table.info, dict[int, Encoder]()
+    info = table.info
+    encoders: dict[int, Encoder] = {}
     for index, feature in enumerate(info.features):
         if has_many_levels(feature):
             encoders[index] = TargetMeans(len(table.categories[index]), _encoded_classes(info))
@@ -115,13 +132,17 @@ def widths_of(info: TableInfo) -> Ints:
     def width(feature: Feature) -> int:
         if has_many_levels(feature):
             return len(_encoded_classes(info)) or 1
-        return feature.categories + bool(feature.missing) if feature.categories else 1 + shows_gaps(feature, info.rows)
+        if feature.categories:
+            return feature.categories + 1 if feature.missing else feature.categories
+        return WithGaps.width if shows_gaps(feature, info.rows) else 1
 
     return np.array([width(each) if each.categories or each.missing else 1 for each in info.features])
 
 
 def _encoded_classes(info: TableInfo) -> list[str]:
-    return [each.label for each in info.classes][len(info.classes) == 2 :]
+    """With two classes, the second's column implies the first's."""
+    labels = [each.label for each in info.classes]
+    return labels[1:] if len(labels) == 2 else labels
 
 
 def _codes(cells: Floats, for_missing: int) -> Ints:

@@ -100,6 +100,14 @@ class CrossValidation(Model):
             {"kind": kind, "folds": folds, "seed": seed, "keep_copies_together": True}
         )
 
+    def question(self, info: TableInfo) -> str:
+        """A sentence that says what a score on these folds is an estimate for."""
+        if self.kind == "time":
+            return f"The estimate is for later rows than those trained on, by {info.row_order or 'their place'!r}."
+        if self.kind in ("group", "predefined"):
+            return f"The estimate is for new units: rows whose {info.row_group!r} was not trained on."
+        return "The estimate is for new rows from the same source."
+
     def splits(self, samples: Samples) -> list[Split]:
         """Leave-one-out has its own form, in the scorer."""
         splits = [self.sampled(samples, split) for split in self._whole_splits(samples) if all(map(len, split))]

@@ -61,8 +61,9 @@ class Samples:
     @property
     def balanced_weights(self) -> Floats:
         """The rows' weights, scaled so that each class has the same total, and all of them a total of 1."""
-        totals = np.bincount(self.strata, self.row_weights)
-        return self.row_weights / (np.count_nonzero(totals) * np.where(totals > 0, totals, 1))[self.strata]
+        classes = self.target.class_of(self.labels)
+        totals = np.bincount(classes, self.row_weights)
+        return self.row_weights / (np.count_nonzero(totals) * np.where(totals > 0, totals, 1))[classes]
 
     @cached_property
     def blocks(self) -> Ints | None:
@@ -80,6 +81,11 @@ class Samples:
         return (
             joined if np.bincount(joined).max() <= 2 * np.bincount(self.groups).max() + len(self) / 10 else self.groups
         )
+
+    @property
+    def block_count(self) -> int:
+        """How many of the rows are independent: a unit, or a set of copies, counts once."""
+        return len(self) if self.blocks is None else int(np.count_nonzero(np.bincount(self.blocks)))
 
     def drawn_evenly(self, count: int, random: np.random.Generator) -> Ints:
         """The places of at most `count` rows, ascending, with as many of each class as that leaves room for."""
