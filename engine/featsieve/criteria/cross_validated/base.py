@@ -10,7 +10,7 @@ from pydantic import PrivateAttr
 
 from featsieve.costs import NANOSECOND, Cost, default_fold_cost
 from featsieve.criteria.base import Criterion, Scorer, Shape
-from featsieve.criteria.cross_validated.fold import Fold, FoldModel, Output, Trial
+from featsieve.criteria.cross_validated.fold import Fold, FoldModel, Output, SplitModel, Trial
 from featsieve.criteria.cross_validated.scorings import OF_NUMBERS, OF_PROBABILITIES, RANKING, Scoring, check_scoring
 from featsieve.data.columns.design import Design
 from featsieve.data.columns.scaling import Scaling
@@ -92,11 +92,14 @@ class CrossValidated(Criterion):
         shape = Shape(rows, design.width, 1, None if groups is None else int(groups.max()) + 1)
         return CrossValidatedScorer(self, design, keeps_folds=self.holds_every_column(shape))
 
+    def on_split(self, design: Design, split: Split) -> SplitModel:
+        from featsieve.criteria.cross_validated.split_model import LearnerOnSplit
+
+        return LearnerOnSplit(self, design, split)
+
     def trial(self, design: Design, split: Split, columns: Ints) -> Steps[Trial]:
         """Fit to the split's first rows on these columns, which may be none, and test on its others."""
-        from featsieve.criteria.cross_validated.scorer import trial_of
-
-        return trial_of(self, design.on_columns(columns), split)
+        return self.on_split(design.on_columns(columns), split).trial(np.arange(len(columns)))
 
     def trial_cost(self, shape: Shape, train: float, test: float, size: float) -> tuple[float, float]:
         """Its seconds and bytes, for so many rows before `max_rows` cuts them."""

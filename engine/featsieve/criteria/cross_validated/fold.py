@@ -88,3 +88,15 @@ class Trial:
     """With the rows' own weights, or with those times the factors given. NaN where it is undefined."""
     decisions: Floats | None = None
     """Decisions x rows, as the criterion's `pooled_measure` takes them. Without them, small folds cannot be pooled."""
+
+
+class SplitModel(ABC):
+    """A model that is prepared once for a split, and then fitted to any subset of the design's columns."""
+
+    @abstractmethod
+    def trial(self, columns: Ints) -> Steps[Trial]:
+        """Fit these columns on the training rows, and answer for the test rows. With none, it knows only the labels."""
+
+    @abstractmethod
+    def importances(self, columns: Ints) -> Steps[Floats | None]:
+        """One for each of these columns, from the training rows alone, where the model can say."""

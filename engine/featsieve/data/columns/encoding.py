@@ -80,7 +80,9 @@ class TargetMeans:
         codes = _codes(train, self.categories)
         targets = self._outputs(samples)
         crossed = np.zeros(targets.shape)
-        for fitted, left_out in shuffled_splits(samples, _CROSS_FITTING_FOLDS, seed=0, stratified=True, blocks=samples.blocks):
+        for fitted, left_out in shuffled_splits(
+            samples, _CROSS_FITTING_FOLDS, seed=0, stratified=True, blocks=samples.blocks
+        ):
             crossed[:, left_out] = self._means(codes[fitted], targets[:, fitted])[:, codes[left_out]]
         return crossed, self._means(codes, targets).take(_codes(test, self.categories), axis=1)
 
