@@ -1,14 +1,14 @@
 """What a kind of target can say of held-out predictions, beside their score."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import TypedDict
 
 import numpy as np
 
 from featsieve.result.validation import Errors
-from featsieve.types import Array
+from featsieve.types import Array, Floats
 
 _SHOWN_ROWS = 500
 
@@ -49,8 +49,9 @@ def class_details(classes: Sequence[str], folds: Sequence[Predictions]) -> Detai
     return Details(labels=list(classes), confusion=confusion, recall=recall)
 
 
-def error_details(folds: Sequence[Predictions]) -> Details:
-    """The errors of predicted numbers, in the units that they are given in, and some of the rows to plot."""
+def error_details(folds: Sequence[Predictions], in_units: Callable[[Floats], Floats]) -> Details:
+    """The errors of predicted numbers, in the target's own units, and some of the rows to plot."""
+    folds = [replace(fold, truth=in_units(fold.truth), predicted=in_units(fold.predicted)) for fold in folds]
     errors = np.abs(np.concatenate([fold.predicted - fold.truth for fold in folds]))
     if not np.isfinite(errors).all():
         return Details()

@@ -45,6 +45,8 @@ class Choice:
     """What scores them all, where that is not the job's own. It may differ from fold to fold, but not its scoring."""
     rivals: Mapping[str, Features] = field(default_factory=dict)
     """Other subsets, by name. They need not lie in the space."""
+    own_models: Mapping[Features, CrossValidated] = field(default_factory=dict)
+    """For those rivals and subsets of the path that another model is to score, by their sorted features."""
 
 
 @dataclass(frozen=True)
@@ -109,11 +111,11 @@ def hold_out(
     train, test = model.cv.sampled(design.samples, split)
     tested = design.samples.take(test)
     keeper = _ScoreKeeper(tested, pooled, alone)
-    usable = model.usable_columns(design)
     chosen = choice.space.features(choice.units)
 
     def trial_of(features: Features) -> Steps[Trial]:
-        return model.trial(design, (train, test), np.intersect1d(design.columns_of(features), usable))
+        own = choice.own_models.get(features, model)
+        return own.trial(design, (train, test), np.intersect1d(design.columns_of(features), own.usable_columns(design)))
 
     trial = yield from trial_of(chosen)
     known = {chosen: keeper.scored(trial)}

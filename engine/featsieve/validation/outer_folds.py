@@ -17,8 +17,15 @@ _FEWEST_ROWS = 30
 """A fold's R squared divides by its own variance, which overstates the error by n / (n - 3): by a ninth at this n."""
 _FEWEST_BLOCKS = 10
 """Likewise for units, where the target varies mostly between them."""
-_MEANS_OVER_ROWS = ("accuracy", "neg_log_loss", "neg_brier_score", "neg_cost")
-"""These scorings mean the same in a fold that lacks a class."""
+_MEANS_OVER_ROWS = (
+    "accuracy",
+    "neg_log_loss",
+    "neg_brier_score",
+    "neg_cost",
+    "neg_mean_squared_error",
+    "neg_mean_absolute_error",
+)
+"""These scorings mean the same in any fold, however small, and whatever classes it lacks."""
 
 
 @dataclass(frozen=True)
@@ -43,8 +50,8 @@ class OuterFolds:
         except SearchError as error:
             return OuterFolds(findings=[no_estimate(str(error))])
 
-        needs_every_class = validation_model(spec).scoring_name not in _MEANS_OVER_ROWS
-        strays = stray_classes(info) if needs_every_class else []
+        is_mean_over_rows = validation_model(spec).scoring_name in _MEANS_OVER_ROWS
+        strays = [] if is_mean_over_rows else stray_classes(info)
         counted = samples.row_weights > 0
         if strays:
             counted &= ~np.isin(samples.labels, [samples.classes.index(label) for label in strays])
@@ -58,8 +65,8 @@ class OuterFolds:
         if not splits:
             return OuterFolds(findings=[no_estimate("Every row that could be held out has a weight of 0.")])
 
-        strata = np.count_nonzero(np.bincount(samples.strata[counted])) if needs_every_class else 1
-        pooled = any(_is_too_small(samples.take(test), strata) for _, test in splits)
+        strata = int(np.count_nonzero(np.bincount(samples.strata[counted])))
+        pooled = not is_mean_over_rows and any(_is_too_small(samples.take(test), strata) for _, test in splits)
         return OuterFolds(splits, repeats, pooled, ways[0].question(info), _about_strays(strays))
 
     def training_rows(self, samples: Samples, fold: int) -> Samples:

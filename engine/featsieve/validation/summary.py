@@ -10,6 +10,7 @@ from featsieve.data.table import TableInfo
 from featsieve.findings import Finding
 from featsieve.result import Result
 from featsieve.result.validation import FoldResult, Gain, SizeScore, ValidationResult
+from featsieve.targets import Numbers
 from featsieve.targets.held_out import Details, class_details, error_details
 from featsieve.validation.estimates import HeldOutScores
 from featsieve.validation.held_out import ALL_FEATURES, BASELINE, CHOSEN, INCLUDED_ONLY, SIMPLE_RANKING, HeldOut
@@ -124,7 +125,7 @@ def _details(scores: HeldOutScores) -> Details:
     predictions = [fold.predictions for fold in scores.folds]
     if scores.target.task == "classification":
         return class_details(scores.target.classes, predictions)
-    return error_details(predictions) if scores.target.task == "regression" else Details()
+    return error_details(predictions, scores.target.in_units) if isinstance(scores.target, Numbers) else Details()
 
 
 def _fold_result(fold: HeldOut, names: list[str]) -> FoldResult:

@@ -48,7 +48,9 @@ class Validator:
         repeat = self.folds.repeats[fold]
         return hold_out(model, design, split, self._as_planned(choice), repeat=repeat, pooled=self.folds.pooled)
 
-    def add_folds(self, result: Result, folds: Sequence[HeldOut], errors: Sequence[str], *_: object) -> HeldOutScores:
+    def add_folds(
+        self, result: Result, folds: Sequence[HeldOut], errors: Sequence[str], _labels: object = None
+    ) -> HeldOutScores:
         """`errors` are of the folds that failed, which cost the caller those folds and never the subset."""
         scores = HeldOutScores(folds, validation_model(self._spec), self._design.target)
         result.add_findings(self.folds.findings)

@@ -48,10 +48,7 @@ class Classifier(CrossValidated):
         if not info.classes:
             for name in ("positive_class", "cost_matrix", "class_weight"):
                 if getattr(self, name, None) is not None:
-                    holds = info.target_kind.noun
-                    raise SpecError(
-                        f"{field}.{name}", f"it is about classes, and the target holds {holds}; leave it out"
-                    )
+                    raise SpecError(f"{field}.{name}", "it is about classes, and the target is a number; leave it out")
             return super().fill_in(info, field)
         self.scoring = self.scoring or self._default_scoring(info)
         self.positive_class = self._positive_class(info, f"{field}.positive_class")

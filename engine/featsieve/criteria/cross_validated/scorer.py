@@ -105,7 +105,8 @@ class CrossValidatedScorer(Scorer):
 
     def empty_score(self) -> float:
         everyone = np.arange(len(self._design.samples))
-        models = [LearnerOnSplit(self._learner, self._design, split) for split in self._splits or [(everyone, everyone)]]
+        splits = self._splits or [(everyone, everyone)]
+        models = [LearnerOnSplit(self._learner, self._design, split) for split in splits]
         return float(np.nan_to_num(np.mean([finish(model.trial(NOTHING)).score(None) for model in models])))
 
 
