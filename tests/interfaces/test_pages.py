@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from featsieve.report.features import loss_text
-from tests.interfaces.reports import cells, plot_titles, show
+from tests.interfaces.reports import cells, plot_titles, show, stored
 from tests.interfaces.samples import AWKWARD_LABELS, AWKWARD_NAMES, AWKWARD_TARGET, FAILING
 
 
@@ -146,12 +146,30 @@ def test_a_batch_measures_each_gap_within_its_own_problem(page, client):
     [
         ({"criterion": ["knn", {"neighbors": 3}, "scatter"]}, ["knn neighbors=5", "knn neighbors=3", "scatter"]),
         ({"validation": [False, {"folds": 3}]}, ["false", "folds=3 repeats=1"]),
+        ({"criterion": ["lda"], "choose": ["best", "one_standard_error"]}, ["highest J", "one_standard_error"]),
     ],
 )
 def test_a_batch_names_its_rows_by_what_varies(page, client, grid, labels):
     batch = client.submit_batch(base={"dataset": "iris", "size": 2}, grid=grid)
     page.goto(client.report_url(client.wait(batch)))
-    assert page.locator("#comparison tbody th").all_inner_texts() == labels
+    assert sorted(page.locator("#comparison tbody th").all_inner_texts()) == sorted(labels)
+
+
+def test_a_batch_marks_the_highest_held_out_score_across_criteria_and_not_the_highest_j(page, client, service):
+    X = np.random.default_rng(0).normal(size=(60, 150))
+    y = np.arange(60) % 2
+    X[:, :6] += 0.7 * y[:, None]
+    base = {"dataset": stored(service, X=X.tolist(), y=y.tolist()), "validation": {"folds": 3}, "size": 6}
+    grid = {"criterion": ["lda", "naive_bayes"], "search": ["sfs", {"name": "given", "subsets": [list(range(6))]}]}
+    batch = client.wait(client.submit_batch(base=base, grid=grid))
+    results = [client.job(job).result for job in batch.jobs]
+    best = max(results, key=lambda result: result.validation.score)
+    assert best.score < max(result.score for result in results)
+    page.goto(client.report_url(batch))
+    assert page.locator("#comparison thead th").all_inner_texts()[:3] == ["Criterion", "Search", "Held-out"]
+    assert set(page.locator("#comparison .best").all_inner_texts()) == {f"best, {best.validation.score:.4f}"}
+    assert page.inner_text("#comparison").count("best") == page.locator("#comparison .best").count()
+    assert plot_titles(page)[0] == "Held-out score and time"
 
 
 def test_a_batch_shows_its_failed_and_skipped_jobs(page, client):

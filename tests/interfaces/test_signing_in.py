@@ -1,3 +1,4 @@
+import re
 from urllib.parse import quote
 
 import httpx
@@ -49,6 +50,20 @@ def test_a_link_to_a_report_leads_through_signing_in_and_leaks_no_key(page, acme
     with page.expect_navigation():
         page.click("text=Sign out")
     assert page.goto(acme.report_url(job)).status == 401
+
+
+def test_signing_out_clears_the_other_tabs(page, acme, keyed_service):
+    job = acme.wait(acme.submit("iris", criterion="scatter", size=1))
+    page.goto(keyed_service.url)
+    sign_in(page, KEYS["acme"])
+    tabs = [page.context.new_page() for _ in range(2)]
+    for tab, url in zip(tabs, (keyed_service.url, acme.report_url(job)), strict=True):
+        tab.goto(url)
+        assert "acme" in tab.inner_text("header")
+    page.click("text=Sign out")
+    for tab in tabs:
+        tab.wait_for_selector("[name=key]")
+        assert not re.search("acme|iris", tab.inner_text("body"))
 
 
 def test_another_tenant_sees_nothing(page, acme, keyed_service):
@@ -128,7 +143,17 @@ def test_signing_in_stays_on_this_site(visitor):
         assert (refusal.status_code, "set-cookie" in refusal.headers) == (403, False)
 
 
-@pytest.mark.parametrize("path", ["/tables", "/jobs", "/jobs/job_0/cancel", "/batches/batch_0/cancel", "/sign-out"])
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/tables",
+        "/jobs",
+        "/jobs/job_0/cancel",
+        "/jobs/job_0/findings/0/leave-out",
+        "/batches/batch_0/cancel",
+        "/sign-out",
+    ],
+)
 def test_a_form_needs_a_session_and_this_sites_own_page(visitor, path):
     assert visitor.post(path, data={"dataset": "iris"}).status_code == (303 if path == "/sign-out" else 401)
     visitor.post("/sign-in", data={"key": KEYS["acme"]})

@@ -6,6 +6,9 @@ from featsieve.report.content import Report
 from featsieve.report.wording import counted, meaning_of_j, measure, model_name, number
 from featsieve.result import ValidationResult
 
+VALIDATION_ON = '"validation": true'
+"""As advice spells it, for an interface to put in its own terms."""
+
 # Nogueira, Sechidis and Brown (2018) call a stability over the first excellent, and one under the second poor.
 _STABLE = 0.75
 _UNSTABLE = 0.4
@@ -55,7 +58,7 @@ def estimate(report: Report) -> Headline:
 
 def _why_no_estimate(report: Report) -> str:
     if not report.spec.validation:
-        return report.worded("Validation was off. To get an estimate, run it again with `validation`.")
+        return report.worded(f"Validation was off. To get an estimate, run it again with `{VALIDATION_ON}`.")
     if report.cancelled:
         return "The job was cancelled before its validation had ended."
     return "No held-out rows could be scored."

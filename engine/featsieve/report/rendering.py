@@ -1,6 +1,7 @@
 """A report as one HTML page, with its styles and plots inside it."""
 
 import html
+from collections.abc import Mapping
 from typing import Any
 
 import jinja2
@@ -9,7 +10,7 @@ from markupsafe import Markup
 import featsieve
 from featsieve.report import features, headlines, wording
 from featsieve.report.content import Report
-from featsieve.report.messages import with_marked
+from featsieve.report.messages import in_terms, with_marked
 from featsieve.report.names import printable
 from featsieve.spec import Spec
 from featsieve.types import Json
@@ -17,9 +18,9 @@ from featsieve.types import Json
 CONTENT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'"
 
 
-def _prose(message: str) -> Markup:
-    """One of our messages, with what it has in backticks set as code."""
-    escaped = html.escape(printable(message), quote=False)
+def _prose(message: str, terms: Mapping[str, str] | None = None) -> Markup:
+    """One of our messages in the reader's terms, with what else it has in backticks set as code."""
+    escaped = html.escape(printable(in_terms(message, terms or {})), quote=False)
     return Markup(with_marked(escaped, "<code>{}</code>".format))
 
 

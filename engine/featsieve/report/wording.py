@@ -7,6 +7,7 @@ from featsieve.criteria.cross_validated.base import CrossValidated
 from featsieve.data.table import TableInfo
 from featsieve.report.content import Report
 from featsieve.result import Result
+from featsieve.targets.scales import ScaleName
 
 ABSENT = "\N{EN DASH}"
 
@@ -18,6 +19,7 @@ _MEASURES = {
     "neg_brier_score": "negative Brier score",
     "r2": "R²",
 }
+_SCALES: dict[ScaleName | None, str] = {"log": " on a log scale", "trimmed": " without the wild values"}
 _PROOFS = {
     "optimal": "proved optimal: no allowed subset has a higher J",
     "heuristic": "heuristic: the search ran to its end, but a subset with a higher J may exist",
@@ -69,13 +71,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{ending}"
 
 
-def measure(scoring: str) -> str:
-    """A scoring's name in words. A caller's own scorer stays as it is written."""
-    if scoring in _MEASURES:
-        return _MEASURES[scoring]
-    if not scoring.isidentifier():
-        return scoring
-    return scoring.replace("neg_", "negative ").replace("_", " ")
+def measure(scoring: str, target_scale: ScaleName | None = None) -> str:
+    """A scoring's name in words, with the scale that it is on. A caller's own scorer stays as it is written."""
+    words = scoring
+    if scoring.isidentifier():
+        words = _MEASURES.get(scoring, scoring.replace("neg_", "negative ").replace("_", " "))
+    return words + _SCALES.get(target_scale, "")
 
 
 def table_outline(info: TableInfo) -> str:

@@ -130,7 +130,7 @@ class InProcessRunner:
 
     def report(self, work: Job | Batch) -> str:
         from featsieve.report.rendering import report_page
-        from featsieve_service.pages.comparison import Entrant
+        from featsieve_service.pages.batches.comparison import Entrant
         from featsieve_service.pages.rendering import batch_page, job_page
 
         dataset = self._datasets["file"]

@@ -18,7 +18,7 @@ from featsieve.result import Result
 from featsieve.wire.models import Batch, Dataset, Job
 from featsieve.wording import listing
 from featsieve_service.cli.request import in_options
-from featsieve_service.pages.comparison import Entrant, compare
+from featsieve_service.pages.batches.comparison import Entrant, compare
 
 _MOST_TOP = 20
 _PIPED_WIDTH = 140
@@ -55,7 +55,7 @@ def report_of(job: Job, dataset: Dataset, test: Dataset | None, data: Path | Non
         test_name=test.name if test else None,
         source=str(data) if data else None,
         cancelled=job.state == "cancelled",
-        terms={"validation": "--validate"},
+        terms={headlines.VALIDATION_ON: "--validate"},
     )
 
 
@@ -128,7 +128,7 @@ def print_comparison(batch: Batch, jobs: Sequence[Job], dataset: Dataset) -> Non
         [*row.labels.values(), *(own[name].replace("± ", "±") if narrow else own[name] for name in headings)]
         for row, own in zip(comparison.rows, figures, strict=True)
     )
-    varied = [field.replace("_", " ").capitalize() for field in comparison.varied]
+    varied = comparison.label_headings()
     shown = ["Evals" if narrow and name == "Evaluations" else name for name in headings]
     table = _table([*varied, *shown], set(shown[:-1]), rows)
     if narrow:
@@ -140,7 +140,7 @@ def print_comparison(batch: Batch, jobs: Sequence[Job], dataset: Dataset) -> Non
             column.width = min(max(longest, _NARROWEST_COLUMN), _WIDEST_COLUMN)
     console.print("", table, "", sep="\n")
     for row in comparison.rows:
-        if row.leads and (best := row.best_job) and best.found:
+        if row.leads and (best := row.best_first()[0]).found:
             label = ", ".join([*row.labels.values(), f"seed {best.seed}"])
             rest = best.found.size - len(best.found.features)
             names = ", ".join(best.found.features) + f" and {rest:,} more" * bool(rest)

@@ -1,10 +1,15 @@
 """Taking in a form of the service's own pages."""
 
-from fastapi import Depends, Request
-from starlette.datastructures import QueryParams
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
-from featsieve_service.api.bodies import chunks
+from fastapi import Depends, Request
+from starlette.datastructures import ImmutableMultiDict, QueryParams, UploadFile
+
+from featsieve_service.api.bodies import MOST_JSON_BYTES, chunks, media_type
+from featsieve_service.api.dependencies import Caller
 from featsieve_service.api.errors import HttpError
+from featsieve_service.api.uploads import MULTIPART, received
 
 
 async def _refuse_foreign_form(request: Request) -> None:
@@ -22,5 +27,20 @@ OWN_FORMS_ONLY = [Depends(_refuse_foreign_form)]
 
 
 async def read_form(request: Request, most_bytes: int) -> QueryParams:
+    """The controls of a form that has no file."""
     too_large = f"The form is over the limit of {most_bytes:,} bytes."
     return QueryParams(b"".join([chunk async for chunk in chunks(request, most_bytes, too_large)]))
+
+
+@asynccontextmanager
+async def form_with_file(caller: Caller) -> AsyncIterator[tuple[ImmutableMultiDict[str, str], UploadFile | None]]:
+    """The controls of a form, and its file if one was sent."""
+    if media_type(caller.request) != MULTIPART:
+        yield await read_form(caller.request, MOST_JSON_BYTES), None
+        return
+    async with received(caller) as (file, fields):
+        pairs = []
+        for name, values in fields.items():
+            pairs += [(name, str(value)) for value in (values if isinstance(values, list) else [values])]
+        # Where no file was chosen, a browser sends an empty one with no name.
+        yield ImmutableMultiDict(pairs), file if file.filename else None

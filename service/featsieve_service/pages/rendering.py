@@ -9,14 +9,19 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from featsieve.data.table import Table
+from featsieve.data.table import Table, TableInfo
+from featsieve.findings import Finding
 from featsieve.report import rendering
 from featsieve.report.content import Report
 from featsieve.report.wording import ABSENT
 from featsieve.wire.models import Batch, Dataset, Job
-from featsieve_service.pages.comparison import Entrant, compare
+from featsieve_service.pages.batches.comparison import Entrant, compare
+from featsieve_service.pages.controls import LABELS, TERMS_OF_A_TABLE, as_value
 
-_SCRIPT = (files(__package__) / "templates" / "page.js").read_text(encoding="utf-8")
+_SCRIPT = "\n".join(
+    (files(__package__) / "scripts" / f"{name}.js").read_text(encoding="utf-8")
+    for name in ("patching", "following", "tenant", "form")
+)
 _SCRIPT_DIGEST = base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode()
 CONTENT_POLICY = (
     f"{rendering.CONTENT_POLICY}; connect-src 'self'; form-action 'self'; script-src 'sha256-{_SCRIPT_DIGEST}'"
@@ -36,9 +41,24 @@ def _moment(moment: datetime | None) -> str:
     return f"{moment:%Y-%m-%d %H:%M:%S} UTC" if moment else ABSENT
 
 
+def _removable(finding: Finding, info: TableInfo) -> list[str]:
+    """The features that a finding's button leaves out. A constant one is never chosen anyway."""
+    concerned = set(finding.columns)
+    return [feature.name for feature in info.features if feature.name in concerned and not feature.constant]
+
+
+def _without(findings: Sequence[Finding], columns: Sequence[str]) -> list[Finding]:
+    return [rest for finding in findings if (rest := finding.without(columns))]
+
+
 _TEMPLATES = rendering.environment(__package__)
-_TEMPLATES.globals |= {"policy": CONTENT_POLICY, "script": Markup(_SCRIPT)}
-_TEMPLATES.filters["moment"] = _moment
+_TEMPLATES.globals |= {
+    "policy": CONTENT_POLICY,
+    "script": Markup(_SCRIPT),
+    "labels": LABELS,
+    "table_terms": TERMS_OF_A_TABLE,
+}
+_TEMPLATES.filters |= {"moment": _moment, "removable": _removable, "without": _without, "as_value": as_value}
 
 
 def render(template: str, site: Site | None, live: bool = False, **values: Any) -> str:
@@ -57,7 +77,9 @@ def job_page(
     name = dataset.name if dataset else "a deleted dataset"
     if job.result is None:
         return render("job", site, not job.ended, job=job, dataset=dataset, name=name, test_name=test_name)
-    report = Report(job.spec, job.result, dataset, table, name, test_name, cancelled=job.state == "cancelled")
+    terms = {} if site is None else TERMS_OF_A_TABLE
+    cancelled = job.state == "cancelled"
+    report = Report(job.spec, job.result, dataset, table, name, test_name, cancelled=cancelled, terms=terms)
     return render("job_report", site, job=job, **rendering.report_values(report))
 
 
@@ -68,7 +90,7 @@ def batch_page(
     comparison = compare(jobs, dataset_names)
     plots = []
     if batch.ended:
-        from featsieve_service.pages.comparison_plots import comparison_plots
+        from featsieve_service.pages.batches.plots import comparison_plots
 
         plots = comparison_plots(comparison)
     values = {"batch": batch, "jobs": jobs, "comparison": comparison, "names": dataset_names, "plots": plots}

@@ -10,7 +10,7 @@ from featsieve.report.names import file_name
 from featsieve_service.api.errors import documented_errors
 from featsieve_service.api.routes.batches import BatchId
 from featsieve_service.api.routes.jobs import JobId
-from featsieve_service.pages.comparison import Entrant
+from featsieve_service.pages.batches.comparison import Entrant
 from featsieve_service.pages.forms import OWN_FORMS_ONLY
 from featsieve_service.pages.offloaded import drawn_job_page, in_process
 from featsieve_service.pages.rendering import batch_page, job_page

@@ -1,0 +1,1 @@
+"""From a file to a job: the form on the front page."""
