@@ -135,7 +135,7 @@ def test_categories_spelled_almost_alike_stay_apart_with_a_warning(cell):
 
 
 def test_numbers_with_units_are_not_categories():
-    assert "unit" in refusal(text(with_column("mass", [f"{number} kg" for number in SHUFFLED])))
+    assert column(read(text(with_column("mass", [f"{number} kg" for number in SHUFFLED]))), "mass") == SHUFFLED
 
 
 def test_none_is_a_category_among_words_and_missing_among_numbers():
@@ -259,7 +259,7 @@ def test_no_number_of_levels_refuses_a_table():
 
 
 def test_a_refusal_lists_every_column_at_fault():
-    rows = with_column("mass", [f"{number} kg" for number in SHUFFLED])
+    rows = with_column("mass", [f"{number} {'kg' if number % 2 else 'lb'}" for number in SHUFFLED])
     rows[3][0], rows[5][1] = "oops", "inf"
     message = refusal(text(rows))
     assert message.startswith("3 columns cannot be read: 'größe', 'net weight', 'mass'.")

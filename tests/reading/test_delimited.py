@@ -113,6 +113,7 @@ def test_the_reply_says_how_the_file_was_read():
     assert read(CLEAN).info.warnings == []
     table = read(gzip.compress(("Title\n" + text(delimiter=";", number=comma)).encode("cp1252")))
     assert table.info.source.model_dump(exclude_none=True) == {
+        "files": 1,
         "format": "csv",
         "gzipped": True,
         "encoding": "windows-1252",

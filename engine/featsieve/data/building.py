@@ -1,29 +1,30 @@
 """Making a `Table` from arrays: the last step of every reader, and the selector's way in for all but frames."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
+from featsieve.data.events import survival_target
 from featsieve.data.levels import Levels, as_numbers, cell_text
 from featsieve.data.outliers import find_outliers
 from featsieve.data.sparse import SparseValues
 from featsieve.data.table import Feature, Kind, Table, TableInfo
-from featsieve.data.target_column import TargetColumn, decide_target, is_thin
+from featsieve.data.target_column import Locate, TargetColumn, by_index, decide_target, is_thin
 from featsieve.errors import TableError
 from featsieve.findings import about_columns
 from featsieve.targets import Survival, Task
 from featsieve.types import Floats, Ints
-
-__all__ = ["cell_text", "table_from_arrays"]
 
 Column = TypeVar("Column")
 _KIND_OF_DTYPE: dict[str, Kind] = {"S": "categorical", "M": "date", "m": "date"}
 
 
 class Named(NamedTuple, Generic[Column]):
+    """A column with its name."""
+
     name: str
     cells: Column
 
@@ -45,10 +46,11 @@ def assemble_table(
     target: TargetColumn,
     rows: RowColumns | None = None,
     dates: Mapping[int, bool] | None = None,
+    units: Mapping[int, str] | None = None,
 ) -> Table:
     """Describe finished columns. `values` is features by rows. `dates` says of each date whether it is a duration."""
     rows = rows or RowColumns()
-    features = _describe(names, values, categories, dates or {})
+    features = _describe(names, values, categories, dates or {}, units or {})
     measured = np.flatnonzero([feature.kind == "numeric" and not feature.constant for feature in features])
     target = target.settled(values, measured)
     constant = [feature.name for feature in features if feature.constant]
@@ -94,7 +96,11 @@ def assemble_table(
 
 
 def _describe(
-    names: Sequence[str], values: Floats | SparseValues, categories: dict[int, list[str]], dates: Mapping[int, bool]
+    names: Sequence[str],
+    values: Floats | SparseValues,
+    categories: dict[int, list[str]],
+    dates: Mapping[int, bool],
+    units: Mapping[int, str],
 ) -> list[Feature]:
     missing, lowest, highest = _extents(values)
     varies = lowest < highest
@@ -103,15 +109,18 @@ def _describe(
     measured = varies.copy()
     measured[coded] = False
     wild = find_outliers(values, measured, lowest, highest)
+    kinds: dict[int, Kind] = dict.fromkeys(dates, "date")
+    kinds.update(dict.fromkeys(categories, "categorical"))
     return [
         Feature(
             name=name,
-            kind="categorical" if index in categories else "date" if index in dates else "numeric",
+            kind=kinds.get(index, "numeric"),
             missing=absent,
             constant=not varied,
             categories=len(categories[index]) if index in categories else None,
             outliers=outliers,
             duration=dates.get(index, False),
+            unit=units.get(index) or None,
         )
         for index, (name, absent, varied, outliers) in enumerate(
             zip(names, missing.tolist(), varies.tolist(), wild.tolist(), strict=True)
@@ -123,16 +132,19 @@ def _extents(values: Floats | SparseValues) -> tuple[Ints, Floats, Floats]:
     """Each feature's count of missing cells, and its least and greatest value."""
     if isinstance(values, SparseValues):
         zero = np.where(np.diff(values.starts) < values.height, 0, np.nan)
-        lowest, highest = (pick(values.reduce(pick, values.cells, 0), zero) for pick in (np.fmin, np.fmax))
+        lowest = np.fmin(values.reduce(np.fmin, values.cells, 0), zero)
+        highest = np.fmax(values.reduce(np.fmax, values.cells, 0), zero)
         return values.reduce(np.add, np.isnan(values.cells).astype(np.int64), 0), lowest, highest
-    missing, lowest = np.zeros(len(values), np.int64), values.min(axis=1)
+    missing = np.zeros(len(values), np.int64)
+    lowest = values.min(axis=1)
     for index in np.flatnonzero(np.isnan(lowest)):
-        missing[index], lowest[index] = np.count_nonzero(np.isnan(values[index])), np.fmin.reduce(values[index])
+        missing[index] = np.count_nonzero(np.isnan(values[index]))
+        lowest[index] = np.fmin.reduce(values[index])
     return missing, lowest, np.fmax.reduce(values, axis=1)
 
 
-def checked_weights(name: str, weights: Floats, locate: Callable[[int], str]) -> Named[Floats]:
-    """`locate` words a row's place for a message."""
+def checked_weights(name: str, weights: Floats, locate: Locate) -> Named[Floats]:
+    """Raises unless each is a number from 0, and some are above it."""
     if len(bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))):
         found = "missing" if np.isnan(weights[bad[0]]) else f"{weights[bad[0]]:g}"
         raise TableError(f"The weight {name!r} is {found} in {locate(bad[0])}. Give every row a weight of 0 or more.")
@@ -153,7 +165,7 @@ def table_from_arrays(
     """A table from an array or a SciPy sparse matrix. Nothing is set aside: feature i is column i.
 
     Columns that hold text become categorical, and NaN and None are missing. Features take their names from `names`,
-    else they are x0, x1, ... Without a `task`, `y` decides.
+    else they are x0, x1, ... Without a `task`, `y` decides. Survival times come as scikit-survival's structured array.
     """
     is_sparse = hasattr(X, "tocsc")
     X = X if is_sparse or isinstance(X, np.ndarray) else _array_of(X)
@@ -173,8 +185,12 @@ def table_from_arrays(
 
 def target_of(y: Any, rows: int, task: Task | None) -> TargetColumn:
     """The target from a vector that a caller passes beside X."""
-    if task not in (None, "classification", "regression"):
-        raise TableError(f"`task` must be 'classification' or 'regression', not {task!r}.")
+    if task not in (None, *get_args(Task)):
+        raise TableError(f"`task` must be one of {', '.join(get_args(Task))}, not {task!r}.")
+    if is_structured(y):
+        return _survival_of(y, rows, task)
+    if task == "survival":
+        raise TableError("The task survival needs `event`, or a structured y of event flags and times.")
     cells = _complete_vector("y", y, rows)
     if _holds_numbers(cells):
         numbers = cells.astype(np.float64)
@@ -195,16 +211,37 @@ def target_of(y: Any, rows: int, task: Task | None) -> TargetColumn:
     return TargetColumn.of_classes("y", levels)
 
 
+def is_structured(y: Any) -> bool:
+    """Whether it is an array with named fields, as scikit-survival's targets are."""
+    return isinstance(y, np.ndarray) and y.dtype.names is not None
+
+
+def _survival_of(y: NDArray[Any], rows: int, task: Task | None) -> TargetColumn:
+    fields = y.dtype.names or ()
+    if task not in (None, "survival"):
+        raise TableError(f"A structured y holds survival times, so `task` cannot be {task}.")
+    if len(fields) != 2:
+        raise TableError(f"A structured y needs two fields, the event flag and then the time, not {len(fields)}.")
+    event, time = reversed(fields) if y.dtype[1].kind == "b" else fields
+    flag = _levels_of(_complete_vector(f"y[{event!r}]", y[event], rows))
+    return survival_target(time, numbers_of(f"y[{time!r}]", y[time], rows), event, flag)
+
+
+def numbers_of(name: str, vector: Any, rows: int) -> Floats:
+    """A vector that a caller passes beside X, which must hold a number for each row."""
+    cells = _complete_vector(name, vector, rows)
+    if not _holds_numbers(cells):
+        raise TableError(f"{name} must hold numbers.")
+    return cells.astype(np.float64)
+
+
 def row_columns_of(groups: Any, weights: Any, rows: int) -> RowColumns:
     """From the vectors that a caller passes beside X, either of which may be None."""
     columns = RowColumns()
     if groups is not None:
         columns.groups = Named("groups", _levels_of(_complete_vector("groups", groups, rows)).codes)
     if weights is not None:
-        cells = _complete_vector("sample_weight", weights, rows)
-        if not _holds_numbers(cells):
-            raise TableError("sample_weight must hold numbers.")
-        columns.weights = checked_weights("sample_weight", cells.astype(np.float64), "row index {}".format)
+        columns.weights = checked_weights("sample_weight", numbers_of("sample_weight", weights, rows), by_index)
     return columns
 
 
@@ -213,7 +250,8 @@ def _refuse_infinity(names: Sequence[str], values: Floats | SparseValues) -> Non
     if infinite.any():
         first = int(infinite.argmax())
         if isinstance(values, SparseValues):
-            column, row = int(np.searchsorted(values.starts, first, "right")) - 1, values.rows[first]
+            column = int(np.searchsorted(values.starts, first, "right")) - 1
+            row = values.rows[first]
         else:
             column, row = divmod(first, values.shape[1])
         raise TableError(f"X holds infinity at row index {row} of {names[column]!r}. Use NaN for a missing value.")
@@ -230,11 +268,13 @@ def _feature_values(X: NDArray[Any]) -> tuple[Floats, dict[int, list[str]]]:
             values[index] = cells
         else:
             levels = _levels_of(cells)
-            values[index], categories[index] = levels.as_values(), levels.names
+            values[index] = levels.as_values()
+            categories[index] = levels.names
     return values, categories
 
 
 def is_declared_categorical(column: Any) -> bool:
+    """Whether its pandas or polars type says so."""
     return str(getattr(column, "dtype", "")).lower().startswith(("categor", "enum"))
 
 

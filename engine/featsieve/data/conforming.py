@@ -4,12 +4,13 @@ Each file is read by itself, and a few rows can look unlike the many: their date
 no code has a letter, or the prices are few enough to be classes.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from featsieve.data.building import assemble_table
-from featsieve.data.levels import Levels, as_numbers, as_seconds, cell_text
+from featsieve.data.levels import Levels, as_numbers, as_seconds, cell_text, plain_unit
 from featsieve.data.sparse import SparseValues
 from featsieve.data.table import Feature, Kind, Table, TableInfo
 from featsieve.data.target_column import TargetColumn
@@ -29,16 +30,33 @@ def misfits(test: TableInfo, training: TableInfo) -> list[str]:
                 causes.append(f"the test set has no feature {feature.name!r}")
         elif (kind := kinds[feature.name]) and kind != feature.kind and (kind, feature.kind) != _CODES_AS_NUMBERS:
             causes.append(f"{feature.name!r} is {feature.kind} in the dataset but {kind} in the test set")
-    if training.task == "regression" and as_numbers([each.label for each in test.classes]) is None:
+    causes += _misfitting_units(test, training)
+    if bool(training.event) != bool(test.event):
+        causes.append(f"only the {'dataset' if training.event else 'test set'} has an `event` column")
+    elif training.task == "regression" and as_numbers([each.label for each in test.classes]) is None:
         causes.append("the dataset's target is numbers, and the test set's is not")
     return causes
 
 
+def _misfitting_units(test: TableInfo, training: TableInfo) -> Iterator[str]:
+    units = {feature.name: feature.unit for feature in test.features if feature.unit}
+    for feature in training.features:
+        unit = units.get(feature.name)
+        if unit and feature.kind == "categorical":
+            yield f"{feature.name!r} is categorical in the dataset, so the test set must name it in `categorical`"
+        elif unit and feature.unit and plain_unit(unit) != plain_unit(feature.unit):
+            yield f"{feature.name!r} is in {feature.unit!r} in the dataset but in {unit!r} in the test set"
+
+
 def conformed(test: Table, training: TableInfo) -> Table:
-    """The test set with just the training table's features, in their order. Its categories and classes are its own."""
+    """The test set with just the training table's features, in their order.
+
+    Its categories and classes are its own. A numeric target is put on the training table's scale.
+    """
     index_of = {feature.name: index for index, feature in enumerate(test.info.features)}
     places = np.array([index_of.get(feature.name, -1) for feature in training.features])
-    categories, changed = {}, {}
+    categories = {}
+    changed = {}
     for index, (feature, place) in enumerate(zip(training.features, places.tolist(), strict=True)):
         if place >= 0 and test.info.features[place].kind == feature.kind:
             if place in test.categories:

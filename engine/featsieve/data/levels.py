@@ -64,3 +64,13 @@ def cell_text(cell: object) -> str | None:
     if isinstance(cell, float | np.floating):
         return None if math.isnan(cell) else str(cell + 0).removesuffix(".0")
     return None if cell is None else str(cell)
+
+
+def plain_unit(unit: str) -> str:
+    """The same for kg and Kg, and for year and years. Only a symbol's leading m keeps its case: milli is not mega."""
+    plain = unit.rstrip(".").replace(" ", "")
+    if len(plain) > 2:
+        plain = plain.removesuffix("s")
+    if len(plain) <= 2 and plain.startswith("M"):
+        return "M" + plain[1:].lower()
+    return plain.lower()

@@ -6,14 +6,15 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from featsieve.data.levels import Levels, cell_text
+from featsieve.data.outliers import no_value_code
 from featsieve.data.sparse import SparseValues
 from featsieve.data.table import ClassCount
 from featsieve.data.whole_numbers import FEW_VALUES, MANY_VALUES, WIDEST_CODES, look_measured, order_shown
 from featsieve.errors import TableError
 from featsieve.findings import Code, Finding
-from featsieve.targets import Labels, Survival, Task
+from featsieve.targets import Labels, Task
 from featsieve.targets.scales import Scale, ScaleName
-from featsieve.types import Bools, Floats, Ints
+from featsieve.types import Floats, Ints
 from featsieve.wording import listing
 
 Locate = Callable[[int], str]
@@ -32,7 +33,7 @@ def by_index(row: int) -> str:
 
 @dataclass(frozen=True)
 class TargetColumn:
-    """A target as it was read. Each field but `name` is as the field of `Table` or `TableInfo` that it fills."""
+    """A target as it was read, to fill the fields of `Table` and `TableInfo` that are about it."""
 
     name: str
     task: Task
@@ -42,6 +43,8 @@ class TargetColumn:
     scale: ScaleName | None = None
     as_classes: list[ClassCount] = field(default_factory=list)
     event: str | None = None
+    code: float | None = None
+    """A number of it that may stand for no value, such as -999."""
     guessed: bool = False
     """Whether it is a few whole numbers whose task was guessed from them alone, so that the features have a say."""
 
@@ -58,7 +61,10 @@ class TargetColumn:
         if numbers.min() == numbers.max():
             raise TableError(f"The target {name!r} is {numbers[0]:g} in every row, so there is nothing to predict.")
         scale = Scale.suited_to(numbers)
-        target = TargetColumn(name, "regression", numbers, scale=scale.name)
+        target = TargetColumn(name, "regression", numbers, scale=scale.name, code=no_value_code(numbers))
+        if target.code is not None:
+            message = f"{_about_a_code(name, numbers, target.code)} It is used as a number. If it is none, drop them."
+            target = target.noting("wild_target", message)
         if scale.name == "log":
             target = target.noting(
                 "target_scale",
@@ -70,20 +76,13 @@ class TargetColumn:
             target = target.noting("wild_target", _about_wild_rows(name, numbers, wild, locate))
         return target
 
-    @staticmethod
-    def of_survival(name: str, times: Floats, event: str, events: Bools, locate: Locate = by_index) -> "TargetColumn":
-        if len(bad := np.flatnonzero(~(np.isfinite(times) & (times >= 0)))):
+    def refuse_a_code(self) -> None:
+        """Ask about `code`, of a caller who has a `missing` to answer with."""
+        if self.code is not None:
             raise TableError(
-                f"The survival time {name!r} is {times[bad[0]]:g} in {locate(bad[0])}. Give every row a time of 0 or "
-                "more. If that number stands for no value, list it in `missing`."
+                f"{_about_a_code(self.name, self.labels, self.code)} To drop those rows, set `missing` to "
+                f"{cell_text(self.code)}. If it is a real value, set `missing` to another mark, such as ?."
             )
-        if not events.any():
-            raise TableError(f"The `event` column {event!r} marks every row as censored. Some must be events.")
-        if not (times[events].min() < times).any() and events.all():
-            raise TableError(
-                f"The survival time {name!r} is {times[0]:g} in every row, so there is nothing to predict."
-            )
-        return TargetColumn(name, "survival", Survival.labels_of(times, events), event=event)
 
     def noting(self, code: Code, message: str) -> "TargetColumn":
         """A copy with one more finding."""
@@ -135,7 +134,9 @@ def decide_target(
             return TargetColumn.of_classes(name, levels())
         return TargetColumn.of_numbers(name, numbers, locate)
 
-    if not look_measured(values, counts):
+    # Counts stay counts beside a code for no value, which is then asked about.
+    real = values != no_value_code(numbers)
+    if not look_measured(values[real], counts[real]):
         return replace(TargetColumn.of_classes(name, levels()), guessed=True)
     target = TargetColumn.of_numbers(name, numbers, locate)
     if is_thin(len(values), len(numbers), WIDEST_CODES) or len(numbers) < 2 * len(values) <= 2 * FEW_VALUES:
@@ -156,6 +157,13 @@ def is_thin(values: int, rows: int, many: int = MANY_VALUES) -> bool:
 def _counted(levels: Levels) -> list[ClassCount]:
     counts = levels.counts().tolist()
     return [ClassCount(label=label, count=count) for label, count in zip(levels.names, counts, strict=True)]
+
+
+def _about_a_code(name: str, numbers: Floats, code: float) -> str:
+    return (
+        f"The target {name!r} is {cell_text(code)} in {np.count_nonzero(numbers == code):,} of {len(numbers):,} rows, "
+        "apart from all its other values, so that may be a code for no value."
+    )
 
 
 def _about_wild_rows(name: str, numbers: Floats, wild: Ints, locate: Locate) -> str:

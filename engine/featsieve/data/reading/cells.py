@@ -1,6 +1,6 @@
 """A file's cells below its header, each a number, a word or missing. Every format's reader fills one."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, islice
 from typing import Any, TypeVar
@@ -27,18 +27,23 @@ DOUBTFUL_LABEL = "NA"
 _BATCH_CELLS = 2**18
 # From this many rows on, a frame is copied sooner column by column than by way of one array.
 _TALL_ROWS = 4_000
+# A gather costs as much as this many lookups, and a wide table asks for a few words many times.
+_LOOKUPS_PER_GATHER = 30
 _NUMBER_TYPES = {float, int, type(None)}
 
 
 def batches(items: Iterable[Item], cells_each: int) -> Iterator[list[Item]]:
+    """The items, each of which stands for `cells_each` cells, in lists of a bounded number of cells."""
     remaining = iter(items)
     while batch := list(islice(remaining, max(1, _BATCH_CELLS // max(1, cells_each)))):
         yield batch
 
 
 class Cells:
+    """Room for `most_rows` rows. A column is known by its place among `names`."""
+
     def __init__(self, upload: Upload, names: Sequence[str], most_rows: int, declared: Declared | None = None) -> None:
-        upload.limits.check_shape(most_rows, len(names))
+        upload.check_shape(most_rows, len(names))
         self.upload = upload
         self.names = Names(names)
         self.roles = Roles.of(self.names, upload, declared or Declared())
@@ -56,8 +61,12 @@ class Cells:
         """The columns whose numbers are seconds, and whether each is a duration."""
         self.faults: dict[int, str] = {}
         """Why columns cannot be read. They are refused together."""
-        self.formatted_example: tuple[str, float] | None = None
-        """A cell that was read as a number although it is not a bare one."""
+        self.formatted: dict[int, tuple[str, float]] = {}
+        """The columns in which a cell was read as a number although it is not a bare one, each with such a cell."""
+        self.units: dict[int, str] = {}
+        """The unit of each column of quantities."""
+        self.file_rows: Ints | None = None
+        """Where the cells are a sample: each row's place in the whole table."""
         self._lines = np.zeros(most_rows, np.int64)
         self._vocabularies = [pl.Series([""])]
         self._next_code = 1
@@ -118,9 +127,10 @@ class Cells:
         text = objects[is_text].tolist()
         objects[is_text] = None
         try:
-            numbers, codes = objects.astype(np.float64), np.zeros(objects.shape, np.uint32)
+            numbers = objects.astype(np.float64)
         except OverflowError as error:
             raise TableError("The table holds a whole number too large for a 64-bit float.") from error
+        codes = np.zeros(objects.shape, np.uint32)
         if set(map(type, text)) != {str}:
             text = [self._flat_text(cell, place) for cell, place in zip(text, owners[is_text].tolist(), strict=True)]
         if text:
@@ -130,6 +140,9 @@ class Cells:
             digits = pl.Series(list(map(str, objects[long])), dtype=pl.String)
             numbers[long], codes[long] = self._read_text(digits, owners[long])
         self._put(places, span, numbers.T, codes.T)
+
+    def note_formatted(self, place: int, cell: str, number: float) -> None:
+        self.formatted.setdefault(place, (cell, float(number)))
 
     def note_nested(self, place: int) -> None:
         if place not in self.roles.ignored:
@@ -154,9 +167,11 @@ class Cells:
         return codes
 
     def spell(self, codes: Codes) -> list[str]:
+        """The words that `word_codes` gave these codes for."""
         words = self._vocabulary[1]
-        # A gather costs as much as some thirty lookups, and a wide table asks for a few words many times.
-        return words.gather(codes).to_list() if len(codes) > 30 else [words[code] for code in codes.tolist()]
+        if len(codes) > _LOOKUPS_PER_GATHER:
+            return words.gather(codes).to_list()
+        return [words[code] for code in codes.tolist()]
 
     def words_of(self, codes: Codes) -> pl.Series:
         """As `spell`, for many codes."""
@@ -168,9 +183,18 @@ class Cells:
 
     def locate(self, row: int) -> str:
         """A row's place, for a message."""
-        source = self.upload.source
-        unit = "column" if source.transposed else "sheet row" if source.sheet else "line"
-        return f"row {row + 1} ({unit} {self._lines[row]})" if self._lines[row] else f"row {row + 1}"
+        if self.file_rows is not None:
+            return f"row {self.file_rows[row] + 1}"
+        line = self._lines[row]
+        if not line:
+            return f"row {row + 1}"
+        if self.upload.source.transposed:
+            return f"row {row + 1} (column {line})"
+        return f"row {row + 1} ({'sheet row' if self.upload.source.sheet else 'line'} {line})"
+
+    def locator(self, rows: Ints) -> Callable[[int], str]:
+        """As `locate`, for a place among these rows."""
+        return lambda place: self.locate(rows[place])
 
     @cached_property
     def _vocabulary(self) -> tuple[Codes, pl.Series]:
@@ -185,9 +209,11 @@ class Cells:
 
     def _read_text(self, text: pl.Series, owners: Ints) -> tuple[Floats, Codes]:
         """Each cell's number and word code. Only the distinct cells that are not bare numbers get a closer look."""
-        decimal, as_words = self.upload.source.decimal, self.textual[owners]
+        decimal = self.upload.source.decimal
+        as_words = self.textual[owners]
         text = text.fill_null("").str.strip_chars()
-        numbers, codes = np.full(len(text), np.nan), np.zeros(len(text), np.uint32)
+        numbers = np.full(len(text), np.nan)
+        codes = np.zeros(len(text), np.uint32)
         if not as_words.all():
             numbers = parse_plain(text, decimal).to_numpy()
             as_words |= _loses_digits(text, numbers)
@@ -202,8 +228,9 @@ class Cells:
         if not as_words[rest].all():
             formatted = np.where(present, parse_formatted(distinct, decimal).to_numpy(), np.nan)
             numbers[rest] = np.where(as_words[rest], np.nan, formatted[places])
-            if not self.formatted_example and len(found := rest[~np.isnan(numbers[rest])]):
-                self.formatted_example = text[int(found[0])], float(numbers[found[0]])
+            found = rest[~np.isnan(numbers[rest])]
+            for first in found[np.unique(owners[found], return_index=True)[1]].tolist():
+                self.note_formatted(int(owners[first]), text[first], numbers[first])
         is_word = present[places] & np.isnan(numbers[rest])
         if not self.upload.options.missing and (doubtful := distinct.index_of(DOUBTFUL_LABEL)) is not None:
             is_word |= (places == doubtful) & (owners[rest] == self.roles.target)

@@ -1,4 +1,4 @@
-"""Whether a column with words in it holds categories, dates, or numbers with something wrong."""
+"""Whether a column with words in it holds categories, dates, quantities, or numbers with something wrong."""
 
 import re
 from collections import Counter
@@ -10,29 +10,34 @@ import polars as pl
 from featsieve.data.levels import Levels, cell_text
 from featsieve.data.reading.cells import Cells, Codes
 from featsieve.data.reading.dates import look_like_dates, parse_dates
-from featsieve.data.reading.numerals import parse_formatted, parse_plain
+from featsieve.data.reading.numerals import NO_NUMBER, NO_NUMBER_SIGNS, parse_formatted, parse_plain
 from featsieve.data.reading.roles import loosely
+from featsieve.data.reading.units import Quantities, look_like_quantities, read_quantities
 from featsieve.data.table import Kind
 from featsieve.errors import TableError
 from featsieve.types import Floats, Ints
+from featsieve.wording import listing
 
 # Up to this many distinct numbers can be the codes of categories, as in 2, 3, 4, 5more.
 _FEW_NUMBERS = 10
+# Words in up to this share of a column of numbers are mistakes, and so are up to this many distinct ones.
 _STRAY_SHARE = 0.1
+_FEW_STRAYS = 3
 _EXAMINED_WORDS = 200
 _WHOLE_NUMBER = re.compile(r"(\+?)(-?\d+)(?:[.,]0{1,2}|\.0*)?")
 _SCIENTIFIC = re.compile(r"-?\d\.\d+[eE][-+]\d\d")
-_QUANTITY = re.compile(r"[-+]?\d[\d.,]*(\s?[^\d\s.,]{1,6})|([A-Z]{3}\s)[-+]?\d[\d.,]*")
 _NOT_FINITE = re.compile(r"[-+]?(inf|infinity|∞)|#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)", re.IGNORECASE)
-_NO_NUMBER = {"none", "nan", "-nan", "+nan", "na", "n/a", "null", "nat"}
 _DIGITS = re.compile(r"-?[0-9]{1,300}")
 _CODE = re.compile(r"[^a-z]*[A-Z][^a-z]*\d[^a-z]*|[A-Za-z]+[-_/]?\d[\w.-]*|\d+[-/]?[A-J]|\d+[a-f]\d\w*")
 _FEWEST_DATES_SHARE = 0.8
 
 
 def count_distinct(values: Floats | Codes) -> int:
+    """Quicker than `np.unique`, which hashes."""
+    if not len(values):
+        return 0
     ordered = np.sort(values)
-    return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(values))
+    return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
 
 
 def spelled_alike(names: list[str]) -> list[str]:
@@ -76,37 +81,77 @@ def read_kind(cells: Cells, place: int, rows: Ints, measures: bool = False) -> K
         return "categorical"
     if not cells.has_words[place]:
         return "numeric"
-    codes, numbers = cells.word_codes(place, rows), cells.numbers[place, rows]
-    numbered, word_count = np.flatnonzero(numbers == numbers), int(np.count_nonzero(codes))
-    numbers = numbers[numbered]
+    numbered = rows[~np.isnan(cells.numbers[place, rows])]
+    numbers = cells.numbers[place, numbered]
+    codes = cells.word_codes(place, rows)
+    word_count = int(np.count_nonzero(codes))
     distinct = np.unique(codes[codes > 0])
     words = cells.spell(distinct[:_EXAMINED_WORDS])
-    gaps = (
-        [] if cells.upload.options.missing else [at for at, word in enumerate(words) if word.casefold() in _NO_NUMBER]
-    )
-    if gaps and (len(numbers) or look_like_dates(words)):
-        # `None` and its like are missing among numbers or dates, and words among words.
-        codes, distinct = np.where(np.isin(codes, distinct[gaps]), 0, codes), np.delete(distinct, gaps)
+    gaps = [] if cells.upload.options.missing else [at for at, word in enumerate(words) if word.casefold() in NO_NUMBER]
+    if len(gaps) == len(distinct):
+        return "numeric" if len(numbers) or set(words) <= set(NO_NUMBER_SIGNS) else "categorical"
+    if gaps:
+        codes = np.where(np.isin(codes, distinct[gaps]), 0, codes)
+        distinct = np.delete(distinct, gaps)
         words = cells.spell(distinct[:_EXAMINED_WORDS])
-    if not words:
-        return "numeric"
-    worded = np.flatnonzero(codes)
-    if len(worded) > len(numbers) and look_like_dates(words) and _read_dates(cells, place, rows[worded], codes[worded]):
-        if len(numbers):
-            refuse_stray(cells, place, rows[numbered[0]], str(cell_text(numbers[0])), len(numbers), "date")
-        return "date"
+    worded = rows[codes > 0]
+    codes = codes[codes > 0]
 
+    if len(worded) > len(numbers) and look_like_dates(words) and _read_dates(cells, place, worded, codes):
+        if len(numbers):
+            refuse_stray(cells, place, numbered[0], str(cell_text(numbers[0])), len(numbers), "date")
+        return "date"
     if padded := [word for word in words if _DIGITS.fullmatch(word)]:
         if not measures and _are_padded_codes(padded, len(worded), numbers):
             return "categorical"
-        values = parse_plain(cells.words_of(codes[worded]), cells.upload.source.decimal).to_numpy()
-        cells.numbers[place, rows[worded]] = values
-        cells.words[place, rows[worded[~np.isnan(values)]]] = 0
+        values = parse_plain(cells.words_of(codes), cells.upload.source.decimal).to_numpy()
+        cells.numbers[place, worded] = values
+        cells.words[place, worded[~np.isnan(values)]] = 0
         return read_kind(cells, place, rows, measures)
-    _refuse_other_numerals(cells, place, rows[worded], words, len(distinct))
+    _refuse_the_other_decimal_mark(cells, place, worded[0], words)
+    quantities = quantities_in(cells, place, worded, codes, numbers) if look_like_quantities(words) else None
+    if quantities is not None:
+        cells.numbers[place, worded] = quantities
+        cells.words[place, rows] = 0
+        return "numeric"
     if len(numbers) and _are_strays(words, len(distinct), word_count, numbers):
-        refuse_stray(cells, place, rows[worded[0]], cells.spell(codes[worded[:1]])[0], len(worded))
+        refuse_stray(cells, place, worded[0], cells.spell(codes[:1])[0], len(worded))
     return "categorical"
+
+
+def quantities_in(cells: Cells, place: int, rows: Ints, codes: Codes, bare: Floats) -> Floats | None:
+    """The words in these rows as numbers, if they have one unit. `bare` holds the column's other numbers.
+
+    Raises where there are many, and some have another unit or are no number. A few such are categories.
+    """
+    distinct, inverse = np.unique(codes, return_inverse=True)
+    words = cells.words_of(distinct)
+    quantities = read_quantities(words, cells.upload.source.decimal, beside_bare=bool(bare.any()))
+    if quantities is None:
+        return None
+    if quantities.are_numbers:
+        cells.units[place] = quantities.units[0]
+        cells.note_formatted(place, words[int(inverse[0])], quantities.numbers[inverse[0]])
+        return np.asarray(quantities.numbers[inverse])
+    if len(distinct) > _FEW_NUMBERS and len(rows) > len(bare) and place not in cells.roles.kept:
+        _refuse_quantities(cells, place, rows, quantities, inverse, words)
+    return None
+
+
+def _refuse_quantities(
+    cells: Cells, place: int, rows: Ints, quantities: Quantities, inverse: Ints, words: pl.Series
+) -> NoReturn:
+    if len(quantities.units) > 1:
+        units = listing([unit for unit in quantities.units if unit])
+        raise TableError(
+            f"The column {cells.names[place]!r} holds numbers in more than one unit: {units}"
+            f"{' and none' if '' in quantities.units else ''}. Convert them to one, or name the column in `ignore`."
+        )
+    strays = np.flatnonzero(quantities.strays[inverse])
+    word = words[int(inverse[strays[0]])]
+    if "," in word and not cells.upload.source.decimal:
+        _ask_for_the_decimal_mark(cells, place, rows[strays[0]], word)
+    refuse_stray(cells, place, rows[strays[0]], word, len(strays))
 
 
 def _read_dates(cells: Cells, place: int, rows: Ints, codes: Codes) -> bool:
@@ -122,10 +167,16 @@ def _read_dates(cells: Cells, place: int, rows: Ints, codes: Codes) -> bool:
             f"{cells.locate(rows[(inverse == dates.doubtful).argmax()])}, and no date in it shows the order of day, "
             f"month and year. Set `date_order` to {' or '.join(dates.orders)}."
         )
+    if dates.unknown_zones:
+        raise TableError(
+            f"The column {cells.names[place]!r} holds times in several zones, and the offset of "
+            f"{listing(dates.unknown_zones)} from UTC is not known or not unique. Write it as a number, such as +05:30."
+        )
     seconds = dates.seconds[inverse]
     if len(strays := np.flatnonzero(np.isnan(seconds))):
         refuse_stray(cells, place, rows[strays[0]], words[int(inverse[strays[0]])], len(strays), "date")
-    cells.numbers[place, rows], cells.dates[place] = seconds, dates.duration
+    cells.numbers[place, rows] = seconds
+    cells.dates[place] = dates.duration
     return True
 
 
@@ -147,11 +198,12 @@ def _are_strays(words: list[str], distinct: int, count: int, numbers: Floats) ->
         return True
     share = count / (count + len(numbers))
     if count_distinct(numbers) > _FEW_NUMBERS:
-        return share <= 0.5 or distinct <= 3
+        return share <= 0.5 or distinct <= _FEW_STRAYS
     return share <= _STRAY_SHARE or (count <= 2 < len(numbers))
 
 
 def refuse_stray(cells: Cells, place: int, row: int, cell: str, count: int, kind: Kind = "numeric") -> NoReturn:
+    """`cell` is the first of `count` that do not belong in a column of numbers or dates."""
     others = f", one of {count:,} such cells" if count > 1 else ""
     expected = "a date like the others" if kind == "date" else "a finite number"
     raise TableError(
@@ -160,21 +212,19 @@ def refuse_stray(cells: Cells, place: int, row: int, cell: str, count: int, kind
     )
 
 
-def _refuse_other_numerals(cells: Cells, place: int, rows: Ints, words: list[str], distinct: int) -> None:
-    """Refuse words that are numbers after all: with the other decimal mark, or with a unit."""
+def _refuse_the_other_decimal_mark(cells: Cells, place: int, row: int, words: list[str]) -> None:
+    """Refuse words that are all numbers under the other mark. The first of them is in `row`."""
     if not all(any(map(str.isdigit, word)) for word in words):
         return
-    decimal = cells.upload.source.decimal
-    example = cells.spell(cells.word_codes(place, rows[:1]))[0]
-    found = f"The column {cells.names[place]!r} holds {example!r} in {cells.locate(rows[0])}"
-    if not parse_formatted(pl.Series(words), "." if decimal == "," else ",").has_nulls():
-        doubt = (
-            f"but the decimal mark is taken to be {decimal!r}"
-            if decimal
-            else "and the comma could be a decimal mark or separate thousands"
-        )
-        raise TableError(f"{found}, {doubt}. Set `decimal` to '.' or ',', or name the column in `categorical`.")
-    quantities = [_QUANTITY.fullmatch(word) for word in words]
-    units = {match and (match[1] or match[2]).strip() for match in quantities}
-    if distinct > _FEW_NUMBERS and None not in units and len(units) <= 2 and place not in cells.roles.kept:
-        raise TableError(f"{found}, a number with a unit. Remove the units, or name it in `categorical` or `ignore`.")
+    if not parse_formatted(pl.Series(words), "." if cells.upload.source.decimal == "," else ",").has_nulls():
+        _ask_for_the_decimal_mark(cells, place, row, cells.spell(cells.word_codes(place, np.array([row])))[0])
+
+
+def _ask_for_the_decimal_mark(cells: Cells, place: int, row: int, cell: str) -> NoReturn:
+    doubt = "and the comma could be a decimal mark or separate thousands"
+    if decimal := cells.upload.source.decimal:
+        doubt = f"but the decimal mark is taken to be {decimal!r}"
+    raise TableError(
+        f"The column {cells.names[place]!r} holds {cell!r} in {cells.locate(row)}, {doubt}. Set `decimal` to '.' or "
+        "',', or name the column in `categorical`."
+    )

@@ -22,9 +22,33 @@ _PARTS = re.compile(r"[0-9]+|[^0-9\s,./年月日-]+")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([ T])\d\d:\d\d:\d\d(\.\d+)?(Z?)")
 _CLOCK = (
     r"(?:^(?<minus>-)?|[\st,]+\+?)(?<first>[0-9]{1,7}):(?<second>[0-5][0-9])(?::(?<third>[0-5][0-9]))?"
-    r"(?:[.,](?<fraction>[0-9]+))?\s*(?:(?<half>[ap])\.?m\.?)?\s*(?:z|utc|[a-z]{2,3}t)?\s*"
+    r"(?:[.,](?<fraction>[0-9]+))?\s*(?:(?<half>[ap])\.?m\.?)?\s*(?<zone>z|utc|msk|[a-z]{2,3}t)?\s*"
     r"(?:(?<east>[-+])(?<zone_hours>[0-9]{2}):?(?<zone_minutes>[0-9]{2})?)?$"
 )
+# Hours east of UTC. The American ones are as in RFC 5322. IST and AST are left out, as each names several zones.
+_ZONES_BY_OFFSET = {
+    -10: "hst",
+    -9: "akst",
+    -8: "pst akdt",
+    -7: "mst pdt",
+    -6: "cst mdt",
+    -5: "est cdt",
+    -4: "edt",
+    -3: "brt",
+    0: "z utc gmt wet",
+    1: "bst cet west",
+    2: "cest eet sast",
+    3: "eest msk",
+    8: "awst hkt sgt",
+    9: "jst kst",
+    9.5: "acst",
+    10: "aest",
+    10.5: "acdt",
+    11: "aedt",
+    12: "nzst",
+    13: "nzdt",
+}
+_ZONES = {name: float(hours) for hours, names in _ZONES_BY_OFFSET.items() for name in names.split()}
 _LENGTH = re.compile(
     r"(?!p\d+m)p?(?:(-?\d{1,6}) ?d(?:ays?)?)?[t, ]*"
     r"(?:(\d{1,7}) ?h)? ?(?:(\d{1,9}) ?m(?:in)?)? ?(?:(\d{1,11}(?:\.\d+)?) ?s)?"
@@ -39,6 +63,8 @@ _NO_DAY = (math.nan,) * len(_ORDERS)
 
 
 class Dates(NamedTuple):
+    """What a column's distinct words come to."""
+
     seconds: Floats
     """Since 1970 in UTC, or for a duration in all. NaN where the word is not like the others."""
     duration: bool
@@ -47,6 +73,8 @@ class Dates(NamedTuple):
     doubtful: int | None = None
     """The place of a word that reads differently in the `orders`, which fit equally well."""
     orders: tuple[DateOrder, ...] = ()
+    unknown_zones: tuple[str, ...] = ()
+    """The zones whose offset is not known, where there are others. One zone throughout needs none."""
 
 
 def look_like_dates(words: list[str]) -> bool:
@@ -68,35 +96,48 @@ def parse_dates(words: pl.Series, order: DateOrder | None) -> Dates:
     lengths = np.array([_length(day) for day in days])[places]
     readings = np.array([_readings(day) for day in days])[places]
     is_date = ~np.isnan(readings).all(axis=1)
-    if np.count_nonzero(lengths == lengths) > is_date.sum():
-        return Dates(lengths + _clock(text, alone=True), True, float(np.mean(lengths == lengths)))
+    is_length = ~np.isnan(lengths)
+    clocks = text.str.extract_groups(_CLOCK).struct.unnest()
+    unknown_zones = _unknown_zones(clocks)
+    if is_length.sum() > is_date.sum():
+        return Dates(lengths + _clock(clocks, alone=True), True, float(is_length.mean()), unknown_zones=unknown_zones)
 
-    fits = dict(zip(_ORDERS, (readings == readings).sum(axis=0).tolist(), strict=True))
+    fits = dict(zip(_ORDERS, (~np.isnan(readings)).sum(axis=0).tolist(), strict=True))
     orders = [order] if order else [each for each in _ORDERS if fits[each] == max(fits.values())]
     if "dmy" in orders and rest.str.contains(r"\d\.\s?\d").all():
         orders = ["dmy"]
     rivals = readings[:, [_ORDERS.index(each) for each in orders]]
     differ = np.flatnonzero(np.ptp(rivals, axis=1) > 0)
-    seconds = rivals[:, 0] * _DAY + _clock(text, alone=False)
-    return Dates(seconds, False, float(is_date.mean()), int(differ[0]) if len(differ) else None, tuple(orders))
+    seconds = rivals[:, 0] * _DAY + _clock(clocks, alone=False)
+    doubtful = int(differ[0]) if len(differ) else None
+    return Dates(seconds, False, float(is_date.mean()), doubtful, tuple(orders), unknown_zones)
 
 
-def _clock(text: pl.Series, alone: bool) -> Floats:
-    """The seconds that the clock time at each word's end adds to its day."""
-    parts = text.str.extract_groups(_CLOCK).struct.unnest()
+def _unknown_zones(clocks: pl.DataFrame) -> tuple[str, ...]:
+    written = clocks.filter(pl.col("first").is_not_null()).select("zone", "east").unique()
+    if written.height < 2:
+        return ()
+    named = written.filter(pl.col("east").is_null())["zone"].drop_nulls()
+    return tuple(sorted(zone.upper() for zone in named if zone not in _ZONES))
+
+
+def _clock(parts: pl.DataFrame, alone: bool) -> Floats:
+    """The seconds that each clock time, given by the groups of `_CLOCK`, adds to its day."""
     first, second, third, zone_hours, zone_minutes = (
         parts[name].cast(pl.Float64).fill_null(0).to_numpy()
         for name in ("first", "second", "third", "zone_hours", "zone_minutes")
     )
     fraction = ("0." + parts["fraction"].fill_null("0")).cast(pl.Float64).to_numpy()
     half, east = (parts[name].fill_null("") for name in ("half", "east"))
-    hours = np.where((half == "").to_numpy(), first, first % 12 + 12 * (half == "p").to_numpy())
+    hours = np.where((half == "").to_numpy(), first, first % 12 + np.where((half == "p").to_numpy(), 12, 0))
     seconds = 3600 * hours + 60 * second + third + fraction
     # 59:30 is in minutes beside 1:02:03, and so is 9:58.5.
     short = parts["third"].is_null().to_numpy()
     if alone and short.any() and (fraction[short].any() or (first[short].max() > 24 and not short.all())):
         seconds = np.where(short, 60 * first + second + fraction, seconds)
     zone = (3600 * zone_hours + 60 * zone_minutes) * np.where((east == "-").to_numpy(), -1, 1)
+    named_zone = 3600 * parts["zone"].replace_strict(_ZONES, default=0, return_dtype=pl.Float64).to_numpy()
+    zone = np.where((east == "").to_numpy(), named_zone, zone)
     return np.asarray(np.where(parts["minus"].is_null().to_numpy(), seconds, -seconds) - zone)
 
 
@@ -131,9 +172,9 @@ def _readings(text: str) -> tuple[float, ...]:
 def _day(year: str, month: str, day: str) -> float:
     if len(year) not in (2, 4) or len(month) > 2 or len(day) > 2:
         return math.nan
-    full_year = (
-        int(year) if len(year) == 4 else _FIRST_YEAR_OF_TWO_DIGITS + (int(year) - _FIRST_YEAR_OF_TWO_DIGITS) % 100
-    )
+    full_year = int(year)
+    if len(year) == 2:
+        full_year = _FIRST_YEAR_OF_TWO_DIGITS + (full_year - _FIRST_YEAR_OF_TWO_DIGITS) % 100
     try:
         return datetime.date(full_year, int(month), int(day)).toordinal() - _EPOCH
     except ValueError:

@@ -15,14 +15,24 @@ from featsieve.data.reading.identifiers import FEWEST_TELLING_ROWS, named_as_id,
 from featsieve.data.reading.roles import KEEP
 from featsieve.data.table import IgnoredColumn, Kind
 from featsieve.errors import TableError
+from featsieve.findings import Code
 from featsieve.types import Floats, Ints
 
-_MIXED = "Columns of both numbers and words, read as categorical"
-_PADDED = "Columns of digits with leading zeros or too many for a number, read as categorical"
-_ALIKE = "Columns with categories that are spelled almost alike, and are kept apart"
-_ID_LIKE = "Columns that may be identifiers, to name in `ignore` or `row_group` if they are"
-_UNNAMED = "Columns with no name, named by their number"
-_RENAMED = "Columns whose name an earlier column has, renamed"
+Doubt = tuple[Code, str]
+"""A finding's code, and the words before its list of columns."""
+
+_MIXED: Doubt = "mixed_columns", "Columns of both numbers and words, read as categorical"
+_PADDED: Doubt = (
+    "codes_as_categories",
+    "Columns of digits with leading zeros or too many for a number, read as categorical",
+)
+_ALIKE: Doubt = "similar_categories", "Columns with categories that are spelled almost alike, and are kept apart"
+_ID_LIKE: Doubt = (
+    "possible_identifier",
+    "Columns that may be identifiers, to name in `ignore` or `row_group` if they are",
+)
+_UNNAMED: Doubt = "renamed_columns", "Columns with no name, named by their number"
+_RENAMED: Doubt = "renamed_columns", "Columns whose name an earlier column has, renamed"
 # Enough for five folds within each of five. Fewer shops or regions than twice that are more use as categories.
 _FEWEST_GROUPS = 10
 _LEAST_REPEATED_SHARE = 0.02
@@ -42,11 +52,12 @@ class Features:
     categories: dict[int, list[str]] = field(default_factory=dict)
     ignored: dict[int, IgnoredColumn] = field(default_factory=dict)
     identifiers: dict[int, NDArray[Any]] = field(default_factory=dict)
-    doubts: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    doubts: dict[Doubt, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     def __post_init__(self) -> None:
         cells = self.cells
         self._ordered = identifiers.steadily_ordered(cells.numbers[:, self.rows[:FEWEST_TELLING_ROWS]])
+        self._file_rows = self.rows if cells.file_rows is None else cells.file_rows[self.rows]
         self._has_header = cells.upload.source.header is not False
         self._last_filled = next((place for place in reversed(range(len(cells.names))) if self._filled_share(place)), 0)
         self._repeated_ids: dict[int, int] = {}
@@ -57,6 +68,8 @@ class Features:
         filled = 1.0 if written else self._filled_share(place)
         if place in cells.roles.ignored:
             self._set_aside(place, cells.roles.ignored[place])
+            if self._names_rows(place):
+                self.keep_cells(place, "categorical" if cells.has_words[place] else "numeric")
         elif not filled and (self._has_header or place > self._last_filled):
             return
         elif filled < 0.5 and self._has_header and place not in cells.roles.kept:
@@ -86,10 +99,11 @@ class Features:
         names, codes = levels_of(cells, place, self.rows)
         codes[codes < 0] = len(names) + np.arange(np.count_nonzero(codes < 0))
         del self.ignored[place]
-        cells.upload.warnings.append(
+        message = (
             f"The identifier {cells.names[place]!r} repeats, so it was taken as `row_group`: it is no feature, and "
             f"rows that share it stay in one fold. {KEEP}"
         )
+        cells.upload.add_finding("row_structure", message, [cells.names[place]])
         return Named(cells.names[place], codes)
 
     def infer_order(self) -> Named[Floats] | None:
@@ -99,10 +113,11 @@ class Features:
             if not cells.dates[place] and (times := sorted_times(cells.numbers[place, self.rows])) is not None:
                 self.places.remove(place)
                 self.keep_cells(place, "date")
-                cells.upload.warnings.append(
+                message = (
                     f"The dates in {cells.names[place]!r} are sorted, so it was taken as `row_order`: it is no "
                     f"feature, and folds test on later rows than they train on. {KEEP}"
                 )
+                cells.upload.add_finding("row_structure", message, [cells.names[place]])
                 return Named(cells.names[place], times)
         return None
 
@@ -161,7 +176,7 @@ class Features:
         if place in self.cells.roles.kept or not (named or leads or self._ordered[place]):
             return None
         name, column = self.cells.names[place], self.cells.numbers[place, self.rows]
-        if self._ordered[place] and identifiers.counts_rows(column, self.rows):
+        if self._ordered[place] and identifiers.counts_rows(column, self._file_rows):
             return "It is a row counter."
         present = column[~np.isnan(column)]
         whole = bool(np.isfinite(present).all() and (present == np.round(present)).all())
@@ -196,6 +211,18 @@ class Features:
         words = [word.encode() for word in self.cells.spell(codes[:: 1 + len(codes) // 200])]
         spaces, size = sum(word.count(b" ") for word in words), sum(map(len, words))
         return spaces > _FREE_TEXT_SPACES * len(words) or size > _FREE_TEXT_BYTES * len(words)
+
+    def _names_rows(self, place: int) -> bool:
+        """Whether an ignored column is an identifier, by which exported rows can be matched."""
+        cells = self.cells
+        if place in cells.dates or not self._filled_share(place):
+            return False
+        if self._may_name_rows(place):
+            return True
+        if cells.has_words[place]:
+            codes = cells.word_codes(place, self.rows)
+            return count_distinct(codes) == len(self.rows) and not self._is_prose(codes)
+        return bool(self._ordered[place]) and identifiers.counts_rows(cells.numbers[place, self.rows], self._file_rows)
 
     def _may_name_rows(self, place: int) -> bool:
         """Named as an identifier, or unnamed where R and pandas write their row names."""

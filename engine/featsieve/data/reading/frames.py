@@ -7,37 +7,82 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from featsieve.data.building import is_declared_categorical, row_columns_of, target_of
-from featsieve.data.levels import as_seconds
+from featsieve.data.building import is_declared_categorical, is_structured, numbers_of, row_columns_of, target_of
+from featsieve.data.events import possible_events
+from featsieve.data.levels import as_numbers, as_seconds, cell_text
 from featsieve.data.reading.cells import Cells, batches
 from featsieve.data.reading.features import sorted_times
+from featsieve.data.reading.labels import read_survival, read_target
 from featsieve.data.reading.numerals import FIRST_INEXACT, find_decimal_mark
 from featsieve.data.reading.options import Limits, ReadOptions
 from featsieve.data.reading.roles import Declared
+from featsieve.data.reading.rows import choose_rows
 from featsieve.data.reading.tabulate import table_of
+from featsieve.data.reading.units import look_like_quantities
 from featsieve.data.reading.upload import Upload
 from featsieve.data.table import Source, Table
 from featsieve.errors import TableError
-from featsieve.types import Floats
+from featsieve.findings import Finding
+from featsieve.types import Floats, Ints
 
 _NO_LIMITS = Limits(**dict.fromkeys(Limits.model_fields, sys.maxsize))
+_GLANCED_CELLS = 200
 
 
 def read_frame(X: Any, y: Any, options: ReadOptions, groups: Any, weights: Any) -> tuple[Table, list[int]]:
+    """The frame's table, and each feature's place among its columns. `read_y` prepares a `y` that may be text."""
     rows, width = X.shape
     if not rows or not width:
         raise TableError(f"X is empty: it has {rows} rows and {width} features.")
     for name, vector in (("y", y), ("groups", groups), ("sample_weight", weights)):
-        _refuse_reordering(X, name, vector)
+        refuse_reordering(X, name, vector)
     for option, name, vector in (("row_group", "groups", groups), ("row_weight", "sample_weight", weights)):
         if vector is not None and getattr(options, option):
             raise TableError(f"Give `{option}` or `{name}`, not both.")
-    target, about_rows = target_of(y, rows, options.task), row_columns_of(groups, weights, rows)
-    cells = _cells_of(X, options.model_copy(update={"target": None}))
+    if is_structured(y) and options.event:
+        raise TableError("Give `event` or a structured y, not both.")
+    about_rows = row_columns_of(groups, weights, rows)
+    # The cells know of a task only if it is that of their `event`.
+    cells = _cells_of(X, options.model_copy(update={"target": None, "task": options.task if options.event else None}))
+    if options.event:
+        target = read_survival(cells, np.arange(rows), "y", numbers_of("y", y, rows))
+    else:
+        target = target_of(y, rows, options.task)
+    if not options.missing:
+        target.refuse_a_code()
     table, places = table_of(cells, np.arange(rows), target, about_rows)
+    table.info.add_findings(possible_events(table, str(getattr(y, "name", ""))))
     if getattr(_index(X), "inferred_type", "") == "datetime64" and table.groups is None and table.order is None:
         table = _ordered_by_index(table, as_seconds(_as_array(X.index)))
     return table, places
+
+
+def read_y(y: Any, options: ReadOptions) -> tuple[Any, Ints | None]:
+    """A numeric `y` as a file's target is read, with its text as numbers and without the rows that it marks as missing.
+
+    Also returns the places of the rows that are left, or None if all are. Any other `y` is returned as it is.
+    """
+    if options.task == "classification" or is_structured(y) or is_declared_categorical(y) or np.ndim(y) != 1:
+        return y, None
+    labels = np.asarray(y)
+    if labels.dtype.kind == "O" and hasattr(y, "to_list"):
+        labels = _objects(y)
+    is_text = labels.dtype.kind in "OU" and any(isinstance(label, str) for label in labels[:_GLANCED_CELLS])
+    texts = list(map(cell_text, labels[:_GLANCED_CELLS].tolist()))
+    if not (is_text or options.missing) or not look_like_quantities([text for text in texts if text]):
+        return y, None
+
+    source = Source(format="parquet", decimal=options.decimal or find_decimal_mark(labels[:_GLANCED_CELLS]))
+    # A zero that is listed is about the features: nobody writes an unknown amount or count so.
+    marks = ["" if as_numbers([mark]) == [0] else mark for mark in options.missing]
+    reading = ReadOptions(task="regression" if options.event else options.task, missing=marks)
+    cells = Cells(Upload(b"", reading, _NO_LIMITS, source), ["y"], len(labels), Declared(target=0))
+    cells.add_rows((0, [label]) for label in labels.tolist())
+    rows = choose_rows(cells, 0)
+    target = read_target(cells, 0, rows)
+    if target.classes:
+        return y, None
+    return target.labels, None if len(rows) == len(labels) else rows
 
 
 def _index(vector: Any) -> Any:
@@ -45,8 +90,10 @@ def _index(vector: Any) -> Any:
     return vector.index if hasattr(vector, "iloc") else None
 
 
-def _refuse_reordering(X: Any, name: str, vector: Any) -> None:
-    ours, theirs = _index(X), _index(vector)
+def refuse_reordering(X: Any, name: str, vector: Any) -> None:
+    """Raises if a pandas vector has the rows of X in another order."""
+    ours = _index(X)
+    theirs = _index(vector)
     if ours is None or theirs is None or len(ours) != len(theirs) or ours.equals(theirs):
         return
     if ours.isin(theirs).all() and theirs.isin(ours).all():
@@ -60,17 +107,18 @@ def _ordered_by_index(table: Table, seconds: Floats) -> Table:
     if (times := sorted_times(seconds)) is None:
         return table
     table.info.row_order = "index"
-    table.info.warnings.append(
+    message = (
         "The dates in X's index are sorted, so it was taken as `row_order`: folds test on later rows than they train "
         "on. To prevent that, drop the index."
     )
+    table.info.add_findings([Finding(code="row_structure", message=message)])
     return replace(table, order=times)
 
 
 def _cells_of(X: Any, options: ReadOptions) -> Cells:
-    names, dtypes = list(map(str, X.columns)), list(X.dtypes)
+    names = list(map(str, X.columns))
     by_place = X.iloc if hasattr(X, "iloc") else X
-    plain = np.array([is_plain_number(dtype) for dtype in dtypes])
+    plain = np.array([is_plain_number(dtype) for dtype in X.dtypes])
     others = {place: by_place[:, place] for place in np.flatnonzero(~plain).tolist()}
     categorical = {place for place, column in others.items() if is_declared_categorical(column)}
     # A frame's columns have types and names, as Parquet's do.
@@ -90,13 +138,14 @@ def _cells_of(X: Any, options: ReadOptions) -> Cells:
     for place, column in others.items():
         typed = _as_array(column)
         if typed.dtype.kind in "mM" and not cells.textual[place]:
-            cells.numbers[place], cells.dates[place] = as_seconds(typed), typed.dtype.kind == "m"
+            cells.numbers[place] = as_seconds(typed)
+            cells.dates[place] = typed.dtype.kind == "m"
         elif typed.dtype.kind in "mM":
             objects[place] = typed.astype(f"{typed.dtype.kind}8[us]").astype(object)
         else:
             objects[place] = _objects(column)
     upload.source.decimal = options.decimal or find_decimal_mark(
-        cell for column in objects.values() for cell in column[:200]
+        cell for column in objects.values() for cell in column[:_GLANCED_CELLS]
     )
     for batch in batches(objects, len(X)):
         cells.put_objects(np.array(batch), span, np.array([objects[place] for place in batch]).T)
@@ -119,6 +168,7 @@ def _objects(column: Any) -> NDArray[np.object_]:
 
 
 def is_plain_number(dtype: Any) -> bool:
+    """Whether a column of this pandas or polars type turns into floats as it is."""
     if isinstance(dtype, np.dtype):
         return dtype.kind in "biuf"
     return hasattr(dtype, "is_float") and (dtype.is_float() or dtype.is_integer() or str(dtype) == "Boolean")

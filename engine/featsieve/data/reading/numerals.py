@@ -11,11 +11,18 @@ from featsieve.types import Floats
 
 FIRST_INEXACT = 2**53
 """From here on, a float does not hold every whole number."""
+CURRENCY_SIGNS = "$€£¥₹₩₽"
+NO_NUMBER_SIGNS = ("..", "...", "…", ":")
+"""What the World Bank and Eurostat write where they have no figure."""
+NO_NUMBER = ("none", "nan", "-nan", "+nan", "na", "n/a", "null", "nat", *NO_NUMBER_SIGNS)
+"""In any case of letters, these are missing among numbers or dates, and words among words."""
 _HALF_WIDTH = list("0123456789.,+-%")
 _FULL_WIDTH = [chr(ord(character) + 0xFEE0) for character in _HALF_WIDTH]
 _EVIDENCE_CELLS = 5_000
-_NUMBER_LIKE = re.compile(r"[-+−(]?[$€£¥]? ?-?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s?[%$€£¥)]?")  # noqa: RUF001
-_EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
+_NUMBER_LIKE = re.compile(
+    rf"[-+\u2212(]?[{CURRENCY_SIGNS}]? ?-?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s?[%{CURRENCY_SIGNS})]?"
+)
+_EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}(\s?[^\W\d_]{1,6})?")
 
 
 def looks_numeric(cell: str) -> bool:
@@ -39,7 +46,7 @@ def parse_formatted(cells: pl.Series, decimal: DecimalMark | None) -> pl.Series:
         cells.str.replace_many(_FULL_WIDTH, _HALF_WIDTH)
         .str.replace(r"""^(?:="(.*)"|'([^']*)'?)$""", "${1}${2}")  # how spreadsheets mark a number as text
         .str.replace_all("\u2212", "-", literal=True)
-        .str.replace(r"^([-+(]?)[$€£¥]\s?|\s?[$€£¥]$", "${1}")
+        .str.replace(rf"^([-+(]?)[{CURRENCY_SIGNS}]\s?|\s?[{CURRENCY_SIGNS}]$", "${1}")
         .str.replace(r"^\((\d.*)\)$", "-${1}")
     )
     ungrouped = bare.str.replace_all(separator, "").zip_with(bare.str.contains(grouped), bare)
@@ -58,8 +65,11 @@ def find_decimal_mark(cells: Iterable[object]) -> DecimalMark | None:
     sample = pl.Series(list(islice(marked, _EVIDENCE_CELLS)), dtype=pl.String)
     if sample.is_empty():
         return None
-    point, comma = parse_formatted(sample, ".").count(), parse_formatted(sample, ",").count()
-    return None if point == comma else "." if point > comma else ","
+    by_point = parse_formatted(sample, ".").count()
+    by_comma = parse_formatted(sample, ",").count()
+    if by_point == by_comma:
+        return None
+    return "." if by_point > by_comma else ","
 
 
 def reads_either_way(cell: str) -> bool:

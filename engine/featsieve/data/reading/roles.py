@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from featsieve.data.reading.options import ReadOptions
 from featsieve.data.reading.upload import Upload
 from featsieve.errors import TableError
 from featsieve.wording import listing
@@ -14,9 +15,10 @@ from featsieve.wording import listing
 KEEP = "Name it in `keep` to use it."
 TRANSPOSE = "If the features are in rows and the samples in columns, set `transpose`."
 _LISTED_COLUMNS = 60
-_ONE_COLUMN = ("target", "row_group", "row_order", "row_weight")
+_ONE_COLUMN = ("target", "event", "row_group", "row_order", "row_weight")
 _CLASHES = [
-    *(("target", other) for other in ("ignore", "row_group", "row_order", "row_weight")),
+    *(("target", other) for other in ("ignore", "event", "row_group", "row_order", "row_weight")),
+    *(("event", other) for other in ("keep", "row_group", "row_order", "row_weight")),
     *(("row_weight", other) for other in ("row_group", "row_order")),
     ("ignore", "keep"),
 ]
@@ -49,11 +51,13 @@ class Names:
         return len(self.distinct)
 
     def listed(self) -> str:
+        """For a message. The last is always among them, since it is often the target."""
         if len(self) <= _LISTED_COLUMNS:
             return listing(self.distinct, _LISTED_COLUMNS)
         return f"{listing(self.distinct[:-1], _LISTED_COLUMNS)}, then {listing(self.distinct[-1:])}"
 
     def find(self, option: str, name: str) -> int | None:
+        """The place of the column that `option` calls `name`: exactly, or else loosely."""
         if name in self._places:
             return self._places[name]
         near = self._loose_places.get(loosely(name), [])
@@ -80,6 +84,7 @@ class Declared:
     ignored: set[int] = field(default_factory=set)
     needs_target: bool = True
     """False for a frame, whose target comes beside it."""
+    row_group: int | None = None
 
 
 @dataclass(frozen=True)
@@ -87,6 +92,7 @@ class Roles:
     """The places of the columns that the options or the format name."""
 
     target: int | None
+    event: int | None
     row_group: int | None
     row_order: int | None
     row_weight: int | None
@@ -99,6 +105,7 @@ class Roles:
     @classmethod
     def of(cls, names: Names, upload: Upload, declared: Declared) -> "Roles":
         upload.columns = names.distinct
+        _check_task(upload.options)
         named = _named_places(names, upload)
         one = {option: min(named[option], default=None) for option in _ONE_COLUMN}
         target = declared.target if one["target"] is None else one["target"]
@@ -110,25 +117,35 @@ class Roles:
         for option, other in _CLASHES:
             if both := named[option] & named[other]:
                 raise TableError(f"The column {names[min(both)]!r} is named by both `{option}` and `{other}`.")
-        weight = one["row_weight"]
-        if weight is None and not any(declared.row_weight in places for places in named.values()):
-            weight = declared.row_weight
+        for option, place in (("row_group", declared.row_group), ("row_weight", declared.row_weight)):
+            if one[option] is None and not any(place in places for places in named.values()):
+                one[option] = place
         kept = named["keep"] | named["categorical"]
         ignored = dict.fromkeys(declared.ignored - kept, f"The file marks it as no feature. {KEEP}")
         ignored |= dict.fromkeys(named["ignore"], "Named in `ignore`.")
-        categorical = (named["categorical"] | declared.categorical) - {weight, one["row_order"]}
-        roles = cls(target, one["row_group"], one["row_order"], weight, ignored, kept, categorical)
+        categorical = (named["categorical"] | declared.categorical) - {one["row_weight"], one["row_order"]}
+        roles = cls(
+            target, one["event"], one["row_group"], one["row_order"], one["row_weight"], ignored, kept, categorical
+        )
         for place in roles.about_rows():
             ignored.pop(place, None)
         return roles
 
     def about_rows(self) -> set[int]:
-        """The target, and the columns that group, order and weigh the rows."""
-        return {place for place in (self.target, self.row_group, self.row_order, self.row_weight) if place is not None}
+        """The target and its event flag, and the columns that group, order and weigh the rows."""
+        places = (self.target, self.event, self.row_group, self.row_order, self.row_weight)
+        return {place for place in places if place is not None}
 
     def textual(self) -> set[int]:
         """The columns whose cells are kept as they are spelled, however much they look like numbers."""
-        return {place for place in (self.target, self.row_group, *self.categorical) if place is not None}
+        return {place for place in (self.target, self.event, self.row_group, *self.categorical) if place is not None}
+
+
+def _check_task(options: ReadOptions) -> None:
+    if options.task == "survival" and not options.event:
+        raise TableError("The task survival needs `event`, the column that says which times were not censored.")
+    if options.event and options.task not in (None, "survival"):
+        raise TableError(f"With `event` the target is a survival time, so `task` cannot be {options.task}.")
 
 
 def _named_places(names: Names, upload: Upload) -> dict[str, set[int]]:
@@ -148,7 +165,8 @@ def _named_places(names: Names, upload: Upload) -> dict[str, set[int]]:
 
 def _likely_causes(names: Names, upload: Upload) -> Iterator[str]:
     """Why a name that the caller sees in the file may not be among the columns."""
-    source, target = upload.source, upload.options.target
+    source = upload.source
+    target = upload.options.target
     if upload.guessed_encoding and not "".join(names.written).isascii():
         yield f"The file was read as {source.encoding}. If those names are garbled, set `encoding`."
     if source.header is False:

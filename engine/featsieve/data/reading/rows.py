@@ -8,15 +8,18 @@ from featsieve.data.building import Named, checked_weights
 from featsieve.data.levels import as_numbers
 from featsieve.data.reading.cells import DOUBTFUL_LABEL, Cells, Codes
 from featsieve.data.reading.columns import levels_of, read_kind
-from featsieve.data.reading.numerals import looks_numeric
+from featsieve.data.reading.numerals import NO_NUMBER, NO_NUMBER_SIGNS, looks_numeric
+from featsieve.data.reading.units import look_like_quantities
+from featsieve.data.whole_numbers import FEW_VALUES
 from featsieve.errors import TableError
-from featsieve.types import Floats, Ints
+from featsieve.types import Bools, Floats, Ints
 from featsieve.wording import listing
 
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|average|mean|median|count):?", re.IGNORECASE)
 _FOOTER_ROWS = 10
 _ABBREVIATION = re.compile(r"(?!(YES|NO|TRUE|FALSE)$)[A-Z]{2,5}")
 _MOST_UNLABELLED_SHARE = 0.05
+_EXAMINED_LABELS = 1_000
 
 
 def choose_rows(cells: Cells, place: int) -> Ints:
@@ -26,6 +29,7 @@ def choose_rows(cells: Cells, place: int) -> Ints:
     target = cells.names[place]
     codes = cells.word_codes(place, np.arange(cells.rows))
     if not cells.upload.options.missing:
+        _blank_gaps_among_numbers(cells, place, codes)
         _settle_doubtful_label(cells, place, codes)
     unlabelled = np.flatnonzero(codes == 0)
     if len(unlabelled) == cells.rows:
@@ -39,7 +43,7 @@ def choose_rows(cells: Cells, place: int) -> Ints:
         if rows:
             cells.upload.source.dropped_rows += len(rows)
             count = "1 row was" if len(rows) == 1 else f"{len(rows):,} rows were"
-            cells.upload.warnings.append(f"{count} dropped {reason}, starting at {cells.locate(rows[0])}.")
+            cells.upload.add_finding("rows_dropped", f"{count} dropped {reason}, starting at {cells.locate(rows[0])}.")
     codes[not_data] = 0
     if not codes.any():
         raise TableError("The table has no rows.")
@@ -55,7 +59,8 @@ def read_groups(cells: Cells, place: int, rows: Ints) -> Named[Ints]:
 
 
 def read_order(cells: Cells, place: int, rows: Ints) -> Named[Floats]:
-    name, times = cells.names[place], _measurements(cells, place, rows, "row_order")
+    name = cells.names[place]
+    times = _measurements(cells, place, rows, "row_order")
     if not np.isfinite(times).all():
         where = cells.locate(rows[np.isfinite(times).argmin()])
         raise TableError(f"The `row_order` column {name!r} is empty in {where}. Give every row a time.")
@@ -64,7 +69,7 @@ def read_order(cells: Cells, place: int, rows: Ints) -> Named[Floats]:
 
 def read_weights(cells: Cells, place: int, rows: Ints) -> Named[Floats]:
     weights = _measurements(cells, place, rows, "row_weight")
-    return checked_weights(cells.names[place], weights, lambda row: cells.locate(rows[row]))
+    return checked_weights(cells.names[place], weights, cells.locator(rows))
 
 
 def _measurements(cells: Cells, place: int, rows: Ints, option: str) -> Floats:
@@ -75,18 +80,28 @@ def _measurements(cells: Cells, place: int, rows: Ints, option: str) -> Floats:
     return np.asarray(cells.numbers[place, rows])
 
 
+def _blank_gaps_among_numbers(cells: Cells, place: int, codes: Codes) -> None:
+    """As in any column, `..` and None are gaps among numbers. Among a few, None may be a class like the others."""
+    distinct = np.unique(codes[codes > 0])
+    words = cells.words_of(distinct)
+    is_gap = words.str.to_lowercase().is_in(NO_NUMBER if len(distinct) > FEW_VALUES else NO_NUMBER_SIGNS).to_numpy()
+    if is_gap.any() and look_like_quantities(words.filter(~is_gap).head(_EXAMINED_LABELS).to_list()):
+        _blank(cells, place, codes, np.isin(codes, distinct[is_gap]))
+
+
 def _settle_doubtful_label(cells: Cells, place: int, codes: Codes) -> None:
     """NA is a class beside EU and APAC, and no label beside numbers or where it is rare. Else it could be either."""
     marked = codes == cells.code_of(DOUBTFUL_LABEL)
     if not marked.any():
         return
-    others = cells.spell(np.unique(codes[~marked & (codes > 0)])[:1_000])
+    others = cells.spell(np.unique(codes[~marked & (codes > 0)])[:_EXAMINED_LABELS])
     words = [label for label in others if not looks_numeric(label)]
     if others and all(map(_ABBREVIATION.fullmatch, others)):
-        cells.upload.warnings.append(
+        message = (
             f"The label {DOUBTFUL_LABEL!r} is taken as a class, like {listing(others, 3)}. If it means that the label "
             "is unknown, list it in `missing`."
         )
+        cells.upload.add_finding("target_reading", message, [cells.names[place]])
     elif 2 * len(words) > len(others) and marked.mean() > _MOST_UNLABELLED_SHARE:
         raise TableError(
             f"The target {cells.names[place]!r} is {DOUBTFUL_LABEL!r} in {marked.sum():,} rows, which could be a class "
@@ -94,7 +109,12 @@ def _settle_doubtful_label(cells: Cells, place: int, codes: Codes) -> None:
             "mark, such as ?."
         )
     else:
-        codes[marked] = cells.words[place, : cells.rows][marked] = 0
+        _blank(cells, place, codes, marked)
+
+
+def _blank(cells: Cells, place: int, codes: Codes, marked: Bools) -> None:
+    codes[marked] = 0
+    cells.words[place, : cells.rows][marked] = 0
 
 
 def _footer(cells: Cells, codes: Codes) -> list[int]:

@@ -62,18 +62,22 @@ class Upload:
     limits: Limits
     source: Source
     findings: list[Finding] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
     columns: list[str] = field(default_factory=list)
 
     @property
     def guessed_encoding(self) -> bool:
         return self.source.encoding == _WESTERN_CODE_PAGE and not self.options.encoding
 
+    def check_shape(self, rows: int, columns: int) -> None:
+        """Refuse a table past the limits. Ignored columns do not count."""
+        self.limits.check_shape(rows, columns - len(set(self.options.ignore)))
+
     def add_finding(self, code: Code, message: str, columns: Sequence[str] = ()) -> None:
         self.findings.append(Finding(code=code, columns=list(columns), message=message))
 
 
 def open_upload(content: bytes, filename: str | None, options: ReadOptions, limits: Limits) -> Upload:
+    """Unpack a file, tell its format and decode its text."""
     limits.check(bytes=len(content))
     member = None
     if content.startswith(_ZIP):
@@ -96,9 +100,8 @@ def open_upload(content: bytes, filename: str | None, options: ReadOptions, limi
     source = Source(format=known, gzipped=gzipped, zip_member=member, encoding=encoding, transposed=options.transpose)
     upload = Upload(content, options, limits, source)
     if upload.guessed_encoding:
-        upload.warnings.append(
-            f"The file is not UTF-8 and was read as {encoding}. If names look wrong, set `encoding`."
-        )
+        message = f"The file is not UTF-8 and was read as {encoding}. If names look wrong, set `encoding`."
+        upload.add_finding("file_layout", message)
     return upload
 
 
@@ -106,7 +109,8 @@ def count_lines(text: bytes) -> int:
     """NumPy counts several times faster than `bytes.count`, in pieces that stay in the processor's cache."""
     codes = np.frombuffer(text, np.uint8)
     pieces = (codes[start : start + _COUNTED_BYTES] for start in range(0, len(codes), _COUNTED_BYTES))
-    return sum(int(np.count_nonzero(piece == ord("\n"))) for piece in pieces) + (not text.endswith(b"\n"))
+    ends = sum(int(np.count_nonzero(piece == ord("\n"))) for piece in pieces)
+    return ends if text.endswith(b"\n") else ends + 1
 
 
 def _gunzip(content: bytes, limits: Limits) -> bytes:
@@ -161,7 +165,8 @@ def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
     else:
         # A byte-order mark, else these two in turn. Statistical detectors go wrong on files that are mostly digits.
         decoded = UnicodeDammit(content, user_encodings=["utf-8", _WESTERN_CODE_PAGE])
-        text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
+        text = decoded.unicode_markup or ""
+        encoding = decoded.original_encoding or "utf-8"
         if not encoding.startswith(("utf", _WESTERN_CODE_PAGE)) or decoded.contains_replacement_characters:
             raise TableError(f"The file is not UTF-8, UTF-16 or {_WESTERN_CODE_PAGE} text. Set `encoding`.")
     utf8 = content if encoding == "utf-8" else text.encode(errors="replace")

@@ -32,7 +32,7 @@ _OPENS_A_LIST = re.compile(rb"\s*\[")
 def read(upload: Upload) -> Cells:
     cells, other_keys = read_body(upload)
     if other_keys:
-        upload.warnings.append(f"Keys of the JSON object that were not read: {listing(list(other_keys))}.")
+        upload.add_finding("file_layout", f"Keys of the JSON object that were not read: {listing(list(other_keys))}.")
     return cells
 
 

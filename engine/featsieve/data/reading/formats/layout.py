@@ -65,14 +65,14 @@ def find_layout(upload: Upload, sample: Sequence[NumberedRow]) -> Layout:
     extra, declared = _extra_headers(upload, rows[first:]) if header else (0, Declared())
     if extra:
         count = "The row below the header was" if extra == 1 else f"The {extra} rows below the header were"
-        upload.warnings.append(f"{count} dropped as units or more headings: {listing(rows[first], 4)}.")
+        upload.add_finding("rows_dropped", f"{count} dropped as units or more headings: {listing(rows[first], 4)}.")
         upload.source.dropped_rows += extra
         first += extra
     body = rows[first:]
     if not body:
         raise TableError("The table has a header and no rows below it.")
     if dense := [row for row in rows[:start] if not shape.is_title(row)]:
-        upload.warnings.append(f"Rows above the header were passed over, such as {listing(dense[0], 4)}.")
+        upload.add_finding("file_layout", f"Rows above the header were passed over, such as {listing(dense[0], 4)}.")
 
     width = mode(map(len, body))
     used = min(width, max(map(_extent, body)))
@@ -209,7 +209,8 @@ def _names(upload: Upload, header: Row, body: list[Row], width: int, used: int) 
             f"The header has {len(header)} names and the rows have {width} cells. Name every column, or check "
             "`delimiter` and `header`. Numbers with decimal commas need quotes in a comma-separated file."
         )
-    upload.warnings.append("The header is one name short. The first column was taken to be the one with no name.")
+    message = "The header is one name short. The first column was taken to be the one with no name."
+    upload.add_finding("file_layout", message)
     return ["", *header]
 
 

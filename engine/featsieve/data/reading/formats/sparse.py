@@ -25,6 +25,7 @@ class Columns(NamedTuple):
     values: Floats | SparseValues
     categories: dict[int, list[str]]
     dates: dict[int, bool]
+    units: dict[int, str]
     ignored: list[IgnoredColumn]
 
 
@@ -42,7 +43,9 @@ class SparseCells(Cells):
         nominal: Mapping[int, list[str]],
     ) -> None:
         """`matrix` is SciPy's, rows by columns. It is empty in the `text` columns, and has codes in `nominal` ones."""
-        self._matrix, self._nominal, self._all_names = matrix.tocsc(), nominal, Names(names)
+        self._matrix = matrix.tocsc()
+        self._nominal = nominal
+        self._all_names = Names(names)
         roles = Roles.of(self._all_names, upload, declared)
         self._ignored = roles.ignored
         dense = sorted(
@@ -54,6 +57,7 @@ class SparseCells(Cells):
             index_of.get(declared.target),
             index_of.get(roles.row_weight),
             {index_of[place] for place in declared.categorical if place in index_of},
+            row_group=index_of.get(roles.row_group),
         )
         kept = {option: self._spelled(upload, option, index_of) for option in ("keep", "categorical")}
         upload = replace(upload, options=upload.options.model_copy(update={"ignore": [], **kept}))
@@ -73,7 +77,8 @@ class SparseCells(Cells):
         from scipy import sparse
 
         left = np.setdiff1d(np.arange(len(self._all_names)), [*self._dense, *self._ignored])
-        matrix, self._matrix = self._matrix[:, left], None
+        matrix = self._matrix[:, left]
+        self._matrix = None
         matrix.data[np.isin(matrix.data, self.missing_numbers)] = np.nan
         matrix = matrix if len(rows) == self.rows else matrix[rows]
         origins = np.append(self._dense[places], left)
@@ -91,6 +96,7 @@ class SparseCells(Cells):
             SparseValues.of(matrix),
             categories,
             {index_of[index]: duration for index, duration in dense.dates.items()},
+            {index_of[index]: unit for index, unit in dense.units.items()},
             ignored + dense.ignored,
         )
 
@@ -99,7 +105,9 @@ class SparseCells(Cells):
 
     def _needing_a_look(self, upload: Upload) -> set[int]:
         """Possible identifiers, columns with an infinity, and those whose zero would not stay zero."""
-        matrix, names, marks = self._matrix, self._all_names, upload.options.missing
+        matrix = self._matrix
+        names = self._all_names
+        marks = upload.options.missing
         if any(as_numbers([mark]) == [0] for mark in marks):
             return set(range(len(names)))
         full = np.flatnonzero(2 * np.diff(matrix.indptr) > matrix.shape[0])

@@ -70,9 +70,10 @@ def _inspect_archive(upload: Upload) -> None:
                     _inspect_ods(part.read(), upload.limits)
                 uncomputed |= _inspect_part(part, upload.limits)
     if uncomputed:
-        upload.warnings.append(
+        upload.add_finding(
+            "file_layout",
             "The workbook has formulas with no saved value, which are read as missing. "
-            "To have their values, open it in a spreadsheet program and save it."
+            "To have their values, open it in a spreadsheet program and save it.",
         )
 
 
