@@ -5,7 +5,9 @@ import pytest
 from sklearn import metrics
 
 from featsieve.criteria.cross_validated.measures import Measure
+from featsieve.errors import SpecError
 from featsieve.targets import Survival
+from tests.engine.samples import generated, run, table_of
 
 THEIRS = {
     "neg_mean_poisson_deviance": metrics.mean_poisson_deviance,
@@ -33,6 +35,22 @@ def test_a_prediction_outside_the_domain_is_a_bad_one_and_a_failed_fit_has_no_sc
     scores = [score(scoring, np.array([first, 2, 3]), truth, np.ones(3)) for first in (-5, 0.5, np.nan)]
     assert -np.inf < scores[0] < scores[1]
     assert np.isnan(scores[2])
+
+
+@pytest.mark.parametrize(
+    ("scoring", "allowed", "refused"),
+    [
+        ("neg_mean_poisson_deviance", 0, -0.5),
+        ("neg_mean_gamma_deviance", 0.5, 0),
+        ("neg_root_mean_squared_log_error", -0.5, -1),
+    ],
+)
+def test_a_target_outside_the_domain_is_refused(scoring, allowed, refused):
+    X, y = generated(classes=0)
+    spec = {"criterion": {"name": "linear", "scoring": scoring}, "search": "sfs", "size": 2}
+    assert run(table_of(X, y - y.min() + allowed), **spec).score < 0
+    with pytest.raises(SpecError, match=f"{scoring} needs a target .* goes down to {refused}"):
+        run(table_of(X, y - y.min() + refused), **spec)
 
 
 def plain_concordance(risks, times, events, weights):

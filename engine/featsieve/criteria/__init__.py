@@ -9,6 +9,7 @@ from featsieve.criteria.gaussian.divergence import Divergence
 from featsieve.criteria.gaussian.least_squares import LeastSquares
 from featsieve.criteria.gaussian.mahalanobis import Mahalanobis
 from featsieve.criteria.gaussian.scatter import Scatter
+from featsieve.criteria.models.cox import Cox
 from featsieve.criteria.models.knn import Knn
 from featsieve.criteria.models.lda import Lda
 from featsieve.criteria.models.lightgbm import Lightgbm
@@ -19,7 +20,9 @@ from featsieve.criteria.models.qda import Qda
 from featsieve.criteria.models.svm import Svm
 from featsieve.criteria.models.trees import GradientBoosting, RandomForest, Tree
 
-AnyModel = Knn | Lda | Linear | Qda | NaiveBayes | Logistic | Svm | Tree | RandomForest | GradientBoosting | Lightgbm
+AnyModel = (
+    Knn | Lda | Linear | Qda | NaiveBayes | Logistic | Svm | Tree | RandomForest | GradientBoosting | Lightgbm | Cox
+)
 AnyCriterion = (
     AnyModel | LeastSquares | Scatter | Divergence | Bhattacharyya | JeffriesMatusita | Mahalanobis | SampleDistance
 )

@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from featsieve.result.survival import RiskGroup
 from featsieve.types import Model
 
 
@@ -102,3 +103,5 @@ class ValidationResult(Model):
     """The score of always answering the largest class, or the mean target."""
     errors: Errors | None = None
     """For regression, the errors in the target's units."""
+    risk_groups: list[RiskGroup] = Field(default_factory=list)
+    """For survival, the held-out rows by their predicted risk, from low to high."""

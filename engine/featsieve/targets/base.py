@@ -1,11 +1,13 @@
 """What differs between the kinds of target, so that no other code has to ask which kind it has."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
 
 from numpy.typing import NDArray
 
+from featsieve.targets.held_out import Details, Predictions
 from featsieve.types import Floats, Ints
 
 Task = Literal["classification", "regression", "survival"]
@@ -26,6 +28,8 @@ class Target(ABC):
     default_scoring: ClassVar[str]
     plain_model: ClassVar[str]
     """The criterion that scores held-out rows where the job's own has no model."""
+    is_ranked: ClassVar[bool] = False
+    """Whether a test of relevance may use its outputs' ranks, so that a long tail does not decide."""
 
     @property
     @abstractmethod
@@ -56,6 +60,14 @@ class Target(ABC):
     def class_of(self, labels: Labels) -> Ints:
         """Each row's class, or 0 where the target has none: what is weighed alike, and what an F statistic compares."""
         return self.strata(labels)
+
+    def in_units(self, labels: Labels) -> Labels:
+        """Labels or predictions as the caller wrote the target, where a job works on another scale."""
+        return labels
+
+    def details(self, folds: Sequence[Predictions]) -> Details:
+        """What a result says of the held-out predictions, beside their score."""
+        return Details()
 
     def narrowed(self, labels: Labels) -> tuple[Self, Labels]:
         """The target of just these rows, and their labels under it."""

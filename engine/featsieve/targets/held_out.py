@@ -7,6 +7,7 @@ from typing import TypedDict
 
 import numpy as np
 
+from featsieve.result.survival import RiskGroup
 from featsieve.result.validation import Errors
 from featsieve.types import Array, Floats
 
@@ -31,6 +32,7 @@ class Details(TypedDict, total=False):
     confusion: list[list[int]]
     recall: dict[str, float | None]
     errors: Errors
+    risk_groups: list[RiskGroup]
 
 
 def first_round(folds: Sequence[Predictions]) -> list[Predictions]:

@@ -125,7 +125,11 @@ def _details(scores: HeldOutScores) -> Details:
     predictions = [fold.predictions for fold in scores.folds]
     if scores.target.task == "classification":
         return class_details(scores.target.classes, predictions)
-    return error_details(predictions, scores.target.in_units) if isinstance(scores.target, Numbers) else Details()
+    return (
+        error_details(predictions, scores.target.in_units)
+        if isinstance(scores.target, Numbers)
+        else scores.target.details(predictions)
+    )
 
 
 def _fold_result(fold: HeldOut, names: list[str]) -> FoldResult:

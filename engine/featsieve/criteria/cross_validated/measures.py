@@ -93,14 +93,6 @@ class Measure:
             answers = np.log(np.maximum(answers, 1e-300))
         return np.tile(answers[:, None], rows)
 
-    def uninformed(self, labels: Labels, weights: Floats, classes: int, rows: int) -> Floats:
-        """The decisions, for so many test rows, of a model that has seen the training labels and no feature."""
-        if not classes:
-            return np.full((1, rows), np.average(labels, weights=weights))
-        priors = np.bincount(labels, weights, classes) / weights.sum()
-        guess = priors if self.output == "probabilities" else np.log(np.maximum(priors, 1e-300))
-        return np.tile(guess[:, None], rows)
-
     def _of_custom(self, custom: CustomScore, decisions: Floats, truth: Labels, weights: Floats) -> Floats:
         if self.output != "margins" and decisions.shape[1] > 1:
             decisions = self._probabilities(decisions)
