@@ -6,7 +6,7 @@ from typing import Any, Literal
 from featsieve.criteria import CRITERIA
 from featsieve.criteria.cross_validated.base import CrossValidated
 from featsieve.criteria.cross_validated.scorings import RANKING
-from featsieve.data.rows.folds import MAX_FOLDS, CrossValidation
+from featsieve.data.rows.folds import MAX_FOLDS, CrossValidation, usual_folds
 from featsieve.data.rows.matching import check_test_set
 from featsieve.data.table import TableInfo
 from featsieve.errors import SpecError
@@ -16,6 +16,8 @@ from featsieve.spec import Spec, Validation
 _FEW_ROWS = 500
 _REPEATS = 3
 _CHEAP_FOLD_SECONDS = 0.5
+"""A table of few rows gets so many rounds of folds, if a fold takes no longer than this."""
+_FEWEST_UNITS = 3
 
 
 def validation_model(spec: Spec) -> CrossValidated:
@@ -36,6 +38,7 @@ def outer_folds(spec: Spec) -> list[CrossValidation]:
 
 
 def fold_count(spec: Spec) -> int:
+    """Over all the repeats."""
     validation = spec.validation
     return (validation.folds or 0) * (validation.repeats or 0) if isinstance(validation, Validation) else 0
 
@@ -81,7 +84,7 @@ def _is_on_by_default(spec: Spec) -> bool:
 
 
 def _fill_in(validation: Validation, spec: Spec, info: TableInfo, test_info: TableInfo | None) -> None:
-    most_folds = min(5, max(info.row_groups or 5, 2))
+    most_folds = usual_folds(info.row_groups if _goes_by_units(validation, spec, info) else None)
     if validation.classifier or not isinstance(spec.criterion, CrossValidated):
         cv = CrossValidation(folds=min(validation.folds or most_folds, most_folds))
         judge: Any = validation.classifier or CRITERIA[info.target_kind.plain_model].model_validate({"cv": cv})
@@ -90,15 +93,23 @@ def _fill_in(validation: Validation, spec: Spec, info: TableInfo, test_info: Tab
     if validation.dataset:
         _check_test_set(validation, spec, info, test_info)
         return
-    validation.folds, validation.repeats = validation.folds or most_folds, validation.repeats or 1
+    validation.folds = validation.folds or most_folds
+    validation.repeats = validation.repeats or 1
     if fold_count(spec) > MAX_FOLDS:
         raise SpecError("validation.repeats", f"folds times repeats can be at most {MAX_FOLDS}")
     outer = outer_folds(spec)[0].resolve(info, "validation")
     validation.folds = outer.count(info.rows, info.row_groups)
     if outer.seed is None and validation.repeats > 1:
         raise SpecError("validation.repeats", "these folds are not shuffled, so it must be 1")
-    if outer.kind == "group" and (info.row_groups or 0) < 3:
+    if outer.kind == "group" and (info.row_groups or 0) < _FEWEST_UNITS:
         raise SpecError("validation", "it needs three row groups: one to hold out, and two to search with")
+
+
+def _goes_by_units(validation: Validation, spec: Spec, info: TableInfo) -> bool:
+    """Whether the folds hold out whole units, so that there can be no more folds than units."""
+    model = spec.criterion if isinstance(spec.criterion, CrossValidated) else validation.classifier
+    kind = model.cv.kind if model else None
+    return kind != "time" and not (kind is None and info.row_order)
 
 
 def _check_test_set(validation: Validation, spec: Spec, info: TableInfo, test_info: TableInfo | None) -> None:

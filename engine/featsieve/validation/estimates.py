@@ -46,6 +46,11 @@ class HeldOutScores:
         self.target = target
         self.pooled = bool(self.folds) and all(fold.scores[CHOSEN].decisions is not None for fold in self.folds)
 
+    @property
+    def repeats(self) -> int:
+        """How many rounds of folds there were."""
+        return len({fold.predictions.repeat for fold in self.folds})
+
     def of(self, name: str) -> Estimate | None:
         """Of the chosen subset, the baseline or a rival. None unless every fold scored it."""
         return self._estimate([fold.scores.get(name) for fold in self.folds])
@@ -74,10 +79,14 @@ class HeldOutScores:
         replicates = estimate.replicates
         if len(replicates) < 2 or not np.isfinite(replicates).all():
             return math.inf
-        overlap = 0.0
-        if len(self.folds) > 1:
-            overlap = sum(fold.tested_rows for fold in self.folds) / sum(fold.trained_rows for fold in self.folds)
-        return float(replicates.std(ddof=1) * math.sqrt(1 / len(replicates) + overlap))
+        return float(replicates.std(ddof=1) * math.sqrt(1 / len(replicates) + self._overlap()))
+
+    def _overlap(self) -> float:
+        """Test rows over training rows. A panel's folds test few rows, but share no less than other folds do."""
+        if len(self.folds) == 1:
+            return 0.0
+        ratio = sum(fold.tested_rows for fold in self.folds) / sum(fold.trained_rows for fold in self.folds)
+        return max(ratio, self.repeats / len(self.folds))
 
     def margin(self, estimate: Estimate) -> float:
         """Half the width of its 95% interval, by Student's t."""

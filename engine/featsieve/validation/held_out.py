@@ -145,7 +145,7 @@ def hold_out(
         by_size=by_size,
         predictions=Predictions(truth, trial.predicted, tested.row_weights, repeat),
         trained_rows=len(train),
-        tested_blocks=tested.block_count,
+        tested_blocks=tested.structure.block_count,
         pooled=PooledRows(truth[keeper.pooled_places], keeper.pooled_weights) if pooled else None,
     )
 
@@ -181,6 +181,6 @@ class _ScoreKeeper:
 
 
 def _jackknife_parts(tested: Samples) -> Ints:
-    """Each row's part. Units and copies stay whole."""
-    blocks = np.arange(len(tested)) if tested.blocks is None else np.unique(tested.blocks, return_inverse=True)[1]
-    return np.asarray(np.random.default_rng(0).permutation(tested.block_count)[blocks] % _JACKKNIFE_PARTS)
+    """Each row's part. Rows that depend on each other share one."""
+    parts = tested.structure.independent_parts
+    return np.asarray(np.random.default_rng(0).permutation(parts.max() + 1)[parts] % _JACKKNIFE_PARTS)

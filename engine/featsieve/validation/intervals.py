@@ -36,8 +36,7 @@ def _effective_rows(share: float, margin: float, scores: HeldOutScores) -> float
 
 def _rows_behind(scores: HeldOutScores) -> float:
     """In one round of folds. A scoring that weighs classes alike rests mostly on the smallest."""
-    repeats = len({fold.predictions.repeat for fold in scores.folds})
-    by_class = np.bincount(np.concatenate([fold.predictions.truth for fold in scores.folds])) / repeats
+    by_class = np.bincount(np.concatenate([fold.predictions.truth for fold in scores.folds])) / scores.repeats
     by_class = by_class[by_class > 0]
     if scores.model.scoring_name == "accuracy":
         return float(by_class.sum())

@@ -88,7 +88,7 @@ def no_estimate(cause: str) -> Finding:
 
 def _is_too_small(tested: Samples, strata: int) -> bool:
     lacks_a_stratum = np.count_nonzero(np.bincount(tested.strata)) < strata
-    return bool(len(tested) < _FEWEST_ROWS or tested.block_count < _FEWEST_BLOCKS or lacks_a_stratum)
+    return bool(len(tested) < _FEWEST_ROWS or tested.structure.block_count < _FEWEST_BLOCKS or lacks_a_stratum)
 
 
 def _about_strays(strays: list[str]) -> list[Finding]:

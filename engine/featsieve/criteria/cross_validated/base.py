@@ -3,17 +3,19 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, ClassVar, Self, cast
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
 from pydantic import PrivateAttr
 
 from featsieve.costs import NANOSECOND, Cost, default_fold_cost
+from featsieve.costs import validation as costs
 from featsieve.criteria.base import Criterion, Scorer, Shape
 from featsieve.criteria.cross_validated.fold import Fold, FoldModel, Output, SplitModel, Trial
 from featsieve.criteria.cross_validated.scorings import OF_NUMBERS, OF_PROBABILITIES, RANKING, Scoring, check_scoring
 from featsieve.data.columns.design import Design
 from featsieve.data.columns.scaling import Scaling
+from featsieve.data.rows.fold_findings import fold_findings
 from featsieve.data.rows.folds import MAX_FOLDS, CrossValidation
 from featsieve.data.rows.samples import Samples, Split
 from featsieve.data.table import TableInfo
@@ -26,7 +28,14 @@ if TYPE_CHECKING:
     from featsieve.criteria.cross_validated.measures import CustomScore, Measure
 
 
+class _CustomScoring(NamedTuple):
+    name: str
+    for_classes: "Callable[[list[str]], CustomScore]"
+
+
 class CrossValidated(Criterion):
+    """A criterion whose J is a model's score on rows that it was not fitted to."""
+
     scoring: Scoring | None = None
     """The measure, as scikit-learn names it; `roc_auc` is one-vs-rest for more than two classes, and `neg_cost` is
     minus the mean of `cost_matrix`. By default `r2` for numbers, and `accuracy` for classes. Where the largest class is
@@ -37,21 +46,23 @@ class CrossValidated(Criterion):
 
     output: ClassVar[Output] = "probabilities"
     exact: ClassVar[bool] = True
+    """Whether editing a base gives the very score that starting afresh does."""
     leaves_self_out: ClassVar[bool] = False
     """Whether one fold model can serve all of leave-one-out."""
     cell_bytes: ClassVar[int] = 10
     """What a fold's model keeps for each of the fold's cells."""
     failure: ClassVar[str] = "the model could not be fitted, or a fold's labels leave the scoring undefined"
 
-    _custom: tuple[str, "Callable[[list[str]], CustomScore]"] | None = PrivateAttr(None)
+    _custom: _CustomScoring | None = PrivateAttr(None)
 
     def with_custom_score(self, name: str, for_classes: "Callable[[list[str]], CustomScore]") -> Self:
         """A copy that is scored by a function in this process, in place of `scoring`."""
         copy = self.model_copy()
-        copy._custom = name, for_classes
+        copy._custom = _CustomScoring(name, for_classes)
         return copy
 
     def model(self, fold: Fold) -> FoldModel:
+        """The model, ready to be fitted to any subset of this fold's columns."""
         raise NotImplementedError
 
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
@@ -64,22 +75,27 @@ class CrossValidated(Criterion):
 
     @property
     def scoring_name(self) -> str:
-        return self._custom[0] if self._custom else self.scoring or ""
+        return self._custom.name if self._custom else self.scoring or ""
 
     def fold(self, design: Design, split: Split) -> Fold:
-        alone, samples = split[0] is split[1], design.samples.take(split[0])
-        train, test = (design.values(), None) if alone else design.split_values(split)
-        scaling = Scaling.fit(train)
-        test = train if test is None else scaling.impute(test)
+        """The same array on both sides of the split asks for leave-one-out."""
+        leaves_self_out = split[0] is split[1]
+        if leaves_self_out:
+            train = test = design.values()
+            scaling = Scaling.fit(train)
+        else:
+            train, test = design.split_values(split)
+            scaling = Scaling.fit(train)
+            test = scaling.impute(test)
+        samples = design.samples.take(split[0])
         standard = self.scale == "standard"
-        return Fold(train, samples.labels, samples.target, samples.weights, test, scaling, standard, alone)
+        return Fold(train, samples.labels, samples.target, samples.weights, test, scaling, standard, leaves_self_out)
 
     def measure(self, classes: list[str]) -> "Measure":
         from featsieve.criteria.cross_validated.measures import Measure
 
-        return Measure(
-            self.scoring or "r2", self.output, -1, np.zeros(()), self._custom[1](classes) if self._custom else None
-        )
+        custom = self._custom.for_classes(classes) if self._custom else None
+        return Measure(self.scoring or "r2", self.output, positive=-1, costs=np.zeros(()), custom=custom)
 
     def pooled_measure(self, classes: list[str]) -> "Measure":
         """For the `decisions` of trials, which may be by several models."""
@@ -88,8 +104,7 @@ class CrossValidated(Criterion):
     def prepare(self, design: Design) -> Scorer:
         from featsieve.criteria.cross_validated.scorer import CrossValidatedScorer
 
-        rows, groups = len(design.samples), design.samples.groups
-        shape = Shape(rows, design.width, 1, None if groups is None else int(groups.max()) + 1)
+        shape = Shape(len(design.samples), design.width, 1, design.samples.structure.unit_count or None)
         return CrossValidatedScorer(self, design, keeps_folds=self.holds_every_column(shape))
 
     def on_split(self, design: Design, split: Split) -> SplitModel:
@@ -104,9 +119,10 @@ class CrossValidated(Criterion):
     def trial_cost(self, shape: Shape, train: float, test: float, size: float) -> tuple[float, float]:
         """Its seconds and bytes, for so many rows before `max_rows` cuts them."""
         train, test = (min(rows, self.cv.max_rows or rows) for rows in (train, test))
-        each, cells = self.fold_cost(train, test, shape.classes, size), (train + test) * size * (self.cell_bytes + 24)
-        seconds = (each.fresh + each.batch / 2 + cells + 300e3) * NANOSECOND
-        return seconds, each.memory + self.shared_bytes(train) + cells
+        fit = self.fold_cost(train, test, shape.classes, size)
+        fold_bytes = (train + test) * size * (self.cell_bytes + costs.FOLD_COPY_BYTES)
+        nanoseconds = fit.fresh + fit.batch / 2 + fold_bytes * costs.TRIAL_BYTE_NS + costs.TRIAL_NS
+        return nanoseconds * NANOSECOND, fit.memory + self.shared_bytes(train) + fold_bytes
 
     @property
     def ceiling(self) -> float | None:
@@ -124,16 +140,23 @@ class CrossValidated(Criterion):
     def column_bytes(self, shape: Shape) -> float:
         """What every fold keeps, and what one takes while it is made."""
         folds, train, test = self._folds(shape)
-        return (train + test) * (folds * self.cell_bytes + 24)
+        return (train + test) * (folds * self.cell_bytes + costs.FOLD_COPY_BYTES)
 
     def prepared_cost(self, shape: Shape, size: float) -> Cost:
         folds, train, test = self._folds(shape)
         each = self.fold_cost(train, test, shape.classes, size)
-        a_cell = 40 if self.scoring in RANKING else 8 if self.scoring in OF_PROBABILITIES + OF_NUMBERS else 0.5
-        measure = folds * test * shape.classes * a_cell
-        edit, fresh, batch = folds * each.edit + measure, folds * each.fresh + measure, folds * (each.batch + 7e3)
-        memory = each.memory * min(folds, MAX_FOLDS) + self.shared_bytes(train)
-        return Cost(edit * NANOSECOND, fresh * NANOSECOND, batch * NANOSECOND, memory)
+        measuring = folds * test * shape.classes * self._decision_nanoseconds()
+        return Cost(
+            edit=(folds * each.edit + measuring) * NANOSECOND,
+            fresh=(folds * each.fresh + measuring) * NANOSECOND,
+            batch=folds * (each.batch + costs.FOLD_CALL_NS) * NANOSECOND,
+            memory=each.memory * min(folds, MAX_FOLDS) + self.shared_bytes(train),
+        )
+
+    def _decision_nanoseconds(self) -> float:
+        if self.scoring in (*RANKING, "concordance"):
+            return costs.RANKING_NS
+        return costs.ARITHMETIC_NS if self.scoring in OF_PROBABILITIES + OF_NUMBERS else costs.COUNTING_NS
 
     def resolve(self, info: TableInfo, field: str = "criterion") -> Self:
         resolved = self.model_copy(update={"cv": self.cv.resolve(info, f"{field}.cv")})
@@ -156,18 +179,7 @@ class CrossValidated(Criterion):
             )
 
     def findings(self, info: TableInfo, samples: Samples) -> list[Finding]:
-        findings = []
-        most = self.cv.max_rows
-        if most and self.cv.fold_rows(info.rows, info.row_groups)[0] >= most:
-            message = f"Each model was trained on a sample of {most:,} rows, so one of all of them may do better."
-            findings.append(Finding(code="sampled", message=message))
-        if samples.copies is not None:
-            copies = len(samples) - len(np.unique(samples.copies))
-            effect = "No fold parts them."
-            if not self.cv.keep_copies_together:
-                effect = "The folds that were named part them, which flatters J; set `cv.keep_copies_together`."
-            findings.append(Finding(code="copied_rows", message=f"{copies:,} rows are copies of others. {effect}"))
-        return findings
+        return fold_findings(self.cv, info, samples)
 
 
 def log2(value: float) -> float:

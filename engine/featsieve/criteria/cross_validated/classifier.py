@@ -28,8 +28,13 @@ ClassWeight = Annotated[
     Literal["balanced"] | dict[str, Positive] | None, must_be("balanced, or {label: positive number}")
 ]
 
+_ROWS_FOR_A_FOLD = 10
+"""With so many rows of a class for each fold, an unstratified fold all but never lacks it."""
+
 
 class Classifier(CrossValidated):
+    """A model that can predict classes."""
+
     positive_class: str | None = None
     """The class that `f1`, `precision`, `recall` and `average_precision` are about. With two classes, the second by
     default."""
@@ -66,7 +71,7 @@ class Classifier(CrossValidated):
         smallest = min(each.count for each in main_classes(info))
         folds = self.cv.folds or 2
         # Only stratified folds are sure to hold every class. Other kinds are likely to, given enough rows.
-        enough = folds if self.cv.kind in ("stratified", "leave_one_out") else 10 * folds
+        enough = folds if self.cv.kind in ("stratified", "leave_one_out") else _ROWS_FOR_A_FOLD * folds
         return "roc_auc" if smallest >= enough else "balanced_accuracy"
 
     def check(self, info: TableInfo, field: str) -> None:
@@ -111,7 +116,8 @@ class Classifier(CrossValidated):
         return self.positive_class
 
     def _costs_by_label(self, info: TableInfo, field: str) -> dict[str, dict[str, float]] | None:
-        labels, costs = [each.label for each in info.classes], self.cost_matrix
+        labels = [each.label for each in info.classes]
+        costs = self.cost_matrix
         if (costs is None) == (self.scoring == "neg_cost"):
             raise SpecError(field, "the scoring neg_cost needs it, and no other scoring takes it")
         if isinstance(costs, list):
@@ -159,6 +165,7 @@ class Rebalanced(Weighted):
 
 
 def check_labels(named: list[str], info: TableInfo, field: str) -> None:
+    """Refuse a label that is none of the table's classes."""
     labels = [each.label for each in info.classes]
     for label in named:
         if label not in labels:

@@ -8,6 +8,7 @@ import numpy as np
 
 from featsieve.criteria.base import Scorer, mean_of_folds
 from featsieve.criteria.cross_validated.fold import Fold
+from featsieve.criteria.cross_validated.scorable import ScorableFolds, scorable_folds
 from featsieve.criteria.cross_validated.split_model import FittedFold, Learner, LearnerOnSplit
 from featsieve.data.columns.design import Design
 from featsieve.data.rows.samples import Split
@@ -20,7 +21,7 @@ _DECISION_CELLS = 1 << 22
 
 
 class CrossValidatedScorer(Scorer):
-    """J is the mean of the folds' scores. Under leave-one-out it is the one score of all the predictions."""
+    """J is the mean of the folds' scores. Where some fold has none, as under leave-one-out, their predictions are pooled."""
 
     def __init__(self, learner: Learner, design: Design, keeps_folds: bool) -> None:
         self.exact = learner.exact
@@ -33,21 +34,27 @@ class CrossValidatedScorer(Scorer):
         self._leaves_one_out = learner.cv.kind == "leave_one_out"
 
     @cached_property
+    def _scorable(self) -> ScorableFolds:
+        return ScorableFolds([], pooled=True) if self._leaves_one_out else scorable_folds(self._learner, self._design)
+
+    @property
     def _splits(self) -> Sequence[Split]:
-        return [] if self._leaves_one_out else self._learner.cv.splits(self._design.samples)
+        return self._scorable.splits
 
     @property
     def fold_count(self) -> int:
-        return len(self._splits) or 1
+        return 1 if self._scorable.pooled else len(self._splits)
 
     def _folds(self, places: range) -> Iterator[FittedFold]:
         """Each is made when it is first wanted, so that making them can be paused too."""
-        everyone = np.arange(len(self._design.samples))
         whole = None
         if self._leaves_one_out:
+            everyone = np.arange(len(self._design.samples))
             places = range(1 if self._learner.leaves_self_out else len(everyone))
             if len(self._kept) < len(places):
                 whole = self._learner.fold(self._design, (everyone, everyone))
+        elif self._scorable.pooled:
+            places = range(len(self._splits))
         for place in places:
             fitted = self._kept.get(place) or self._fitted(place, whole)
             if self._keeps_folds:
@@ -69,15 +76,25 @@ class CrossValidatedScorer(Scorer):
         parts = []
         for fold in self._folds(folds):
             decisions = yield from fold.decide(moves)
-            if self._leaves_one_out:
+            if self._scorable.pooled:
                 parts.append(decisions)
             else:
                 parts.append(self._measure.summary(decisions, fold.truth, fold.weights))
             yield
+        return self._measure.scores([self._pooled_summary(parts)] if self._scorable.pooled else parts)
+
+    def _pooled_summary(self, by_fold: list[Floats]) -> Floats:
+        samples = self._design.samples
+        tested = self._all_tested()
+        decisions = np.concatenate(by_fold, axis=2)
+        has_failed = np.isnan([own[:, 0, 0] for own in by_fold]).any(axis=0)
+        decisions[has_failed, 0, 0] = np.nan
+        return self._measure.summary(decisions, samples.labels[tested], samples.row_weights[tested])
+
+    def _all_tested(self) -> Ints:
         if self._leaves_one_out:
-            samples = self._design.samples
-            parts = [self._measure.summary(np.concatenate(parts, axis=2), samples.labels, samples.row_weights)]
-        return self._measure.scores(parts)
+            return np.arange(len(self._design.samples))
+        return np.concatenate([test for _, test in self._splits])
 
     def score_on_folds(self, moves: Moves, folds: range) -> Steps[Floats]:
         classes = self._design.target.decision_count
@@ -105,7 +122,7 @@ class CrossValidatedScorer(Scorer):
 
     def empty_score(self) -> float:
         everyone = np.arange(len(self._design.samples))
-        splits = self._splits or [(everyone, everyone)]
+        splits = [(everyone, self._all_tested())] if self._scorable.pooled else self._splits
         models = [LearnerOnSplit(self._learner, self._design, split) for split in splits]
         return float(np.nan_to_num(np.mean([finish(model.trial(NOTHING)).score(None) for model in models])))
 

@@ -17,6 +17,9 @@ from featsieve.targets import Target
 from featsieve.types import Bools, Floats, Ints
 
 _NO_ROWS: Ints = np.empty(0, np.int64)
+_BLOCK_CELLS = 1 << 22
+_RELEVANCE_GRID = 2**20
+"""On a grid, sums are exact in any order, and copies of a column tie however they were scaled."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +76,7 @@ class Design:
         return self.starts.searchsorted(self.columns, "right") - 1
 
     def columns_of(self, features: Sequence[int] | Ints) -> Ints:
+        """Among all the table's columns."""
         features = np.asarray(features, np.int64)
         return ranges(self.starts[features], self.starts[features + 1] - self.starts[features])
 
@@ -88,13 +92,16 @@ class Design:
         """Columns x training rows, and columns x test rows, with NaN for a missing number. Both are new arrays."""
         features = self.features
         train, test = (self._cells(features, places) for places in split)
-        if encoded := np.intersect1d(features, list(self.encoders)).astype(int).tolist() if self.encoders else []:
-            training = self.samples.take(split[0])
-            for feature in encoded:
-                own = slice(*features.searchsorted([feature, feature + 1]))
-                wanted = self.columns[own] - self.starts[feature]
-                blocks = self.encoders[feature].encode(train[own.start], test[own.start], training)
-                train[own], test[own] = blocks[0][wanted], blocks[1][wanted]
+        encoded = sorted(self.encoders.keys() & features.tolist()) if self.encoders else []
+        if not encoded:
+            return train, test
+        training = self.samples.take(split[0])
+        for feature in encoded:
+            own = slice(*features.searchsorted([feature, feature + 1]))
+            wanted = self.columns[own] - self.starts[feature]
+            encoded_train, encoded_test = self.encoders[feature].encode(train[own.start], test[own.start], training)
+            train[own] = encoded_train[wanted]
+            test[own] = encoded_test[wanted]
         return train, test
 
     def _cells(self, features: Ints, places: Ints) -> Floats:
@@ -121,11 +128,10 @@ class Design:
         ratios = f_statistics(self.table.values, self.samples)[self.features]
         if self.encoders:
             encoded = self.columns_of(sorted(self.encoders))
-            step = (1 << 22) // len(self.samples) + 1
+            step = _BLOCK_CELLS // len(self.samples) + 1
             for block in np.split(encoded, range(step, len(encoded), step)):
                 own = replace(self.samples, rows=np.arange(len(self.samples)))
                 ratios[block] = f_statistics(self.on_columns(block).values(), own)
         per_feature = np.add.reduceat(ratios, self.starts[:-1]) / np.diff(self.starts)
-        # On a grid, sums are exact in any order, and copies of a column tie however they were scaled.
-        rounded: Floats = np.round(per_feature.astype(np.float32).astype(np.float64) * 2**20) / 2**20
-        return rounded
+        coarse = per_feature.astype(np.float32).astype(np.float64)
+        return np.asarray(np.round(coarse * _RELEVANCE_GRID) / _RELEVANCE_GRID)

@@ -13,17 +13,21 @@ from featsieve.types import Floats, Ints
 
 def stratified_folds_of(groups: Ints, labels: Ints, folds: int, seed: int) -> Ints:
     """Each row's test fold. Groups and labels are numbered from 0, with none left out."""
-    count, classes = int(groups.max()) + 1, int(labels.max()) + 1
+    count = int(groups.max()) + 1
+    classes = int(labels.max()) + 1
     counts = np.bincount(groups * classes + labels, minlength=count * classes).reshape(count, classes).astype(float)
-    order, tested_in = np.random.RandomState(seed).permutation(count), np.empty(count, np.int64)
+    order = np.random.RandomState(seed).permutation(count)
     order = order[np.argsort(-counts[order].std(axis=1), kind="stable")]
+    tested_in = np.empty(count, np.int64)
     _balance(counts[order], counts.sum(axis=0), np.zeros((folds, classes)), np.empty(classes), tested_in)
     return tested_in[order.argsort()][groups]
 
 
 @inline
 def _mean(values: Floats) -> float:
-    whole, total = len(values) - len(values) % 8, 0.0
+    """Summed in eight lanes, as NumPy sums. It overwrites the values."""
+    whole = len(values) - len(values) % 8
+    total = 0.0
     if whole:
         for place in range(8, whole):
             values[place % 8] += values[place]
@@ -38,13 +42,13 @@ def _balance(counts: Floats, totals: Floats, held: Floats, spreads: Floats, test
     """Give each group in turn to the fold that leaves the classes most evenly spread, or else to the smallest."""
     folds, classes = held.shape
     for group in range(len(counts)):
-        least_spread, fewest_rows = math.inf, math.inf
+        least_spread = fewest_rows = math.inf
         for fold in range(folds):
             rows = 0.0
             for label in range(classes):
                 rows += held[fold, label]
                 held[fold, label] += counts[group, label]
-                shares, squares = 0.0, 0.0
+                shares = squares = 0.0
                 for other in range(folds):
                     shares += held[other, label] / totals[label]
                 for other in range(folds):
@@ -52,7 +56,10 @@ def _balance(counts: Floats, totals: Floats, held: Floats, spreads: Floats, test
                 spreads[label] = math.sqrt(squares / folds)
                 held[fold, label] -= counts[group, label]
             spread = _mean(spreads)
-            if spread < least_spread or (spread - least_spread <= 1e-8 + 1e-5 * least_spread and rows < fewest_rows):
-                least_spread, fewest_rows, tested_in[group] = spread, rows, fold
+            is_tied = spread - least_spread <= 1e-8 + 1e-5 * least_spread  # The tolerances of `np.isclose`.
+            if spread < least_spread or (is_tied and rows < fewest_rows):
+                least_spread = spread
+                fewest_rows = rows
+                tested_in[group] = fold
         for label in range(classes):
             held[tested_in[group], label] += counts[group, label]

@@ -15,6 +15,7 @@ _FIELD = "validation.dataset"
 
 
 def check_test_set(info: TableInfo, test: TableInfo) -> None:
+    """Refuse a test set whose columns or classes cannot be matched to the table's."""
     if causes := misfits(test, info):
         raise SpecError(_FIELD, f"{'; '.join(causes[:10])}; upload both with the same options")
     labels = [each.label for each in test.classes]
@@ -42,7 +43,8 @@ def with_test_rows(table: Table, test: Table) -> tuple[Table, list[str]]:
     Its `info` stays that of the training rows, but for any classes that only the test set has.
     """
     test = conformed(test, table.info)
-    (info, labels, notes), categories = _labels(table.info, test), dict(table.categories)
+    info, labels, notes = _labels(table.info, test)
+    categories = dict(table.categories)
     values: Floats | SparseValues
     if isinstance(table.values, SparseValues) and isinstance(test.values, SparseValues) and not categories:
         values = _sparse_rows_after(table.values, test.values)
@@ -63,15 +65,17 @@ def with_test_rows(table: Table, test: Table) -> tuple[Table, list[str]]:
 
 
 def _labels(info: TableInfo, test: Table) -> tuple[TableInfo, np.ndarray, list[str]]:
-    spelt, codes = [each.label for each in test.info.classes], test.labels
+    """The table's `info` with any new classes, the test rows' labels under it, and what to tell of that."""
     if not info.classes:
-        return info, codes, []
+        return info, test.labels, []
+    spelt = [each.label for each in test.info.classes]
     known = [each.label for each in info.classes]
-    matched, notes = _matched(spelt, known), []
+    matched = _matched(spelt, known)
+    notes = []
     if renamed := [f"{old!r} as {new!r}" for old, new in zip(spelt, matched, strict=True) if old != new]:
         notes.append(f"The test set's labels were read as the dataset spells them: {', '.join(renamed[:10])}.")
     new = [label for label in matched if label not in known]
-    labels = np.array([[*known, *new].index(label) for label in matched])[codes]
+    labels = np.array([[*known, *new].index(label) for label in matched])[test.labels]
     if new:
         rows = np.count_nonzero(labels >= len(known))
         notes.append(f"{rows:,} test rows are of a class that the dataset lacks, and count as errors: {listing(new)}.")
@@ -93,5 +97,6 @@ def _recode(cells: Floats, spelt: list[str], known: list[str]) -> list[str]:
 def _sparse_rows_after(own: SparseValues, other: SparseValues) -> SparseValues:
     features = np.concatenate([np.repeat(np.arange(each.shape[0]), np.diff(each.starts)) for each in (own, other)])
     order = np.argsort(features, kind="stable")
-    rows, cells = np.append(own.rows, other.rows + own.height)[order], np.append(own.cells, other.cells)[order]
+    rows = np.append(own.rows, other.rows + own.height)[order]
+    cells = np.append(own.cells, other.cells)[order]
     return SparseValues(own.starts + other.starts, rows, cells, own.height + other.height)

@@ -1,0 +1,63 @@
+"""Which of a criterion's folds can give J, where the labels or the weights leave some of them without a score."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from featsieve.criteria.cross_validated.split_model import Learner, LearnerOnSplit
+from featsieve.data.columns.design import Design
+from featsieve.data.rows.samples import Samples, Split
+from featsieve.errors import SearchError
+from featsieve.steps import finish
+from featsieve.subsets.moves import NOTHING
+from featsieve.types import Ints
+
+
+class ScorableFolds(NamedTuple):
+    splits: list[Split]
+    pooled: bool
+    """Whether their predictions must be scored together, since some fold's alone have no score."""
+
+
+def scorable_folds(learner: Learner, design: Design) -> ScorableFolds:
+    """Raises SearchError where even all the folds together have no score."""
+    samples = design.samples
+    everyone = np.arange(len(samples))
+    strata = len(_weighted_strata(samples, everyone))
+    splits = learner.cv.splits(samples)
+
+    def has_score(test: Ints) -> bool:
+        if len(test) > 1 and len(_weighted_strata(samples, test)) == strata:
+            return True
+        with np.errstate(all="ignore"):
+            guess = finish(LearnerOnSplit(learner, design, (everyone, test)).trial(NOTHING))
+            return bool(np.isfinite(guess.score(None)))
+
+    trainable = [(train, test) for train, test in splits if samples.row_weights[train].any()]
+    if trainable and all(has_score(test) for _, test in trainable):
+        return ScorableFolds(trainable, pooled=False)
+    if trainable and has_score(np.concatenate([test for _, test in trainable])):
+        return ScorableFolds(trainable, pooled=True)
+    raise SearchError(f"No fold can be scored by {learner.scoring_name}. {_cause(samples, splits)}")
+
+
+def _weighted_strata(samples: Samples, places: Ints) -> Ints:
+    """Those that have weight among these rows."""
+    weights = None if samples.weights is None else samples.weights[places]
+    return np.flatnonzero(np.bincount(samples.strata[places], weights))
+
+
+def _cause(samples: Samples, splits: list[Split]) -> str:
+    """What is wrong with the last fold, which has the most to train on, and the way out."""
+    train, test = splits[-1]
+    fold = f"fold {len(splits)} of {len(splits)}"
+    for side, places in (("training", train), ("test", test)):
+        if not samples.row_weights[places].any():
+            return f"Every {side} row of {fold} has a weight of 0. Leave out the rows that have no weight."
+    present = _weighted_strata(samples, test)
+    absent = [label for place, label in enumerate(samples.classes) if place not in present]
+    lack = f"have none of class {absent[0]!r}" if absent else "are too few, or too alike"
+    return (
+        f"The test rows of {fold} {lack}, and the other folds do not make up for it. Choose another `cv.kind`, or a "
+        "`scoring` that is defined for any rows."
+    )
