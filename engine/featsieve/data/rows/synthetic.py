@@ -56,7 +56,9 @@ def _measured_features(table: Table) -> Ints:
     Whole numbers are of no use: they lie on a grid, and SMOTE cuts their children down to whole numbers too.
     """
     rows = len(table.labels)
-    complete = np.flatnonzero([each.kind == "numeric" and not each.missing and not each.constant for each in table.info.features])
+    complete = np.flatnonzero(
+        [each.kind == "numeric" and not each.missing and not each.constant for each in table.info.features]
+    )
     last = table.take(complete, np.arange(max(rows - _FEWEST_ROWS, 0), rows))
     is_measured = (last != np.round(last)).mean(axis=1) > 0.5
     return complete[is_measured][:_MOST_COLUMNS]
