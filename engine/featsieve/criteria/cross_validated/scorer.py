@@ -21,7 +21,7 @@ _DECISION_CELLS = 1 << 22
 
 
 class CrossValidatedScorer(Scorer):
-    """J is the mean of the folds' scores. Where some fold has none, as under leave-one-out, their predictions are pooled."""
+    """J is the mean of the folds' scores. Where some fold has none, as in leave-one-out, the folds are pooled."""
 
     def __init__(self, learner: Learner, design: Design, keeps_folds: bool) -> None:
         self.exact = learner.exact

@@ -1,6 +1,7 @@
 """Finds the rows that are copies of others. A copy on each side of a split would be scored as a prediction."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -88,19 +89,17 @@ def _expected_equals(table: Table, probed: Ints) -> Floats:
         return np.zeros(len(probed))
     other += len(probed)
     odds = np.full(len(own), np.inf)
-    for feature in (*range(width), None):
-        cells = _comparable(table, feature, compared)
+    features = (_comparable(table, feature, compared) for feature in range(width))
+    for cells in chain(features, [table.labels[compared]]):
         differs = cells[own] != cells[other]
         if differs.any():
             odds[differs] = np.minimum(odds[differs], _odds_of_agreeing(cells[len(probed) :]))
     is_near_miss = np.isfinite(odds)
-    return np.bincount(own[is_near_miss], odds[is_near_miss], len(probed)) * float(step)
+    return np.asarray(np.bincount(own[is_near_miss], odds[is_near_miss], len(probed)) * step, float)
 
 
-def _comparable(table: Table, feature: int | None, rows: Ints) -> Floats:
-    """A feature's cells, or with None the target's, in which one gap equals another."""
-    if feature is None:
-        return table.labels[rows]
+def _comparable(table: Table, feature: int, rows: Ints) -> Floats:
+    """A feature's cells, in which one gap equals another."""
     return np.asarray(np.nan_to_num(table.take(np.array([feature]), rows)[0], nan=np.inf))
 
 

@@ -61,7 +61,7 @@ def _measured_features(table: Table) -> Ints:
     )
     last = table.take(complete, np.arange(max(rows - _FEWEST_ROWS, 0), rows))
     is_measured = (last != np.round(last)).mean(axis=1) > 0.5
-    return complete[is_measured][:_MOST_COLUMNS]
+    return np.asarray(complete[is_measured][:_MOST_COLUMNS])
 
 
 def _probes(rows: int) -> Ints:
