@@ -4,40 +4,39 @@ A format's module finds the header and fills `Cells`; `tabulate` then decides, i
 and columns make the table. The parsers are imported when first used.
 """
 
-from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from featsieve.data.reading.options import DEFAULT_LIMITS, JsonTable, Limits, ReadOptions
-from featsieve.data.reading.upload import WORKBOOKS, open_upload
+from featsieve.data.reading.upload import Upload, open_upload
 from featsieve.data.table import Table
-from featsieve.errors import TableError
 from featsieve.types import Json
 
-__all__ = ["JsonTable", "Limits", "ReadOptions", "read_json_body", "read_table", "table_from_frame"]
+if TYPE_CHECKING:
+    from featsieve.data.reading.cells import Cells
 
-_SHARED_READERS = dict.fromkeys(WORKBOOKS, "workbook") | dict.fromkeys(("spss", "stata", "sas"), "statistics")
+__all__ = ["JsonTable", "Limits", "ReadOptions", "read_json_body", "read_table", "table_from_frame"]
 
 
 def read_table(content: bytes, filename: str | None, options: ReadOptions, limits: Limits = DEFAULT_LIMITS) -> Table:
     """Read a file of any known format, or raise `TableError` with the cause and the option that settles it."""
-    from featsieve.data.reading.tabulate import tabulate
+    from featsieve.data.reading.streaming.choosing import read_content
 
-    upload = open_upload(content, filename, options, limits)
-    reader = _SHARED_READERS.get(upload.source.format, upload.source.format)
-    try:
-        return tabulate(import_module(f"{__name__}.formats.{reader}").read(upload))
-    except TableError as error:
-        error.columns = tuple(upload.columns)
-        raise
+    return read_content(open_upload(content, filename, options, limits))
 
 
 def read_json_body(content: bytes, limits: Limits = DEFAULT_LIMITS) -> tuple[Table, Json]:
     """Read a `JsonTable`. Also returns the top-level keys that are neither part of it nor `ReadOptions`."""
     from featsieve.data.reading.formats.json import read_body
-    from featsieve.data.reading.tabulate import tabulate
+    from featsieve.data.reading.streaming.choosing import read_whole
 
-    cells, other_keys = read_body(open_upload(content, None, ReadOptions(format="json"), limits))
-    return tabulate(cells), other_keys
+    other_keys: Json = {}
+
+    def read(upload: Upload) -> "Cells":
+        cells, others = read_body(upload)
+        other_keys.update(others)
+        return cells
+
+    return read_whole(open_upload(content, None, ReadOptions(format="json"), limits), read), other_keys
 
 
 def table_from_frame(
