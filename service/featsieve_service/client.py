@@ -13,6 +13,7 @@ import httpx
 from pydantic import ValidationError
 from pydantic_core import to_json
 
+from featsieve.data.sources.addresses import is_address
 from featsieve.planning.plan import Estimate
 from featsieve.types import Model
 from featsieve.wire.models import Batch, BatchSummary, Dataset, DatasetSummary, Item, Job, JobState, Page
@@ -25,7 +26,8 @@ Awaited = TypeVar("Awaited", Job, Batch)
 _LONGEST_HOLD_SECONDS = 30.0
 _PROGRESS_SECONDS = 0.3
 _RETRY_SECONDS = 0.5
-_PASSING = (502, 503, 504)
+_PASSING_STATUSES = (502, 503, 504)
+_PAGE_LENGTH = 100
 
 
 class ServiceError(Exception):
@@ -55,7 +57,8 @@ class Client:
         if not (api_key.isascii() and api_key.isprintable()):
             raise ValueError("An API key has only printable ASCII characters.")
         self.url = str(address.copy_with(userinfo=b"")).rstrip("/")
-        self._patience, self._has_answered = patience, False
+        self._patience = patience
+        self._has_answered = False
         self._http = httpx.Client(
             base_url=address,
             headers={"Authorization": f"Bearer {api_key}"} if api_key else {},
@@ -74,21 +77,29 @@ class Client:
         self._http.close()
 
     def upload(
-        self, file: Any, target: str | int | None = None, *, idempotency_key: str | None = None, **options: Any
+        self, file: Any = None, target: str | int | None = None, *, idempotency_key: str | None = None, **options: Any
     ) -> Dataset:
         """Store a file, a file's content, or a pandas or Polars frame.
 
-        `options` are the fields of `POST /v1/datasets`, such as `ignore` and `tags`.
+        A folder, or an address such as s3://bucket/folder, is not sent: the service reads it, as it does a `source`.
+        `options` are the fields of `POST /v1/datasets`, such as `source`, `ignore`, `sample` and `tags`.
         """
         fields = {name: value for name, value in {"target": target, **options}.items() if value is not None}
+        if (file is None) == ("source" not in fields):
+            raise ValueError("Give either a file or a `source`.")
+        if file is None or _stays_where_it_lies(file):
+            fields["source"] = os.fspath(fields["source"]) if file is None else _as_source(file)
+            return self._post(Dataset, "/v1/datasets", fields, idempotency_key)
         if "tags" in fields:
             fields["tags"] = to_json(fields["tags"]).decode()
         if isinstance(file, str | os.PathLike):
-            part = Path(file).name, Path(file).read_bytes()
+            name = os.fsencode(Path(file).name).decode(errors="replace")
+            content = Path(file).read_bytes()
         else:
-            part = fields.get("name", "table"), file if isinstance(file, bytes) else _as_parquet(file)
-        headers = _once(idempotency_key)
-        return self._read(Dataset, "POST", "/v1/datasets", files={"file": part}, data=fields, headers=headers)
+            name = fields.get("name", "table")
+            content = file if isinstance(file, bytes) else _as_parquet(file)
+        files = {"file": (name, content)}
+        return self._read(Dataset, "POST", "/v1/datasets", files=files, data=fields, headers=_once(idempotency_key))
 
     def dataset(self, dataset_id: str) -> Dataset:
         return self._read(Dataset, "GET", _path("datasets", dataset_id))
@@ -167,7 +178,7 @@ class Client:
         self, model: type[Page[Item]], path: str, tags: dict[str, str] | None, **filters: str | None
     ) -> Iterator[Item]:
         query: dict[str, Any] = {name: value for name, value in filters.items() if value is not None}
-        query |= {"tag": as_filters(tags or {}), "limit": 100}
+        query |= {"tag": as_filters(tags or {}), "limit": _PAGE_LENGTH}
         while True:
             page = self._read(model, "GET", path, params=query)
             yield from page.items
@@ -195,7 +206,8 @@ class Client:
                 return self._try(method, path, request)
             except ServiceError as error:
                 deadline = deadline or time.monotonic() + self._patience
-                if error.status not in (None, *_PASSING) or not self._has_answered or time.monotonic() > deadline:
+                may_pass = error.status is None or error.status in _PASSING_STATUSES
+                if not (may_pass and self._has_answered and time.monotonic() <= deadline):
                     raise
             time.sleep(_RETRY_SECONDS)
 
@@ -216,6 +228,15 @@ class Client:
 
 def _once(key: str | None) -> dict[str, str]:
     return {"Idempotency-Key": str(uuid.uuid4()) if key is None else key}
+
+
+def _stays_where_it_lies(file: Any) -> bool:
+    return isinstance(file, str | os.PathLike) and (is_address(os.fspath(file)) or os.path.isdir(file))
+
+
+def _as_source(file: str | os.PathLike[str]) -> str:
+    """The service does not share this process's working directory."""
+    return os.fspath(file) if is_address(os.fspath(file)) else os.path.abspath(file)
 
 
 def _as_parquet(frame: Any) -> bytes:

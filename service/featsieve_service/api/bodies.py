@@ -21,6 +21,7 @@ _SMALL_BYTES = 16 * 2**10
 
 
 def media_type(request: Request) -> str:
+    """The body's type, without parameters such as its charset."""
     return request.headers.get("content-type", "").partition(";")[0].strip().lower()
 
 
@@ -30,7 +31,8 @@ async def chunks(request: Request, most_bytes: int, too_large: str) -> AsyncGene
         raise HttpError(413, too_large)
     taken = 0
     async for chunk in request.stream():
-        if (taken := taken + len(chunk)) > most_bytes:
+        taken += len(chunk)
+        if taken > most_bytes:
             raise HttpError(413, too_large)
         yield chunk
 
@@ -45,11 +47,12 @@ async def read_json(request: Request, model: type[Body]) -> tuple[Body, str]:
     too_large = f"The body is over the limit of {MOST_JSON_BYTES:,} bytes. Split it into several requests."
     content = b"".join([chunk async for chunk in chunks(request, MOST_JSON_BYTES, too_large)])
     if len(content) <= _SMALL_BYTES:
-        return _parse(content, model)
-    return await asyncio.to_thread(_parse, content, model)
+        return parse_json(content, model)
+    return await asyncio.to_thread(parse_json, content, model)
 
 
-def _parse(content: bytes, model: type[Body]) -> tuple[Body, str]:
+def parse_json(content: bytes, model: type[Body]) -> tuple[Body, str]:
+    """As `read_json`, for a body that has already come."""
     try:
         data = from_json(content, allow_inf_nan=False)
     except ValueError as error:
@@ -62,9 +65,9 @@ def _parse(content: bytes, model: type[Body]) -> tuple[Body, str]:
 
 def described(content: dict[str, tuple[type[BaseModel], dict[str, Any]]]) -> dict[str, Any]:
     """The OpenAPI description of a body, from each media type's model and examples. See `openapi.BODY_MODELS`."""
-    types = {
-        name: {"schema": {"$ref": f"#/components/schemas/{model.__name__}"}}
-        | ({"examples": examples} if examples else {})
-        for name, (model, examples) in content.items()
-    }
+    types: dict[str, Any] = {}
+    for name, (model, examples) in content.items():
+        types[name] = {"schema": {"$ref": f"#/components/schemas/{model.__name__}"}}
+        if examples:
+            types[name]["examples"] = examples
     return {"requestBody": {"required": True, "content": types}}

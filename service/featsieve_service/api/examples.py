@@ -77,5 +77,5 @@ TABLES: Json = {
             + [[110 + 9 * (row % 4), 6.4 + row % 2, "yellow"] for row in range(5)],
             "y": ["apple"] * 5 + ["lemon"] * 5,
         },
-    }
+    },
 }

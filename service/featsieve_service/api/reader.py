@@ -1,4 +1,4 @@
-"""What runs in a reader process: from an uploaded file to cells in Redis.
+"""What runs in a reader process: from an uploaded file or a source to stored cells.
 
 Parsers hold the GIL for seconds and can exhaust memory, so the API's own process runs none.
 """
@@ -8,6 +8,8 @@ from functools import cache
 from pathlib import Path
 
 from featsieve.data.reading import Limits, ReadOptions, read_json_body, read_table
+from featsieve.data.sources import read_source
+from featsieve.data.table import Table
 from featsieve.types import Json
 from featsieve_store.cells import StagedTable, stage_table
 from featsieve_store.connection import Connection
@@ -16,21 +18,39 @@ _connection = cache(Connection)
 
 
 @dataclass(frozen=True)
-class Reading:
+class FileReading:
+    """An upload that waits in a temporary file."""
+
     path: Path
     filename: str | None
     options: ReadOptions | None
     """None for a JSON body, which holds its own."""
-    limits: Limits
+
+    def read(self, limits: Limits) -> tuple[Table, Json]:
+        if self.options is None:
+            return read_json_body(_consume(self.path), limits)
+        return read_table(_consume(self.path), self.filename, self.options, limits), {}
 
 
-def read_and_stage(reading: Reading, redis_url: str, dataset_id: str) -> tuple[StagedTable, Json]:
+@dataclass(frozen=True)
+class SourceReading:
+    """A table that is read where it lies."""
+
+    source: str
+    options: ReadOptions
+    prefixes: list[str]
+    """All that its tenant may read."""
+
+    def read(self, limits: Limits) -> tuple[Table, Json]:
+        return read_source(self.source, self.options, limits, self.prefixes), {}
+
+
+Reading = FileReading | SourceReading
+
+
+def read_and_stage(reading: Reading, limits: Limits, redis_url: str, dataset_id: str) -> tuple[StagedTable, Json]:
     """The staged table, and the keys of a JSON body that say nothing about reading it."""
-    others: Json = {}
-    if reading.options is None:
-        table, others = read_json_body(_consume(reading.path), reading.limits)
-    else:
-        table = read_table(_consume(reading.path), reading.filename, reading.options, reading.limits)
+    table, others = reading.read(limits)
     return stage_table(_connection(redis_url), dataset_id, table), others
 
 

@@ -3,75 +3,48 @@
 import asyncio
 import errno
 import hashlib
+import json
 import shutil
 import tempfile
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-from pathlib import Path
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
+from pathlib import Path, PurePath
 from typing import IO, Any, TypeVar
 
 import anyio
 import anyio.to_process
+import msgspec
 import redis
-from pydantic import BaseModel, Field, ValidationError, field_validator
-from pydantic_core import from_json
+from pydantic import BaseModel, ValidationError
 from starlette.datastructures import FormData, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from featsieve.data.reading import JsonTable, Limits, ReadOptions
-from featsieve.types import Json, Model
+from featsieve.data.sources.addresses import SourceRefusedError, prefixes_for
+from featsieve.types import Json
 from featsieve.wire.faults import Fault, faults_of
-from featsieve.wire.models import Dataset, Ttl
-from featsieve.wire.tags import Tags
+from featsieve.wire.models import Dataset
 from featsieve_service.api import reader
-from featsieve_service.api.bodies import JSON, chunks, media_type
+from featsieve_service.api.bodies import JSON, MOST_JSON_BYTES, chunks, media_type, parse_json
 from featsieve_service.api.dependencies import Caller
 from featsieve_service.api.errors import HttpError, invalid
+from featsieve_service.api.upload_forms import LONGEST_NAME, MULTIPART, FileUpload, JsonUpload, Labelling, SourceUpload
 from featsieve_store.cells import StagedTable
 from featsieve_store.errors import RefusedError
-from featsieve_store.records import new_ids
+from featsieve_store.records import Creation, new_ids
 
 Checked = TypeVar("Checked", bound=BaseModel)
 
-MULTIPART = "multipart/form-data"
 _MEGABYTE = 2**20
+_MOST_FORM_FIELDS = 10_000
 _FORMAT_1_OPTIONS = (
     *("target", "ignore", "keep", "row_group", "categorical", "missing"),
     *("format", "delimiter", "decimal", "encoding", "header", "sheet"),
 )
+_CELL_FIELDS = JsonTable.model_fields.keys() - ReadOptions.model_fields.keys()
+_SOURCE_BESIDE_CELLS = Fault(field="source", reason="give either a `source` or the table itself, and not both")
 # Each reader may take several times its file's size in memory.
 _READERS = anyio.CapacityLimiter(3)
-
-
-class Labelling(Model):
-    name: str | None = Field(default=None, max_length=255)
-    """What to call the dataset. By default, the file's name."""
-    ttl: Ttl | None = None
-    """Delete the dataset after this many seconds, or as soon after as no job uses it. By default it is kept."""
-    tags: Tags = Field(default_factory=dict)
-    """Your own short texts by name, as a JSON object such as `{"run": "nightly"}`. Lists filter by them."""
-
-    @field_validator("tags", mode="before")
-    @classmethod
-    def _from_a_form(cls, tags: object) -> object:
-        try:
-            return from_json(tags) if isinstance(tags, str) else tags
-        except ValueError:
-            raise ValueError('it must be a JSON object, such as {"run": "nightly"}') from None
-
-
-class FileField(Model):
-    file: bytes = Field(json_schema_extra={"format": "binary"})
-    """The table: delimited text, xlsx, xls, ods, Parquet, ARFF, LIBSVM, JSON, SPSS, Stata or SAS. It may be gzipped,
-    or the one table in a zip archive."""
-
-
-class FileUpload(Labelling, ReadOptions, FileField):
-    """A table as a file. Most files need only `target`."""
-
-
-class JsonUpload(Labelling, JsonTable):
-    """A table as JSON: `features`, `X` and `y`, or `records` and `target`."""
 
 
 async def start_a_reader() -> None:
@@ -79,7 +52,10 @@ async def start_a_reader() -> None:
 
 
 async def store_upload(caller: Caller, idempotency_key: str | None) -> Dataset:
+    """Read the request's body, of whichever kind, and store its table."""
     async with received(caller) as (file, fields):
+        if media_type(caller.request) == JSON and (named := await asyncio.to_thread(_source_named_by, file)):
+            return await _store_source(caller, named, idempotency_key)
         return await store_table(caller, file, fields, idempotency_key)
 
 
@@ -96,7 +72,7 @@ async def received(caller: Caller) -> AsyncIterator[tuple[UploadFile, Json]]:
 
 
 async def store_table(caller: Caller, file: UploadFile, fields: Json, idempotency_key: str | None = None) -> Dataset:
-    store, limits = caller.store, caller.settings.table_limits()
+    """Store what `received` gave."""
     _checked(FileUpload, fields | {"file": b""})
     labels = {name: fields.pop(name) for name in Labelling.model_fields if name in fields}
     if tags := _checked(Labelling, labels).tags:
@@ -104,37 +80,79 @@ async def store_table(caller: Caller, file: UploadFile, fields: Json, idempotenc
     options = _checked(ReadOptions, fields) if media_type(caller.request) == MULTIPART else None
     content = await asyncio.to_thread(_digest, file.file) if idempotency_key else ""
     creation = caller.creation("dataset", idempotency_key, f"{content} {_fingerprint(options)} {labels}")
+    return await _store(caller, creation, _copied(file, options), labels, file.filename or "table")
+
+
+async def _store_source(caller: Caller, request: SourceUpload, idempotency_key: str | None) -> Dataset:
+    assert request.source
+    given = request.model_dump(mode="json", exclude_unset=True)
+    creation = caller.creation("dataset", idempotency_key, json.dumps(given, sort_keys=True))
+    labels = {name: value for name, value in given.items() if name in Labelling.model_fields}
+    options = ReadOptions(**{name: value for name, value in given.items() if name in ReadOptions.model_fields})
+    reading = reader.SourceReading(request.source, options, prefixes_for(caller.tenant, caller.settings.sources))
+    try:
+        return await _store(caller, creation, nullcontext(reading), labels, PurePath(request.source).name or "table")
+    except SourceRefusedError as error:
+        raise HttpError(403, str(error)) from None
+
+
+async def _store(
+    caller: Caller, creation: Creation, reading: AbstractAsyncContextManager[reader.Reading], labels: Json, name: str
+) -> Dataset:
+    """`name` is for a dataset whose `labels` give it none."""
+    store = caller.store
     if earlier := await store.created_before(creation):
         return await store.datasets.get(caller.tenant, earlier)
     [dataset_id] = new_ids("dataset")
     try:
-        staged, others = await _stage(caller, file, options, limits, dataset_id)
+        staged, others = await _stage(caller, reading, dataset_id)
         labelling = _checked(JsonUpload, labels | others)
-        name = labelling.name or (file.filename or "table")[:255]
+        if labelling.source:
+            raise invalid([_SOURCE_BESIDE_CELLS])
         ttl = labelling.ttl or caller.settings.dataset_ttl
-        return await store.datasets.create(creation, staged, name, ttl, labelling.tags)
+        return await store.datasets.create(creation, staged, labelling.name or name[:LONGEST_NAME], ttl, labelling.tags)
     finally:
         # Should this fail too, the cells expire.
         with suppress(redis.RedisError, RefusedError):
             await store.datasets.discard_upload(dataset_id)
 
 
+def _source_named_by(body: UploadFile) -> SourceUpload | None:
+    """The request, if this JSON body names a source. Any other is a table, which only a reader process may parse."""
+    if (body.size or 0) > MOST_JSON_BYTES:
+        return None
+    body.file.seek(0)
+    content = body.file.read()
+    try:
+        keys = msgspec.json.decode(content, type=dict[str, msgspec.Raw])
+    except (msgspec.DecodeError, RecursionError, UnicodeError):
+        return None
+    given = {name for name, value in keys.items() if value != msgspec.Raw(b"null")}
+    if "source" not in given:
+        return None
+    if given & _CELL_FIELDS:
+        raise invalid([_SOURCE_BESIDE_CELLS])
+    fields, _ = parse_json(content, JsonUpload)
+    return fields
+
+
 @asynccontextmanager
 async def _spooled(caller: Caller, limits: Limits) -> AsyncIterator[tuple[UploadFile, Json]]:
     request = caller.request
     too_large = (
-        f"The upload is over the limit of {limits.bytes:,} bytes. Send less, or have FEATSIEVE_MAX_BYTES raised."
+        f"The upload is over the limit of {limits.bytes:,} bytes. Send less, name it as a `source` for the service to "
+        "read, or have FEATSIEVE_MAX_BYTES raised."
     )
     if media_type(request) == JSON:
         with tempfile.SpooledTemporaryFile(_MEGABYTE) as spool:
-            file = UploadFile(spool)  # type: ignore[arg-type]
+            file = UploadFile(spool, size=0)  # type: ignore[arg-type]
             async for chunk in chunks(request, limits.bytes, too_large):
                 await file.write(chunk)
             yield file, {}
     elif media_type(request) == MULTIPART:
         body = chunks(request, limits.bytes + _MEGABYTE, too_large)
         try:
-            form = await MultiPartParser(request.headers, body, max_files=1, max_fields=10_000).parse()
+            form = await MultiPartParser(request.headers, body, max_files=1, max_fields=_MOST_FORM_FIELDS).parse()
         except MultiPartException as error:
             raise HttpError(400, f"The form cannot be read. {error.message} Send the table as `file`.") from None
         try:
@@ -149,16 +167,20 @@ def _split(form: FormData) -> tuple[UploadFile, Json]:
     file = form.get("file")
     if not isinstance(file, UploadFile):
         raise invalid([Fault(field="file", reason="attach the table as a file, as in curl -F file=@table.csv")])
-    # Browsers send the fields that were left blank.
-    given = {name: [value for value in form.getlist(name) if value != ""] for name in form if name != "file"}
-    return file, {name: values if len(values) > 1 else values[0] for name, values in given.items() if values}
+    fields: Json = {}
+    for name in form:
+        # Browsers send the fields that were left blank.
+        values = [value for value in form.getlist(name) if value != ""]
+        if values and name != "file":
+            fields[name] = values if len(values) > 1 else values[0]
+    return file, fields
 
 
 def _checked(model: type[Checked], fields: Json) -> Checked:
     try:
         return model.model_validate(fields)
     except ValidationError as error:
-        raise invalid(faults_of(error)) from None
+        raise invalid(faults_of(error, fields)) from None
 
 
 def _fingerprint(options: ReadOptions | None) -> str:
@@ -180,18 +202,26 @@ def _copy(file: IO[bytes], path: Path) -> None:
         shutil.copyfileobj(file, copy, _MEGABYTE)
 
 
+@asynccontextmanager
+async def _copied(file: UploadFile, options: ReadOptions | None) -> AsyncIterator[reader.Reading]:
+    """The upload under a path, where another process can open it."""
+    with tempfile.TemporaryDirectory(prefix="featsieve-") as folder:
+        path = Path(folder, "upload")
+        await asyncio.to_thread(_copy, file.file, path)
+        yield reader.FileReading(path, file.filename, options)
+
+
 async def _stage(
-    caller: Caller, file: UploadFile, options: ReadOptions | None, limits: Limits, dataset_id: str
+    caller: Caller, reading: AbstractAsyncContextManager[reader.Reading], dataset_id: str
 ) -> tuple[StagedTable, Json]:
     seconds = caller.settings.max_read_seconds
     try:
-        async with _READERS:
-            with tempfile.TemporaryDirectory(prefix="featsieve-") as folder, anyio.fail_after(seconds):
-                reading = reader.Reading(Path(folder, "upload"), file.filename, options, limits)
-                await asyncio.to_thread(_copy, file.file, reading.path)
+        async with _READERS, reading as ready:
+            with anyio.fail_after(seconds):
                 return await anyio.to_process.run_sync(
                     reader.read_and_stage,
-                    reading,
+                    ready,
+                    caller.settings.table_limits(),
                     caller.store.redis_url,
                     dataset_id,
                     cancellable=True,

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 
+from featsieve.data.reading import read_table
 from featsieve.data.reading.options import DEFAULT_LIMITS, Limits, ReadOptions
 from featsieve.data.sources.addresses import Address, check_allowed
 from featsieve.data.table import Table
@@ -23,6 +25,9 @@ def read_source(
 
     source = os.fspath(source)
     address = Address.of(source)
+    if prefixes is None and not address.bucket and Path(source).is_fifo():
+        # What a shell makes of <(...), which can be read only once.
+        return read_table(Path(source).read_bytes(), None, options, limits)
     check_allowed(address, prefixes)
     try:
         files, passed_over = list_files(address, prefixes)

@@ -77,7 +77,9 @@ def check_entries(entries: Iterable[str]) -> None:
     """Raises ValueError for an entry of FEATSIEVE_SOURCES that cannot be a prefix."""
     for place, entry in enumerate(entries, 1):
         _, prefix = _owner_and_prefix(entry)
-        advice = f"entry {place} is not PREFIX or TENANT=PREFIX, with an absolute path or an address such as s3://bucket"
+        advice = (
+            f"entry {place} is not PREFIX or TENANT=PREFIX, with an absolute path or an address such as s3://bucket"
+        )
         try:
             address = Address.of(prefix)
         except TableError:

@@ -9,7 +9,8 @@ from featsieve_service.api import examples
 from featsieve_service.api.bodies import JSON, described
 from featsieve_service.api.dependencies import Calling, Cursor, IdempotencyKey, Limit, TagFilters
 from featsieve_service.api.errors import documented_errors
-from featsieve_service.api.uploads import MULTIPART, FileUpload, JsonUpload, store_upload
+from featsieve_service.api.upload_forms import MULTIPART, FileUpload, JsonUpload
+from featsieve_service.api.uploads import store_upload
 
 router = APIRouter(prefix="/v1/datasets", tags=["Datasets"], responses=documented_errors(401, 403, 422, 503))
 DatasetId = Annotated[str, Path(description="The dataset's id. `iris`, `wine`, `wdbc` and `diabetes` are built in.")]
@@ -22,7 +23,10 @@ DatasetId = Annotated[str, Path(description="The dataset's id. `iris`, `wine`, `
     openapi_extra=described({MULTIPART: (FileUpload, {}), JSON: (JsonUpload, examples.TABLES)}),
 )
 async def upload_dataset(caller: Calling, response: Response, idempotency_key: IdempotencyKey = None) -> Dataset:
-    """Store a table. The reply shows how it was read: check `features`, `classes`, `ignored` and `warnings`."""
+    """Store a table: a file, JSON, or a `source` for the service to read.
+
+    The reply shows how it was read: check `features`, `classes`, `ignored` and `warnings`.
+    """
     dataset = await store_upload(caller, idempotency_key)
     response.headers["Location"] = caller.location("dataset", dataset.id)
     return dataset

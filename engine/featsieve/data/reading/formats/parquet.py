@@ -94,7 +94,7 @@ def _period_starts(ordinals: pl.Series, frequency: str) -> pl.Series:
     elif length == "W" and end in _WEEKDAYS:
         starts = (counts * len(_WEEKDAYS) + _FIRST_DAY_OF_WEEK_0 + _WEEKDAYS.index(end)).astype("M8[D]")
     elif length == "B":
-        starts = np.busday_offset("1970-01-01", counts)
+        starts = np.busday_offset(np.datetime64(0, "D"), counts)
     elif length in _UNIT_OF_PERIOD:
         starts = counts.astype(f"M8[{_UNIT_OF_PERIOD[length]}]")
     else:

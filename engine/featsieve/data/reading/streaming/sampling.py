@@ -109,7 +109,9 @@ def _quotas(rows: Ints, class_rows: Ints, size: int) -> tuple[Ints, bool]:
     return quotas, not np.allclose(rates, rates[0])
 
 
-def _draw_rows(keys: Keys, counts: pl.DataFrame, size: int, generator: np.random.Generator) -> tuple[Ints, Floats | None]:
+def _draw_rows(
+    keys: Keys, counts: pl.DataFrame, size: int, generator: np.random.Generator
+) -> tuple[Ints, Floats | None]:
     classes = _totals(counts, ["label"])
     totals = classes["rows"].to_numpy()
     quotas, uneven = _quotas(totals, totals, size)
@@ -133,7 +135,9 @@ def _draw_rows(keys: Keys, counts: pl.DataFrame, size: int, generator: np.random
     return np.concatenate(rows), weights if uneven else None
 
 
-def _draw_units(keys: Keys, counts: pl.DataFrame, size: int, generator: np.random.Generator) -> tuple[Ints, Floats | None]:
+def _draw_units(
+    keys: Keys, counts: pl.DataFrame, size: int, generator: np.random.Generator
+) -> tuple[Ints, Floats | None]:
     units = _units_by_rarest_class(counts)
     stratum = units["stratum"].to_numpy()
     unit_rows = units["rows"].to_numpy()

@@ -124,7 +124,12 @@ class TextScan(Scan):
             # The empty line keeps Polars from taking text that starts with x for a zlib stream.
             with suppress(pl.exceptions.PolarsError):
                 piece = pl.read_csv(
-                    b"\n" + chunk, has_header=False, skip_lines=1, separator=self._delimiter, schema=schema, columns=places
+                    b"\n" + chunk,
+                    has_header=False,
+                    skip_lines=1,
+                    separator=self._delimiter,
+                    schema=schema,
+                    columns=places,
                 )
                 piece.columns = columns
                 return piece
