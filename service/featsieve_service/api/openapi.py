@@ -6,7 +6,8 @@ from pydantic.json_schema import models_json_schema
 from featsieve.types import Json
 from featsieve.wire.batches import BatchRequest
 from featsieve_service.api.errors import ProblemDetails
-from featsieve_service.api.upload_forms import MULTIPART, FileUpload, JsonUpload
+from featsieve_service.api.upload_forms import FileUpload, JsonUpload
+from featsieve_service.api.uploads import MULTIPART
 
 # Routes read these bodies themselves, so FastAPI does not find their schemas.
 BODY_MODELS = (BatchRequest, FileUpload, JsonUpload, ProblemDetails)

@@ -8,7 +8,6 @@ from featsieve.types import Model
 from featsieve.wire.models import Ttl
 from featsieve.wire.tags import Tags
 
-MULTIPART = "multipart/form-data"
 LONGEST_NAME = 255
 _LONGEST_SOURCE = 2000
 

@@ -28,13 +28,14 @@ from featsieve_service.api import reader
 from featsieve_service.api.bodies import JSON, MOST_JSON_BYTES, chunks, media_type, parse_json
 from featsieve_service.api.dependencies import Caller
 from featsieve_service.api.errors import HttpError, invalid
-from featsieve_service.api.upload_forms import LONGEST_NAME, MULTIPART, FileUpload, JsonUpload, Labelling, SourceUpload
+from featsieve_service.api.upload_forms import LONGEST_NAME, FileUpload, JsonUpload, Labelling, SourceUpload
 from featsieve_store.cells import StagedTable
 from featsieve_store.errors import RefusedError
 from featsieve_store.records import Creation, new_ids
 
 Checked = TypeVar("Checked", bound=BaseModel)
 
+MULTIPART = "multipart/form-data"
 _MEGABYTE = 2**20
 _MOST_FORM_FIELDS = 10_000
 _FORMAT_1_OPTIONS = (

@@ -21,7 +21,7 @@ def read_source(
 ) -> Table:
     """The table at a path, or at an address such as s3://bucket/folder. With `prefixes`, nothing else is read."""
     from featsieve.data.reading.streaming.choosing import read_files
-    from featsieve.data.sources.listing import list_files
+    from featsieve.data.sources.folders import list_files
 
     source = os.fspath(source)
     address = Address.of(source)

@@ -9,7 +9,8 @@ from featsieve_service.api import examples
 from featsieve_service.api.bodies import JSON, described
 from featsieve_service.api.dependencies import Calling, Cursor, IdempotencyKey, Limit, TagFilters
 from featsieve_service.api.errors import documented_errors
-from featsieve_service.api.upload_forms import MULTIPART, FileUpload, JsonUpload
+from featsieve_service.api.upload_forms import FileUpload, JsonUpload
+from featsieve_service.api.uploads import MULTIPART
 from featsieve_service.api.uploads import store_upload
 
 router = APIRouter(prefix="/v1/datasets", tags=["Datasets"], responses=documented_errors(401, 403, 422, 503))

@@ -55,7 +55,7 @@ class Scan(ABC):
 
     @abstractmethod
     def count_rows(self, enough: int) -> int:
-        """How many rows there are. The count may stop once it is past `enough`."""
+        """How many rows there are, at most. The count may stop once it is past `enough`."""
 
     @abstractmethod
     def pieces(self, columns: Sequence[str], rows: Ints | None = None) -> Iterator[pl.DataFrame]:

@@ -52,14 +52,23 @@ def can_be_streamed(upload: Upload) -> bool:
     """Whether it is delimited text with a row for each sample and one character between cells."""
     if upload.source.format != "csv" or upload.source.transposed:
         return False
-    return (upload.options.delimiter or find_delimiter(upload.content, upload.limits)) != SPACES
+    return _delimiter_of(upload) != SPACES
+
+
+def _delimiter_of(upload: Upload) -> str:
+    return upload.options.delimiter or find_delimiter(upload.content, _limits_on_lines(upload))
+
+
+def _limits_on_lines(upload: Upload) -> Limits:
+    """A line holds the ignored columns too."""
+    return upload.limits.model_copy(update={"columns": upload.limits.columns + len(upload.options.ignore)})
 
 
 class TextScan(Scan):
     def __init__(self, upload: Upload, files: Sequence[TableFile], encoding: str | None) -> None:
         """`upload` holds the first file's top, and `encoding` is that file's."""
-        self._limits = upload.limits
-        self._delimiter = upload.options.delimiter or find_delimiter(upload.content, upload.limits)
+        self._limits = _limits_on_lines(upload)
+        self._delimiter = _delimiter_of(upload)
         upload.source.delimiter = self._delimiter
         self._opened = [self._open(files[0], upload, encoding)]
         alike = upload.options.model_copy(update={"header": upload.source.header})
@@ -76,12 +85,13 @@ class TextScan(Scan):
         return self._opened[0].layout.declared
 
     def count_rows(self, enough: int) -> int:
-        rows = 0
-        for piece in self.pieces(self.columns[:1]):
-            rows += piece.height
-            if rows > enough:
-                break
-        return rows
+        lines = 0
+        for source in self._opened:
+            for _, chunk in self._chunks(source):
+                lines += count_lines(chunk)
+                if lines > enough:
+                    return lines
+        return lines
 
     def pieces(self, columns: Sequence[str], rows: Ints | None = None) -> Iterator[pl.DataFrame]:
         asked = set(columns)
