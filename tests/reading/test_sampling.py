@@ -107,7 +107,9 @@ def test_a_few_huge_units_are_all_kept_and_thinned():
 
 
 def test_a_rare_one_among_many_classes_is_kept_too():
-    label = pl.when(pl.col("fraud") == "yes").then(pl.lit("rare")).otherwise(pl.format("k{}", pl.col("patient_id") % 15))
+    label = (
+        pl.when(pl.col("fraud") == "yes").then(pl.lit("rare")).otherwise(pl.format("k{}", pl.col("patient_id") % 15))
+    )
     table = sampled("parquet", population().select("x", label.alias("class")))
     assert table.info.classes[-1].count == 25
     assert table.weights[table.labels == 15].sum() / table.weights.sum() == pytest.approx(60 / ROWS)

@@ -135,7 +135,9 @@ def test_no_address_leads_out_of_a_prefix(source):
         check_allowed(Address.of(source), ["s3://tables/ann"])
 
 
-@pytest.mark.parametrize("source", ["https://tables.invalid/t.csv", "s3://key:hunter2@tables/t", "s3://tables?a=hunter2"])
+@pytest.mark.parametrize(
+    "source", ["https://tables.invalid/t.csv", "s3://key:hunter2@tables/t", "s3://tables?a=hunter2"]
+)
 def test_other_addresses_are_refused_without_being_quoted(source):
     with pytest.raises(TableError, match="is a path, or an address") as refusal:
         Address.of(source)

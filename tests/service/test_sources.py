@@ -79,8 +79,16 @@ def test_a_folder_in_s3_is_refused_with_a_sample_and_then_read_with_it(ann):
     options = {"sample": 5000, "ignore": ["spare"], "tags": {"run": "nightly"}, "idempotency_key": "sales"}
     dataset = ann.upload("s3://tables/ann/sales/", "y", **options)
     assert (dataset.name, dataset.rows, dataset.sample.total_rows) == ("sales", 5000, 6000)
-    assert (dataset.source.address, dataset.source.files, dataset.tags) == ("s3://tables/ann/sales/", 2, options["tags"])
-    assert [(each.name, each.kind) for each in dataset.features] == [("a", "numeric"), ("b", "numeric"), ("day", "date")]
+    assert (dataset.source.address, dataset.source.files, dataset.tags) == (
+        "s3://tables/ann/sales/",
+        2,
+        options["tags"],
+    )
+    assert [(each.name, each.kind) for each in dataset.features] == [
+        ("a", "numeric"),
+        ("b", "numeric"),
+        ("day", "date"),
+    ]
     assert ann.upload("s3://tables/ann/sales/", "y", **options).id == dataset.id
 
 

@@ -10,8 +10,7 @@ from featsieve_service.api.bodies import JSON, described
 from featsieve_service.api.dependencies import Calling, Cursor, IdempotencyKey, Limit, TagFilters
 from featsieve_service.api.errors import documented_errors
 from featsieve_service.api.upload_forms import FileUpload, JsonUpload
-from featsieve_service.api.uploads import MULTIPART
-from featsieve_service.api.uploads import store_upload
+from featsieve_service.api.uploads import MULTIPART, store_upload
 
 router = APIRouter(prefix="/v1/datasets", tags=["Datasets"], responses=documented_errors(401, 403, 422, 503))
 DatasetId = Annotated[str, Path(description="The dataset's id. `iris`, `wine`, `wdbc` and `diabetes` are built in.")]
