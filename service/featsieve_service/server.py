@@ -13,7 +13,8 @@ from featsieve_store.store import Store
 
 
 def run_api(settings: Settings, host: str, port: int, redis_url: str) -> None:
-    store = Store(redis_url)
+    """Serves until it is told to stop."""
+    store = Store(redis_url, settings.storage, settings.redis_disk)
 
     class Server(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

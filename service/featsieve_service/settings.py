@@ -2,15 +2,18 @@
 
 import ipaddress
 import re
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import ByteSize, Field, HttpUrl, PositiveInt, ValidationError, field_validator
+from pydantic import ByteSize, DirectoryPath, Field, HttpUrl, PositiveInt, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 if TYPE_CHECKING:
     from featsieve.data.reading import Limits
 
 Size = Annotated[ByteSize, Field(gt=0)]
+# Azure writes container@account. There is no room for a password or a query, so the address can be shown.
+_BUCKET = re.compile(r"(s3|gs|az|abfss?)://[\w.-]+(@[\w.-]+\.net)?(/[^?#@]*)?", re.ASCII)
 
 
 class StartError(Exception):
@@ -18,6 +21,8 @@ class StartError(Exception):
 
 
 class Settings(BaseSettings):
+    """docs/deploying.md says what each means."""
+
     model_config = SettingsConfigDict(env_prefix="FEATSIEVE_", env_ignore_empty=True, frozen=True)
 
     log_level: Literal["debug", "info", "warning", "error"] = "info"
@@ -44,6 +49,8 @@ class Settings(BaseSettings):
     webhooks: bool = True
     webhook_allow: str = ""
     redis_memory: Size | None = None
+    redis_disk: DirectoryPath | None = None
+    storage: str | None = None
 
     @field_validator("log_level", mode="before")
     @classmethod
@@ -64,6 +71,15 @@ class Settings(BaseSettings):
             if "/" in entry:
                 ipaddress.ip_network(entry.strip(), strict=False)
         return entries
+
+    @field_validator("storage")
+    @classmethod
+    def _folder_or_bucket(cls, address: str | None) -> str | None:
+        if address and "://" not in address:
+            return str(Path(address).absolute())
+        if address and not _BUCKET.fullmatch(address):
+            raise ValueError("give a folder, or an address such as s3://bucket/prefix with no credentials in it")
+        return address
 
     @field_validator("sources", mode="before")
     @classmethod
@@ -93,6 +109,7 @@ class Settings(BaseSettings):
 
 
 def load_settings() -> Settings:
+    """Raises StartError, which names each variable at fault and repeats no secret."""
     try:
         return Settings()
     except ValidationError as error:

@@ -16,17 +16,23 @@ _JOBS_A_CALL = 100
 
 
 class Entry(NamedTuple):
+    """A lone job, or a batch that stands for its jobs."""
+
     subject: Job | BatchSummary
     datasets: list[str]
     """Of a batch, those of its first job and its last."""
 
 
 class Work(NamedTuple):
+    """A page of entries, and the cursor of the next."""
+
     entries: list[Entry]
     next: str | None
 
 
 class Batches:
+    """Creates, reads, cancels and deletes batches."""
+
     def __init__(self, connection: AsyncConnection, jobs: Jobs) -> None:
         self._call = connection.call
         self._jobs = jobs
@@ -75,11 +81,12 @@ class Batches:
         items = listed["items"]
         job_ids = [each["job"] for each in items if "job" in each]
         jobs = {job.id: job for job in await self._jobs.get_many(tenant, job_ids)}
-        entries = [
-            Entry(jobs.get(each.get("job")) or batch_summary(each["batch"]), list(dict.fromkeys(each["datasets"])))
-            for each in items
-            if "batch" in each or each["job"] in jobs
-        ]
+        entries = []
+        for item in items:
+            subject = batch_summary(item["batch"]) if "batch" in item else jobs.get(item["job"])
+            # A job may have been deleted since it was listed.
+            if subject:
+                entries.append(Entry(subject, list(dict.fromkeys(item["datasets"]))))
         return Work(entries, listed.get("next"))
 
     async def cancel(self, tenant: str, batch_id: str) -> Batch:

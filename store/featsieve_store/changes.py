@@ -27,6 +27,8 @@ class Watch:
 
 
 class Changes:
+    """Passes on what the store announces to the requests that watch for it."""
+
     def __init__(self, connection: AsyncConnection) -> None:
         self._redis = connection.redis
         self._watches: dict[str, set[Watch]] = {}
@@ -50,7 +52,8 @@ class Changes:
         """Shares one reading between all who watch the id, until it next changes. Check whose id it is first."""
         reading: asyncio.Future[Reading] | None = self._readings.get(watched_id)
         if reading is None or (reading.done() and reading.exception()):
-            reading = self._readings[watched_id] = asyncio.ensure_future(read())
+            reading = asyncio.ensure_future(read())
+            self._readings[watched_id] = reading
         return await asyncio.shield(reading)
 
     def close(self) -> None:
@@ -59,6 +62,7 @@ class Changes:
         self._wake_all()
 
     async def listen(self) -> None:
+        """Runs until it is cancelled, and subscribes again whenever Redis has been away."""
         last_refusal = ""
         while True:
             try:
@@ -74,7 +78,14 @@ class Changes:
         async with self._redis.pubsub() as subscription:
             await subscription.subscribe(key("changes"))
             silent = False
-            while (message := await subscription.get_message(timeout=_PING_SECONDS)) or not silent:
+            while True:
+                message = await subscription.get_message(timeout=_PING_SECONDS)
+                if message is None and silent:
+                    # Not even the ping was answered.
+                    return
+                if subscription.connection and subscription.connection.should_reconnect():
+                    # This Redis has been demoted.
+                    return
                 silent = message is None
                 if message is None:
                     await subscription.ping()

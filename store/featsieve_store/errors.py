@@ -1,9 +1,15 @@
 """What the store refuses, in words meant for the caller."""
 
+from pathlib import Path
+
 import redis
 
-# What redis-py raises while Redis is down, frozen, loading its data or failing over.
-UNAVAILABLE = (redis.ConnectionError, redis.TimeoutError, redis.ReadOnlyError)
+# What is raised while Redis is down, frozen, loading its data or failing over.
+UNAVAILABLE = (redis.ConnectionError, redis.TimeoutError)
+
+
+class DemotedError(redis.ConnectionError):
+    """This Redis has become a replica. After a switchover, only a new connection to its address finds the primary."""
 
 
 class RefusedError(Exception):
@@ -19,7 +25,20 @@ class ConflictError(RefusedError):
 
 
 class StorageFullError(RefusedError):
-    """Redis, or the tenant's share of it, is full."""
+    """Redis, the storage or the tenant's quota is full."""
+
+
+class DiskFullError(StorageFullError):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.folder = folder
+
+    def __str__(self) -> str:
+        return f"The disk that holds {self.folder} is full. Delete datasets, or ask the operator to free some of it."
+
+
+class StorageUnreachableError(RefusedError):
+    """This process cannot use the folder or the bucket that holds the cells."""
 
 
 class TooManyJobsError(RefusedError):
@@ -31,7 +50,7 @@ class KeyReusedError(RefusedError):
 
 
 class InterruptedUploadError(RefusedError):
-    """Redis lost a part of an upload before it was complete."""
+    """An upload lost a part, or took so long that it was given up."""
 
 
 class MissingRightsError(RefusedError):

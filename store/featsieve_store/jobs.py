@@ -17,7 +17,7 @@ from featsieve.types import Json
 from featsieve.wire.models import Job, JobRequest, JobState, Page
 from featsieve_store.connection import AsyncConnection
 from featsieve_store.datasets import Datasets
-from featsieve_store.errors import UnknownIdError
+from featsieve_store.errors import StorageUnreachableError
 from featsieve_store.records import Creation, ending, from_reports, job_of, page_of, tag_fields
 
 Value = TypeVar("Value")
@@ -25,6 +25,7 @@ Value = TypeVar("Value")
 # About what a job's hash and its entries in the indexes take.
 _RECORD_BYTES = 1500
 _SMALL_BYTES = 100_000
+_CACHED_PROGRESSES = 1000
 
 
 @dataclass(frozen=True)
@@ -52,15 +53,18 @@ class NewJob:
 
 
 def uploads_used(jobs: Iterable[NewJob]) -> list[str]:
+    """The ids of the jobs' datasets and test sets, but for the built-in ones."""
     used = {dataset for job in jobs for dataset in (job.spec.dataset, job.spec.test_dataset) if dataset}
     return sorted(used.difference(BUNDLED))
 
 
 class Jobs:
+    """Creates, reads, cancels and deletes jobs."""
+
     def __init__(self, connection: AsyncConnection, datasets: Datasets) -> None:
         self._call = connection.call
         self._datasets = datasets
-        self._merged: LRUCache[tuple[str, int], Progress | None] = LRUCache(1000)
+        self._merged: LRUCache[tuple[str, int], Progress | None] = LRUCache(_CACHED_PROGRESSES)
 
     async def create(self, creation: Creation, job: NewJob) -> Job:
         arguments = creation.arguments()
@@ -111,17 +115,19 @@ class Jobs:
     async def _progress(self, record: Json) -> Progress | None:
         """A running job's. Merging the reports of many shards takes milliseconds, so it is done once a revision."""
         revision = record["id"], int(record["revision"])
-        if revision not in self._merged and (info := await self._info(record)):
-            size = sum(map(len, record["reports"]))
-            self._merged[revision] = await _computed(lambda: from_reports(merge, record, info), size)
+        # While the storage is away, a job can still be read, without its progress.
+        with suppress(StorageUnreachableError):
+            if revision not in self._merged and (info := await self._info(record)):
+                size = sum(map(len, record["reports"]))
+                self._merged[revision] = await _computed(lambda: from_reports(merge, record, info), size)
         return self._merged.get(revision)
 
     async def _info(self, record: Json) -> TableInfo | None:
         """What the job's reports are to be read against, if it has any."""
+        if not record.get("reports"):
+            return None
         # The job may have ended, and its dataset gone, since the record was read.
-        with suppress(UnknownIdError):
-            return await self._datasets.get(record["tenant"], record["dataset"]) if record.get("reports") else None
-        return None
+        return await self._datasets.find(record["tenant"], record["dataset"])
 
 
 async def _computed(compute: Callable[[], Value], input_bytes: int) -> Value:

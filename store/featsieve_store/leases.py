@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from featsieve.stamp import ENGINE
 from featsieve.types import Json
@@ -12,6 +13,8 @@ from featsieve_store.connection import Connection
 
 @dataclass(frozen=True)
 class Lease:
+    """A worker's right to run one slice of a task, with all that the slice starts from."""
+
     token: int
     job: Json
     task: str
@@ -52,19 +55,25 @@ class Lease:
 
 @dataclass(frozen=True)
 class Heartbeat:
+    """The store's answer to a sign of life."""
+
     ready: bool
     """Whether the worker counts as able to take a job."""
     leased: bool
     """Whether the worker may still save its slice."""
     deliveries: bool
     """Whether a webhook is due."""
+    storage: str | None = None
+    """The id of the storage that the API writes to, unless that is Redis."""
 
 
 class Leases:
     """The leases of one worker process, which holds at most one at a time."""
 
     def __init__(self, connection: Connection, pool: str, pid: int = 0, engine: str = ENGINE) -> None:
-        self._call = partial(connection.call, pool=pool, worker=f"{pool}:{pid}", engine=engine)
+        self._call_as_worker = partial(connection.call, pool=pool, worker=f"{pool}:{pid}", engine=engine)
+        self.storage: str | None = None
+        """The id of the storage that the worker reaches. It is given no job whose cells lie in another."""
 
     def exchange(
         self,
@@ -80,17 +89,13 @@ class Leases:
         that is next in the fair queue. `ticket` is the one that the Celery task was sent for.
         """
         reply = self._call("exchange", done=done, token=token, work=work, ticket=ticket, out_of_turn=out_of_turn)
-        saved, claim = bool(reply.get("saved")), reply.get("claim")
-        if token is None or claim is None:
+        saved = bool(reply.get("saved"))
+        if token is None or "claim" not in reply:
             return saved, None
-        checkpoint = claim.get("checkpoint", "null")
-        outcomes = [json.loads(outcome) for outcome in claim["outcomes"]] or None
-        job, task, given_up = claim["job"], claim["task"], claim.get("given_up")
-        writers = max(min(claim["workers"], int(job.get("at_once", 1))), 1) if "." in task else 1
-        turn_bytes = writers * (len(checkpoint) + claim["report_bytes"])
-        return saved, Lease(token, job, task, json.loads(checkpoint), outcomes, claim["unproven"], given_up, turn_bytes)
+        return saved, _lease_of(token, reply["claim"])
 
     def beat(self, token: int | None) -> Heartbeat:
+        """Shows that the worker is alive, and renews its lease under `token`."""
         return Heartbeat(**self._call("beat", token=token))
 
     def retire(self, crash: str | None = None) -> None:
@@ -100,3 +105,23 @@ class Leases:
     def announce_pool(self) -> None:
         """Says that the pool is taking tasks from Celery. For a few seconds, its processes then count as workers."""
         self._call("announce_pool")
+
+    def _call(self, function: str, **arguments: object) -> Any:
+        return self._call_as_worker(function, storage=self.storage, **arguments)
+
+
+def _lease_of(token: int, claim: Json) -> Lease:
+    checkpoint = claim.get("checkpoint", "null")
+    writers = 1
+    if "." in claim["task"]:
+        writers = max(1, min(claim["workers"], int(claim["job"].get("at_once", 1))))
+    return Lease(
+        token=token,
+        job=claim["job"],
+        task=claim["task"],
+        checkpoint=json.loads(checkpoint),
+        outcomes=[json.loads(outcome) for outcome in claim["outcomes"]] or None,
+        unproven=claim["unproven"],
+        given_up=claim.get("given_up"),
+        turn_bytes=writers * (len(checkpoint) + claim["report_bytes"]),
+    )

@@ -8,6 +8,8 @@ _STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "color_message"
 
 
 class JsonFormatter(logging.Formatter):
+    """A record's `extra` fields become fields of the object."""
+
     def format(self, record: logging.LogRecord) -> str:
         entry = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),

@@ -63,6 +63,7 @@ class Creation:
     attempt: Attempt | None
 
     def arguments(self) -> Json:
+        """As the Lua functions take them."""
         return asdict(self) | {"format": current_format(self.kind)}
 
 
@@ -73,6 +74,7 @@ def new_ids(kind: str, count: int = 1) -> list[str]:
 
 
 def upgraded(kind: Kind, record: Json) -> Json:
+    """The record in today's format."""
     return migrated(kind, record, int(record["format"]))
 
 
@@ -97,7 +99,10 @@ def from_reports(read: Callable[[list[Json], TableInfo], Value], record: Json, i
 def tag_fields(tags: dict[str, str], other_bytes: int) -> Json:
     """A record's `tags`, and its `bytes` with the entries that they add to the indexes."""
     text = json.dumps(tags)
-    return {"tags": text, "bytes": other_bytes + (2 * len(text) + _INDEX_ENTRY_BYTES * len(tags) if tags else 0)}
+    if not tags:
+        return {"tags": text, "bytes": other_bytes}
+    # Each tag is in the record, and in the name of its index.
+    return {"tags": text, "bytes": other_bytes + 2 * len(text) + _INDEX_ENTRY_BYTES * len(tags)}
 
 
 def page_of(items: Sequence[Listed], limit: int) -> Page[Listed]:
@@ -108,6 +113,7 @@ def page_of(items: Sequence[Listed], limit: int) -> Page[Listed]:
 def ending(
     state: JobState, progress: Progress | None = None, result: Result | None = None, error: str | None = None
 ) -> Json:
+    """What the store needs to end a job."""
     return {
         "state": state,
         "progress": progress and progress.model_dump_json(),
@@ -130,13 +136,16 @@ def dataset_summary(record: Json) -> DatasetSummary:
 
 
 def job_of(record: Json, progress: Progress | None = None) -> Job:
+    """`progress` is that of a running job, which its record does not hold."""
     record = upgraded("job", record)
+    if progress is None:
+        progress = read_field(Progress, record, "progress") if "progress" in record else Progress()
     return Job(
         id=record["id"],
         state=record["state"],
         result=read_field(Result, record, "result") if "result" in record else None,
         error=JobError(detail=record["error"]) if "error" in record else None,
-        progress=progress or (read_field(Progress, record, "progress") if "progress" in record else Progress()),
+        progress=progress,
         spec=read_field(JobRequest, record, "spec"),
         created_at=_moment(record, "created"),
         started_at=_moment(record, "started"),

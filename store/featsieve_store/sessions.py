@@ -9,6 +9,8 @@ from featsieve_store.connection import AsyncConnection
 
 
 class Sessions:
+    """Starts, checks and ends them."""
+
     def __init__(self, connection: AsyncConnection) -> None:
         self._call = connection.call
 

@@ -2,30 +2,39 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import asdict
+from pathlib import Path
 
 import redis
 
 from featsieve_store.batches import Batches
+from featsieve_store.cells import Cells
 from featsieve_store.changes import Changes
-from featsieve_store.connection import AsyncConnection
+from featsieve_store.connection import AsyncConnection, Connection
 from featsieve_store.datasets import Datasets
 from featsieve_store.deliveries import fresh_secret
 from featsieve_store.errors import RefusedError
 from featsieve_store.jobs import Jobs
 from featsieve_store.records import Creation
 from featsieve_store.sessions import Sessions
+from featsieve_store.storage.disk import require_room
 
 logger = logging.getLogger("featsieve.store")
 
+_CHORE_SECONDS = 1
+
 
 class Store:
-    def __init__(self, redis_url: str) -> None:
+    """`storage` is where new cells go, and `redis_disk` a folder on the disk that Redis writes to, if it is known."""
+
+    def __init__(self, redis_url: str, storage: str | None = None, redis_disk: Path | None = None) -> None:
         self.redis_url = redis_url
-        self._connection = AsyncConnection(redis_url)
-        self.datasets = Datasets(self._connection)
+        self._disk = redis_disk
+        self._connection = AsyncConnection(redis_url, redis_disk)
+        self.cells = Cells(Connection(redis_url), storage)
+        self.datasets = Datasets(self._connection, self.cells)
         self.jobs = Jobs(self._connection, self.datasets)
         self.batches = Batches(self._connection, self.jobs)
         self.changes = Changes(self._connection)
@@ -33,7 +42,15 @@ class Store:
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:
-        routines = (self.changes.listen(), self._keep_sweeping(), self._check_durability())
+        """Runs the store's chores meanwhile."""
+        routines = (
+            self.changes.listen(),
+            self._check_durability(),
+            # Workers sweep too. This one deletes what has expired while no worker is running.
+            _repeat(lambda: self._connection.call("sweep"), "Redis is not usable"),
+            _repeat(lambda: asyncio.to_thread(self.cells.collect), "unowned cells cannot be removed"),
+            _repeat(lambda: asyncio.to_thread(self.check_disk), "nothing new is accepted"),
+        )
         chores = [asyncio.create_task(routine) for routine in routines]
         try:
             yield
@@ -47,16 +64,20 @@ class Store:
         """The id of what an earlier request with this idempotency key created."""
         if creation.attempt is None:
             return None
-        earlier: str | None = (await self._connection.call("repeated", attempt=asdict(creation.attempt))).get("id")
+        earlier: str | None = (await self._connection.call("get_repeated", attempt=asdict(creation.attempt))).get("id")
         return earlier
 
     async def webhook_secret(self, tenant: str) -> str:
-        return str(
-            (await self._connection.call("webhook_secret", tenant=tenant, fresh_secret=fresh_secret()))["secret"]
-        )
+        reply = await self._connection.call("webhook_secret", tenant=tenant, fresh_secret=fresh_secret())
+        return str(reply["secret"])
+
+    def check_disk(self) -> None:
+        """Raises DiskFullError where Redis's disk is known, and is full."""
+        require_room(self._disk)
 
     async def statistics(self) -> dict[str, float]:
-        return {name: float(value) for name, value in (await self._connection.call("statistics")).items()}
+        """The figures behind the metrics, by name."""
+        return {name: float(value) for name, value in (await self._connection.call("get_statistics")).items()}
 
     async def ready_workers(self) -> int:
         """How many workers can take a job. Raises where Redis cannot be used in full."""
@@ -71,15 +92,16 @@ class Store:
             if server.get("maxmemory_policy", "noeviction") != "noeviction":
                 logger.warning("This Redis drops datasets and jobs when it is full. Set maxmemory-policy noeviction.")
 
-    async def _keep_sweeping(self) -> None:
-        """Workers sweep too. This one deletes what has expired while no worker is running."""
-        last_trouble = ""
-        while True:
-            try:
-                await self._connection.call("sweep")
-                last_trouble = ""
-            except (redis.RedisError, RefusedError) as error:
-                if str(error) != last_trouble:
-                    logger.warning("Redis is not usable: %s", error)
-                last_trouble = str(error)
-            await asyncio.sleep(1)
+
+async def _repeat(chore: Callable[[], Awaitable[object]], complaint: str) -> None:
+    """Logs a trouble once, however long it lasts."""
+    last_trouble = ""
+    while True:
+        try:
+            await chore()
+            last_trouble = ""
+        except (redis.RedisError, RefusedError) as error:
+            if str(error) != last_trouble:
+                logger.warning("%s: %s", complaint, error)
+            last_trouble = str(error)
+        await asyncio.sleep(_CHORE_SECONDS)

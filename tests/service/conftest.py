@@ -60,10 +60,10 @@ def bare_session(tmp_path_factory):
 
 
 @contextmanager
-def keyless_api(redis_url, folder):
+def keyless_api(redis_url, folder, **settings):
     port = free_port()
     with (
-        command("api", "--port", port, log=folder / "api.log", redis=redis_url),
+        command("api", "--port", port, log=folder / "api.log", redis=redis_url, **settings),
         Client(f"http://127.0.0.1:{port}") as api,
     ):
         eventually(lambda: api.get("/healthz").is_success)

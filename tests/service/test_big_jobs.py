@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from featsieve_store.cells import Cells
 from featsieve_store.connection import Connection
 from featsieve_store.leases import Leases
 from featsieve_worker import memory, slices
@@ -15,6 +16,11 @@ from tests.service.test_scheduling import claim, present, save
 @pytest.fixture
 def leases(bare):
     return Leases(Connection(bare.redis_url), "test")
+
+
+def workspaces_within(bare, limit):
+    connection = Connection(bare.redis_url)
+    return memory.Workspaces(connection, Cells(connection), limit)
 
 
 def forked(bare, leases, children, at_once):
@@ -68,7 +74,7 @@ def test_waiting_for_a_worker_is_not_counted_as_searching(bare, leases, monkeypa
 
 @pytest.mark.parametrize(("limit", "kept"), [(8 << 30, True), (1 << 20, False)])
 def test_another_jobs_workspace_is_kept_only_while_there_is_room(bare, leases, limit, kept):
-    workspaces, jobs = memory.Workspaces(Connection(bare.redis_url), limit), []
+    workspaces, jobs = workspaces_within(bare, limit), []
     for name in "ab":
         bare.ann.submit(**ENDLESS)
         jobs.append(claim(Leases(Connection(bare.redis_url), name)).job)
@@ -78,10 +84,10 @@ def test_another_jobs_workspace_is_kept_only_while_there_is_room(bare, leases, l
 
 def test_what_an_ended_job_left_behind_is_dropped_when_the_next_starts(bare, leases, monkeypatch):
     monkeypatch.setattr(memory, "_SMALL_TABLES_BYTES", 1)
-    loaded, load_table = [], memory.load_table
-    monkeypatch.setattr(memory, "load_table", lambda *arguments: loaded.append(arguments[1]) or load_table(*arguments))
+    loaded, load = [], Cells.load
+    monkeypatch.setattr(Cells, "load", lambda cells, name: loaded.append(name) or load(cells, name))
     dataset = accepted(bare.ann.post("/v1/datasets", json=noise()))["id"]
-    workspaces, earlier = memory.Workspaces(Connection(bare.redis_url), 8 << 30), None
+    workspaces, earlier = workspaces_within(bare, 8 << 30), None
     for name in (dataset, dataset, "wine", dataset):
         job = bare.ann.submit(**QUICK | {"dataset": name})
         workspaces.of(claim(leases).job)

@@ -7,7 +7,7 @@ import pytest
 from featsieve.data import codec
 from featsieve.data.bundled import load_bundled
 from featsieve.data.sparse import SparseValues
-from featsieve.migrations import FormatError
+from featsieve.migrations import FormatError, current_format
 
 IRIS = load_bundled("iris")
 ROWS = np.arange(150)
@@ -56,7 +56,7 @@ def test_an_array_of_objects_is_refused():
 def test_a_later_format_is_not_misread_but_an_unknown_field_is_passed_over():
     [part] = codec.encode(IRIS)
     with pytest.raises(FormatError, match="later version"):
-        codec.decode([part.replace(b"table 2", b"table 9", 1)])
+        codec.decode([part.replace(b"table %d" % current_format("table"), b"table 9", 1)])
     assert codec.decode([part.replace(b'"warnings"', b'"tomorrow"', 1)]).info == IRIS.info
 
 

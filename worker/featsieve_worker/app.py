@@ -2,22 +2,24 @@
 
 import secrets
 import socket
+from pathlib import Path
 
 from celery import Celery
 
 from featsieve.planning.plan import DEFAULT_MEMORY_LIMIT
 from featsieve_store.broker import app as broker
+from featsieve_worker.options import Options
 
 # A process that was spawned loads the kernels before it reports for work, and may have to compile them.
 _PROCESS_START_SECONDS = 900
 
 
-def create_app(redis_url: str, webhook_allow: str, memory_limit: int | None = None) -> Celery:
+def create_app(redis_url: str, options: Options) -> Celery:
+    """The broker's settings with a worker's own."""
     app = broker.create_app(redis_url)
     app.conf.update(
         featsieve_pool=f"{socket.gethostname()}-{secrets.token_hex(4)}",
-        featsieve_webhook_allow=webhook_allow,
-        featsieve_memory_limit=memory_limit or DEFAULT_MEMORY_LIMIT,
+        featsieve_options=options,
         include=["featsieve_worker.tasks"],
         broker_channel_error_retry=True,
         worker_consumer="featsieve_worker.pool:EagerConsumer",
@@ -34,8 +36,17 @@ def create_app(redis_url: str, webhook_allow: str, memory_limit: int | None = No
     return app
 
 
-def run_workers(redis_url: str, processes: int, webhook_allow: str, log_level: str, memory_limit: int | None) -> int:
-    app = create_app(redis_url, webhook_allow, memory_limit)
+def run_workers(
+    redis_url: str,
+    processes: int,
+    webhook_allow: str,
+    log_level: str,
+    memory_limit: int | None,
+    storage: str | None = None,
+    redis_disk: Path | None = None,
+) -> int:
+    """Runs a pool until it is told to stop, and gives its exit status."""
+    app = create_app(redis_url, Options(webhook_allow, memory_limit or DEFAULT_MEMORY_LIMIT, storage, redis_disk))
     worker = app.Worker(
         hostname=f"featsieve@{app.conf.featsieve_pool}",
         concurrency=processes,

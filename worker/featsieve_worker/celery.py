@@ -4,6 +4,7 @@ import os
 
 from featsieve_store.access.address import connection_options
 from featsieve_worker.app import create_app
+from featsieve_worker.options import Options
 
 _URL = os.environ.get("FEATSIEVE_REDIS", "")
 try:
@@ -11,4 +12,6 @@ try:
 except ValueError as error:
     raise SystemExit(f"Set FEATSIEVE_REDIS to the URL of the service's Redis. {error}") from None
 
-app = create_app(_URL, os.environ.get("FEATSIEVE_WEBHOOK_ALLOW", ""))
+app = create_app(
+    _URL, Options(os.environ.get("FEATSIEVE_WEBHOOK_ALLOW", ""), storage=os.environ.get("FEATSIEVE_STORAGE") or None)
+)

@@ -32,7 +32,8 @@ class PoolWatcher(bootsteps.StartStopStep):  # type: ignore[misc]
 
     def __init__(self, worker: Any, **options: object) -> None:
         super().__init__(worker, **options)
-        self._worker, self._name = worker, worker.app.conf.featsieve_pool
+        self._worker = worker
+        self._name = worker.app.conf.featsieve_pool
         self._connection = Connection(worker.app.conf.broker_password)
         self._processes: dict[int, Any] = {}
         self._announce_at = 0.0

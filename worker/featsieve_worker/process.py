@@ -15,10 +15,20 @@ import redis
 from billiard.pool import EX_RECYCLE
 
 from featsieve.types import Json
+from featsieve_store.cells import Cells
 from featsieve_store.connection import Connection
-from featsieve_store.errors import UNAVAILABLE, MissingRightsError, RefusedError, StorageFullError
+from featsieve_store.errors import (
+    UNAVAILABLE,
+    MissingRightsError,
+    RefusedError,
+    StorageFullError,
+    StorageUnreachableError,
+)
 from featsieve_store.leases import Heartbeat, Lease, Leases
+from featsieve_store.storage.disk import require_room_to_go_on
 from featsieve_worker.allow_list import AllowList
+from featsieve_worker.options import Options
+from featsieve_worker.reach import StorageWatch
 from featsieve_worker.slices import SliceRunner
 from featsieve_worker.webhooks import WebhookSender
 
@@ -44,15 +54,20 @@ class _RunningSlice:
 
 
 class WorkerProcess:
-    def __init__(self, redis_url: str, pool: str, allowed: AllowList, memory_limit: int) -> None:
+    """Leases slices, runs them and saves them. It ends its own process where a slice will not stop in time."""
+
+    def __init__(self, redis_url: str, pool: str, options: Options) -> None:
         connection = Connection(redis_url)
+        self._redis_disk = options.redis_disk
         self._leases = Leases(connection, pool, os.getpid())
-        self._runner = SliceRunner(connection, memory_limit)
-        self._webhooks = WebhookSender(connection, allowed)
+        self._runner = SliceRunner(connection, options.memory_limit, options.storage)
+        self._storage = StorageWatch(Cells(connection, options.storage), self._leases)
+        self._webhooks = WebhookSender(connection, AllowList(options.webhook_allow))
         self._stopping = threading.Event()
         self._tokens = itertools.count(1)
         self._running: _RunningSlice | None = None
-        self._using_runner, self._last_ran_at = threading.Lock(), time.monotonic()
+        self._using_runner = threading.Lock()
+        self._last_ran_at = time.monotonic()
         # A handler would wait for compiled code to return, but the signal's number reaches this pipe at once.
         signals, wakeup = os.pipe()
         os.set_blocking(wakeup, False)
@@ -63,10 +78,16 @@ class WorkerProcess:
 
     def run_slices(self, work: str, ticket: str) -> int:
         """Runs slices of one job or batch, until it has none waiting, another's turn comes or time is up."""
-        started, count = time.monotonic(), 0
+        started = time.monotonic()
+        count = 0
         _, lease = self._exchange(None, work, 0, ticket)
         while lease:
-            done, count = self._run(lease), count + 1
+            try:
+                done = self._run(lease)
+            except StorageUnreachableError as error:
+                self._hand_back(error)
+                break
+            count += 1
             saved, following = self._exchange(done, work, time.monotonic() - started)
             if saved and "ending" in done:
                 ids = {"job_id": lease.job["id"], "request_id": lease.job["request"], "tenant": lease.job["tenant"]}
@@ -74,9 +95,13 @@ class WorkerProcess:
             lease = following
         return count
 
-    def retire(self) -> None:
+    def retire(self, crash: str | None = None) -> None:
         with suppress(redis.RedisError, RefusedError):
-            self._leases.retire()
+            self._leases.retire(crash)
+
+    def _hand_back(self, error: StorageUnreachableError) -> None:
+        """Where the storage answers and only this table cannot be read, the job must not go round for ever."""
+        self.retire(f"its table could not be read ({error})" if self._storage.doubt() else None)
 
     def _exchange(
         self, done: Json | None, work: str, seconds: float, ticket: str | None = None
@@ -85,16 +110,20 @@ class WorkerProcess:
         return _retrying(lambda: self._leases.exchange(done, token, work, ticket, seconds < SHORTEST_TASK_SECONDS))
 
     def _run(self, lease: Lease) -> Json:
-        running = self._running = _RunningSlice(lease)
+        running = _RunningSlice(lease)
+        self._running = running
 
         def interrupted() -> bool:
             return bool(running.revoked_at) or self._stopping.is_set()
 
         try:
+            # The wait is here, where the heartbeat keeps the lease.
+            _retrying(lambda: require_room_to_go_on(self._redis_disk))
             with self._using_runner:
                 return _retrying(lambda: self._runner.run(lease, interrupted))
         finally:
-            self._running, self._last_ran_at = None, time.monotonic()
+            self._running = None
+            self._last_ran_at = time.monotonic()
 
     def _tidy_if_idle(self) -> None:
         if time.monotonic() - self._last_ran_at > _TIDY_AFTER_SECONDS and self._using_runner.acquire(blocking=False):
@@ -122,6 +151,7 @@ class WorkerProcess:
     def _beat(self) -> Heartbeat:
         running = self._running
         heartbeat = self._leases.beat(running.lease.token if running else None)
+        self._storage.expect(heartbeat.storage)
         if heartbeat.deliveries:
             self._webhooks.wake()
         if running and not heartbeat.leased:

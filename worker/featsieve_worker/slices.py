@@ -12,9 +12,9 @@ from featsieve.migrations import FormatError
 from featsieve.planning.plan import CHECKPOINT_BYTES, DEFAULT_MEMORY_LIMIT
 from featsieve.result import Progress, Result
 from featsieve.types import Json
-from featsieve_store.cells import load_info
+from featsieve_store.cells import Cells
 from featsieve_store.connection import Connection
-from featsieve_store.errors import UnknownIdError
+from featsieve_store.errors import StorageUnreachableError, UnknownIdError
 from featsieve_store.leases import Lease
 from featsieve_store.records import ending, from_reports
 from featsieve_worker.memory import Workspaces
@@ -52,42 +52,51 @@ class _SliceClock:
         now = time.monotonic()
         if self._preparing:
             self._preparing = False
-            self._deadline = max(self._deadline, min(2 * now - self._started, self._started + _LONGEST_SLICE_SECONDS))
+            prepared_for = now - self._started
+            latest = self._started + _LONGEST_SLICE_SECONDS
+            self._deadline = max(self._deadline, min(now + prepared_for, latest))
         return now > self._deadline
 
 
 class SliceRunner:
-    def __init__(self, connection: Connection, memory_limit: int = DEFAULT_MEMORY_LIMIT) -> None:
+    """Has the engine work on a leased task, and says what to save."""
+
+    def __init__(
+        self, connection: Connection, memory_limit: int = DEFAULT_MEMORY_LIMIT, storage: str | None = None
+    ) -> None:
         self._connection = connection
-        self._workspaces = Workspaces(connection, memory_limit)
+        self._cells = Cells(connection, storage)
+        self._workspaces = Workspaces(connection, self._cells, memory_limit)
 
     def run(self, lease: Lease, interrupted: Callable[[], bool]) -> Json:
-        """What to save. Trouble with Redis is raised; any other error fails the task."""
-        cause = lease.given_up
-        if cause is None:
-            try:
-                done = self._advance(lease, interrupted)
-            except redis.RedisError:
-                raise
-            except Exception as error:
-                cause = _explain(error, lease)
-        if cause is not None or "ending" in done:
+        """What to save. Trouble with Redis or the storage is raised; any other error fails the task."""
+        if lease.given_up:
+            return self._failure(lease, lease.given_up)
+        try:
+            done = self._advance(lease, interrupted)
+        except (redis.RedisError, StorageUnreachableError):
+            raise
+        except Exception as error:
+            return self._failure(lease, _explain(error, lease))
+        if "ending" in done:
             self._workspaces.drop(lease.job["id"])
-        if cause is None:
-            return done
-        if lease.is_root:
-            return lease.ended(ending("failed", self._last_progress(lease), error=cause))
-        return lease.failed(cause)
+        return done
 
     def tidy(self) -> None:
         self._workspaces.tidy()
+
+    def _failure(self, lease: Lease, cause: str) -> Json:
+        self._workspaces.drop(lease.job["id"])
+        if lease.is_root:
+            return lease.ended(ending("failed", self._last_progress(lease), error=cause))
+        return lease.failed(cause)
 
     def _last_progress(self, lease: Lease) -> Progress | None:
         tenant = lease.job["tenant"]
         try:
             record = self._connection.call("get_job", tenant=tenant, id=lease.job["id"])
             if record.get("reports"):
-                return from_reports(merge, record, load_info(self._connection, tenant, record["dataset"]))
+                return from_reports(merge, record, self._cells.load_info(record["dataset"]))
         except redis.RedisError:
             raise
         except UnknownIdError:
@@ -97,7 +106,8 @@ class SliceRunner:
         return None
 
     def _advance(self, lease: Lease, interrupted: Callable[[], bool]) -> Json:
-        clock = _SliceClock(slice_seconds(lease), not lease.unproven and lease.job["id"] not in self._workspaces)
+        preparing_again = not lease.unproven and lease.job["id"] not in self._workspaces
+        clock = _SliceClock(slice_seconds(lease), preparing_again)
         workspace = self._workspaces.of(lease.job)
         piece = workspace.advance(lease.checkpoint, lease.outcomes, lambda: clock.is_up() or interrupted())
         if piece.outcome is None or not lease.is_root:

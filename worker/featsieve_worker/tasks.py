@@ -11,7 +11,6 @@ from threadpoolctl import threadpool_limits
 from featsieve.warmup import warm
 from featsieve_store.broker.app import TASK
 from featsieve_store.logs import configure_logging
-from featsieve_worker.allow_list import AllowList
 from featsieve_worker.process import WorkerProcess
 
 _process: WorkerProcess | None = None
@@ -19,6 +18,7 @@ _process: WorkerProcess | None = None
 
 @shared_task(name=TASK, bind=True)  # type: ignore[untyped-decorator]
 def run_slices(task: Task, job: str | None = None, batch: str | None = None) -> dict[str, int]:
+    """The one task. It names a job or a batch, so that Celery's tools show which."""
     work = job or batch
     assert _process and work
     return {"slices": _process.run_slices(work, task.request.id)}
@@ -31,10 +31,7 @@ def _start_process(**_: object) -> None:
     # What is loaded by now stays, and each full collection would take a tenth of a second to go through it.
     gc.freeze()
     threadpool_limits(1)
-    allowed = AllowList(settings.featsieve_webhook_allow)
-    _process = WorkerProcess(
-        settings.broker_password, settings.featsieve_pool, allowed, settings.featsieve_memory_limit
-    )
+    _process = WorkerProcess(settings.broker_password, settings.featsieve_pool, settings.featsieve_options)
 
 
 def _end_process(**_: object) -> None:

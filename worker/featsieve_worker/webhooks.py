@@ -26,12 +26,15 @@ RETRY_SECONDS = (1, 5, 30, 120, 600, 1800, 7200, 21600, 43200)
 ATTEMPT_SECONDS = 10
 CONNECT_SECONDS = 4
 THREADS = 8
+_DEFAULT_PORTS = {"http": 80, "https": 443}
 
 _certificates = cache(httpx.create_ssl_context)
 
 
 @dataclass(frozen=True)
 class Failure:
+    """Why an attempt at a delivery failed."""
+
     reason: str
     worth_retrying: bool = True
 
@@ -42,10 +45,12 @@ async def resolve_with_dns(host: str, port: int) -> list[str]:
 
 
 async def deliver(due: DueWebhook, allowed: AllowList, resolve: Resolver = resolve_with_dns) -> Failure | None:
+    """Makes one attempt. None where the receiver took it."""
     try:
         async with asyncio.timeout(ATTEMPT_SECONDS):
             url = httpx.URL(due.url)
-            host, port = url.raw_host.decode(), url.port or (443 if url.scheme == "https" else 80)
+            host = url.raw_host.decode()
+            port = url.port or _DEFAULT_PORTS[url.scheme]
             *first, last = allowed.permitted(host, port, await resolve(host, port))
             for address in first:
                 with suppress(httpx.ConnectError, httpx.ConnectTimeout):
@@ -61,7 +66,8 @@ async def deliver(due: DueWebhook, allowed: AllowList, resolve: Resolver = resol
 
 async def _post(due: DueWebhook, url: httpx.URL, address: str) -> Failure | None:
     """Connects to the very address that was checked: a second look-up could answer with another."""
-    now, message_id = datetime.now(UTC), f"msg_{due.id}"
+    now = datetime.now(UTC)
+    message_id = f"msg_{due.id}"
     headers = {
         "host": url.netloc.decode(),
         "content-type": "application/json",
@@ -88,6 +94,8 @@ async def _post(due: DueWebhook, url: httpx.URL, address: str) -> Failure | None
 
 
 class WebhookSender:
+    """Delivers the webhooks that are due, in up to `THREADS` threads."""
+
     def __init__(self, connection: Connection, allowed: AllowList) -> None:
         self._connection = connection
         self._allowed = allowed
@@ -109,8 +117,10 @@ class WebhookSender:
             self._spare_threads.release()
 
     def _settle(self, due: DueWebhook, failure: Failure | None) -> None:
-        retry = failure and failure.worth_retrying and due.attempts < len(RETRY_SECONDS)
+        retry_seconds = None
+        if failure and failure.worth_retrying and due.attempts < len(RETRY_SECONDS):
+            retry_seconds = RETRY_SECONDS[due.attempts]
         reason = failure.reason if failure else None
-        settle_delivery(self._connection, due, reason, RETRY_SECONDS[due.attempts] if retry else None)
+        settle_delivery(self._connection, due, reason, retry_seconds)
         details = {f"{due.kind}_id": due.id, "attempt": due.attempts + 1, "error": reason}
         logger.info("webhook failed" if failure else "webhook delivered", extra=details)

@@ -1,5 +1,6 @@
 """A table as bytes and back: a signature, a JSON head that lists the arrays, and then the arrays, cut into parts."""
 
+import dataclasses
 import hashlib
 import json
 import math
@@ -22,7 +23,11 @@ _SIGNATURE = re.compile(rb"featsieve table ([1-9]\d*)\n")
 _LENGTH_BYTES = 8
 # The head and each array are padded to whole words, which keeps the decoded arrays aligned.
 _WORD_BYTES = 8
-_ROW_ARRAYS = ("labels", "groups", "order", "weights")
+_ROW_ARRAYS = [
+    field.name
+    for field in dataclasses.fields(Table)
+    if field.name not in ("info", "values", "categories", "identifiers")
+]
 _SPARSE_ARRAYS = ("starts", "rows", "cells")
 
 Part = bytes | memoryview
@@ -40,36 +45,44 @@ class _ListedArray(Model):
     @property
     def padded_bytes(self) -> int:
         size = descr_to_dtype(self.type).itemsize * math.prod(self.shape)
-        return size + -size % _WORD_BYTES
+        return size + _padding(size)
 
 
-class _Head(Model):
+class _Described(Model):
     info: TableInfo
+
+
+class _Head(_Described):
     categories: dict[int, list[str]]
     arrays: list[_ListedArray]
 
 
 def encode(table: Table) -> list[Part]:
     """The table in parts of at most `PART_BYTES`. A part that lies within one array is a view of it, not a copy."""
-    listed, buffers = [], []
+    listed = []
+    buffers = []
     for role, name, array in _arrays(table):
         if array.dtype.hasobject:
             raise TypeError(f"The array {name or role!r} has the dtype {array.dtype}, whose size is not fixed.")
         listed.append(_ListedArray(role=role, name=name, type=dtype_to_descr(array.dtype), shape=list(array.shape)))
-        buffers += [np.ravel(array).view(np.uint8).data, memoryview(bytes(-array.nbytes % _WORD_BYTES))]
+        buffers.append(np.ravel(array).view(np.uint8).data)
+        buffers.append(memoryview(bytes(_padding(array.nbytes))))
     signature = b"featsieve table %d\n" % current_format("table")
     text = _Head(info=table.info, categories=table.categories, arrays=listed).model_dump_json().encode()
-    text += b" " * (-(len(signature) + len(text)) % _WORD_BYTES)
+    text += b" " * _padding(len(signature) + len(text))
     opening = signature + len(text).to_bytes(_LENGTH_BYTES, "little") + text
     return list(_parts([memoryview(opening), *buffers]))
+
+
+def decode_info(parts: Iterable[Part]) -> TableInfo:
+    """The description of an encoded table. It takes only the parts that hold the head."""
+    return _Described.from_stored(_Stream(parts).read_head()).info
 
 
 def decode(parts: Iterable[Part]) -> Table:
     """The table that `encode` was given. Parts are taken one at a time, so an iterator's need not all be in memory."""
     stream = _Stream(parts)
-    stored_format = stream.read_format()
-    length = int.from_bytes(stream.read(_LENGTH_BYTES).data, "little")
-    head = _Head.from_stored(json.dumps(migrated("table", json.loads(stream.read(length).tobytes()), stored_format)))
+    head = _Head.from_stored(stream.read_head())
     arrays: dict[str, NDArray[Any]] = {}
     identifiers: dict[str, NDArray[Any]] = {}
     for each in head.arrays:
@@ -82,7 +95,7 @@ def decode(parts: Iterable[Part]) -> Table:
         values: Any = arrays["values"]
     else:
         values = SparseValues(arrays["starts"], arrays["rows"], arrays["cells"], head.info.rows)
-    by_row = {role: arrays[role] for role in _ROW_ARRAYS if role in arrays}
+    by_row: dict[str, Any] = {role: arrays[role] for role in _ROW_ARRAYS if role in arrays}
     return Table(head.info, values, categories=head.categories, identifiers=identifiers, **by_row)
 
 
@@ -94,13 +107,22 @@ def digest(parts: Iterable[Part]) -> str:
     return sha.hexdigest()
 
 
+def _padding(size: int) -> int:
+    return -size % _WORD_BYTES
+
+
 def _arrays(table: Table) -> Iterator[tuple[str, str, NDArray[Any]]]:
+    """Each with its role and its name."""
     if isinstance(table.values, SparseValues):
-        yield from ((role, "", getattr(table.values, role)) for role in _SPARSE_ARRAYS)
+        for role in _SPARSE_ARRAYS:
+            yield role, "", getattr(table.values, role)
     else:
         yield "values", "", table.values
-    yield from ((role, "", array) for role in _ROW_ARRAYS if (array := getattr(table, role)) is not None)
-    yield from (("identifiers", name, array) for name, array in table.identifiers.items())
+    for role in _ROW_ARRAYS:
+        if (array := getattr(table, role)) is not None:
+            yield role, "", array
+    for name, array in table.identifiers.items():
+        yield "identifiers", name, array
 
 
 def _parts(buffers: Iterable[memoryview]) -> Iterator[Part]:
@@ -109,7 +131,9 @@ def _parts(buffers: Iterable[memoryview]) -> Iterator[Part]:
     for buffer in buffers:
         while len(buffer) >= room:
             yield b"".join([*pending, buffer[:room]]) if room < PART_BYTES else buffer[:room]
-            buffer, pending, room = buffer[room:], [], PART_BYTES
+            buffer = buffer[room:]
+            pending = []
+            room = PART_BYTES
         pending.append(buffer)
         room -= len(buffer)
     if room < PART_BYTES:
@@ -123,12 +147,18 @@ class _Stream:
         self._parts = iter(parts)
         self._unread = memoryview(next(self._parts, b""))
 
-    def read_format(self) -> int:
+    def read_head(self) -> bytes:
+        """The head's JSON, in today's format."""
         signature = _SIGNATURE.match(self._unread)
         if signature is None:
             raise TableError("The stored table is missing or damaged. Upload it again.")
         self._unread = self._unread[signature.end() :]
-        return int(bytes(signature[1]))
+        stored_format = int(bytes(signature[1]))
+        length = int.from_bytes(self.read(_LENGTH_BYTES).data, "little")
+        text = self.read(length).tobytes()
+        if stored_format == current_format("table"):
+            return text
+        return json.dumps(migrated("table", json.loads(text), stored_format)).encode()
 
     def read(self, size: int) -> NDArray[np.uint8]:
         buffer = np.empty(size, np.uint8)
@@ -136,8 +166,10 @@ class _Stream:
         while len(unfilled):
             if not len(self._unread):
                 self._unread = memoryview(next(self._parts, b""))
-            if not (count := min(len(unfilled), len(self._unread))):
+            count = min(len(unfilled), len(self._unread))
+            if count == 0:
                 raise TableError("The stored table is incomplete. Upload it again.")
             unfilled[:count] = self._unread[:count]
-            unfilled, self._unread = unfilled[count:], self._unread[count:]
+            unfilled = unfilled[count:]
+            self._unread = self._unread[count:]
         return buffer

@@ -39,6 +39,8 @@ class ProblemDetails(Model):
 
 
 class HttpError(Exception):
+    """Ends a request with this status and these words."""
+
     def __init__(self, status: int, detail: str, faults: Iterable[Fault] = ()) -> None:
         super().__init__(detail)
         self.status = status
@@ -46,6 +48,7 @@ class HttpError(Exception):
 
 
 def invalid(faults: list[Fault]) -> HttpError:
+    """The 422 for these fields."""
     return HttpError(422, describe(faults), faults[:MOST_FAULTS])
 
 
@@ -74,6 +77,7 @@ _STATUSES: dict[type[Exception], int] = {
     errors.TooManyJobsError: 429,
     errors.InterruptedUploadError: 503,
     errors.MissingRightsError: 503,
+    errors.StorageUnreachableError: 503,
     FormatError: 503,
     errors.StorageFullError: 507,
 }
@@ -104,8 +108,14 @@ async def _explain(request: Request, error: Exception) -> Response:
         return error_response(400, "The connection closed before the whole body had come.")
     if isinstance(error, redis.RedisError):
         logger.warning("Redis failed a request: %s", error, extra={"request_id": request.state.request_id})
+        try:
+            request.app.state.store.check_disk()
+        except errors.DiskFullError as cause:
+            return error_response(507, f"Redis cannot be used. {cause}")
         return error_response(503, "Redis cannot be used just now. Try again, with the same Idempotency-Key if any.")
     refusal = as_http_error(error)
+    if isinstance(error, errors.DiskFullError | errors.StorageUnreachableError):
+        logger.warning("the storage failed a request: %s", error, extra={"request_id": request.state.request_id})
     return error_response(refusal.status, str(refusal), refusal.faults)
 
 
@@ -116,6 +126,7 @@ def _http_detail(request: Request, error: HTTPException) -> str:
 
 
 def handle_errors(app: FastAPI) -> None:
+    """Makes the application answer every known error as problem details."""
     for kind in (*REFUSALS, HTTPException, ClientDisconnect, redis.RedisError):
         app.add_exception_handler(kind, _explain)
 
@@ -131,7 +142,7 @@ _MEANINGS = {
     422: "The request cannot be carried out as it stands.",
     429: "Your quota of unfinished jobs is used up.",
     503: "The service cannot work just now. Try again.",
-    507: "Redis, or your share of it, is full. Nothing was stored.",
+    507: "A disk, Redis's memory or your quota is full. Nothing was stored.",
 }
 
 

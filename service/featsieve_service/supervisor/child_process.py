@@ -13,12 +13,15 @@ from contextlib import suppress
 logger = logging.getLogger("featsieve.serve")
 
 _STEADY_SECONDS = 10
+_PAUSE_A_FAILURE_SECONDS = 0.5
 _LONGEST_PAUSE_SECONDS = 5
 _STOP_SECONDS = 15
 _PR_SET_PDEATHSIG = 1
 
 
 class ChildProcess:
+    """It starts at once. `inherited` are file descriptors that it keeps open."""
+
     def __init__(
         self, name: str, command: Sequence[str], environment: Mapping[str, str] = {}, inherited: Sequence[int] = ()
     ) -> None:
@@ -36,8 +39,12 @@ class ChildProcess:
         if self._restart_at is None and (status := self._process.poll()) is not None:
             self._kill_group()
             soon = time.monotonic() - self._started_at < _STEADY_SECONDS
-            self.failed_starts = self.failed_starts + 1 if soon and status > 0 else 0
-            self._restart_at = time.monotonic() + min(_LONGEST_PAUSE_SECONDS, 0.5 * self.failed_starts)
+            if soon and status > 0:
+                self.failed_starts += 1
+            else:
+                self.failed_starts = 0
+            pause = min(_LONGEST_PAUSE_SECONDS, _PAUSE_A_FAILURE_SECONDS * self.failed_starts)
+            self._restart_at = time.monotonic() + pause
             logger.warning("%s ended, and is restarted", self.name, extra={"status": status})
         if self._restart_at is not None and time.monotonic() >= self._restart_at:
             self._start()

@@ -4,7 +4,7 @@ import asyncio
 import fcntl
 from pathlib import Path
 
-from featsieve_service.folders import cache_folder
+from featsieve.machine import cache_folder
 
 
 def installed(name: str, requirement: str) -> Path:

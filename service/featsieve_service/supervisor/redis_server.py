@@ -20,6 +20,9 @@ _LOCK_PATIENCE_SECONDS = 5
 
 @dataclass(frozen=True)
 class OwnRedis:
+    """How to run it and reach it."""
+
+    data: Path
     command: list[str]
     url: str
     lock: int
@@ -57,7 +60,7 @@ def own_redis(folder: Path, memory_bytes: int | None) -> Iterator[OwnRedis]:
             "maxmemory-policy": "noeviction",
         }
         arguments = [text for name, value in options.items() for text in (f"--{name}", str(value))]
-        yield OwnRedis([find_server(data), *arguments], f"unix://{socket}", lock)
+        yield OwnRedis(data, [find_server(data), *arguments], f"unix://{socket}", lock)
 
 
 def _acquire(lock: int, folder: Path) -> None:

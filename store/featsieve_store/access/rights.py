@@ -2,17 +2,24 @@
 
 CELERY_PREFIX = "featsieve:celery:"
 
-_KEY, _CHANNEL = "featsieve:any", "featsieve:changes"
+_KEY = "featsieve:any"
+_CHANNEL = "featsieve:changes"
 _BY_EXTRA_ARGUMENTS = {
-    0: "DECR DEL EXISTS GET HGETALL HVALS INCR LLEN LPOP PERSIST SCARD SRANDMEMBER UNLINK ZCARD",
+    0: "DECR DEL EXISTS GET HGETALL HVALS INCR LLEN LPOP SCARD SRANDMEMBER UNLINK ZCARD",
     1: "DECRBY HDEL HGET HMGET LPUSH RPUSH SADD SET SREM ZREM ZSCORE",
     2: "HINCRBY HINCRBYFLOAT HSET HSETNX ZADD ZCOUNT ZRANGE ZREMRANGEBYSCORE",
 }
-SCRIPT_COMMANDS = [
-    ["TIME"],
-    ["PUBLISH", _CHANNEL, "0"],
-    *([name, _KEY, *"0" * count] for count, names in _BY_EXTRA_ARGUMENTS.items() for name in names.split()),
-]
+
+
+def _script_commands() -> list[list[str]]:
+    commands = [["TIME"], ["PUBLISH", _CHANNEL, "0"]]
+    for count, names in _BY_EXTRA_ARGUMENTS.items():
+        extra_arguments = ["0"] * count
+        commands += [[name, _KEY, *extra_arguments] for name in names.split()]
+    return commands
+
+
+SCRIPT_COMMANDS = _script_commands()
 
 
 def all_commands(database: int) -> list[list[str]]:

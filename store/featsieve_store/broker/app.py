@@ -27,6 +27,7 @@ def queue_of(engine: str) -> Queue:
 
 
 def create_app(redis_url: str) -> Celery:
+    """The settings that senders and workers share."""
     for name in _OVERRIDES:
         os.environ.pop(f"CELERY_{name}", None)
     app = Celery("featsieve", fixups=[], set_as_current=False)
@@ -53,6 +54,8 @@ def create_app(redis_url: str) -> Celery:
 
 
 class TaskSender:
+    """Sends one Celery task for each ticket that the store has issued."""
+
     def __init__(self, redis_url: str) -> None:
         self._app = create_app(redis_url)
         self._lock = threading.Lock()
@@ -63,8 +66,21 @@ class TaskSender:
         with self._lock:
             try:
                 for ticket in tickets:
-                    kind, queue = ticket["work"].partition("_")[0], queue_of(ticket["engine"])
-                    options = {"task_id": ticket["id"], "queue": queue, "connection": self._connection}
-                    self._app.send_task(TASK, kwargs={kind: ticket["work"]}, ignore_result=True, declare=[], **options)
+                    self._send(ticket)
             except (KombuError, redis.RedisError, OSError) as error:
                 logger.warning("a task could not be sent, and will be sent again: %s", error)
+                # After a switchover, this connection leads to a replica.
+                self._connection.collect()
+                self._connection = self._app.connection_for_write()
+
+    def _send(self, ticket: Json) -> None:
+        kind = ticket["work"].partition("_")[0]
+        self._app.send_task(
+            TASK,
+            kwargs={kind: ticket["work"]},
+            task_id=ticket["id"],
+            queue=queue_of(ticket["engine"]),
+            connection=self._connection,
+            ignore_result=True,
+            declare=[],
+        )

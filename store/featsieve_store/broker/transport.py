@@ -19,9 +19,12 @@ _PUSH = """#!lua flags=allow-oom
 redis.set_repl(redis.REPL_NONE)
 return redis.call('LPUSH', KEYS[1], ARGV[1])
 """
+_RESUBSCRIBE_SECONDS = 1
 
 
 class Channel(standard.Channel):  # type: ignore[misc]
+    """It overrides private methods, which is why pyproject.toml caps Kombu's version."""
+
     _subscribe_at = 0.0
 
     def _connparams(self, asynchronous: bool = False) -> Json:
@@ -48,7 +51,8 @@ class Channel(standard.Channel):  # type: ignore[misc]
             return super()._receive()
         except redis.OutOfMemoryError:
             # A full Redis refuses new subscriptions. Remote control can wait for room, and tasks need not.
-            self._in_listen, self._subscribe_at = None, time.monotonic() + 1
+            self._in_listen = None
+            self._subscribe_at = time.monotonic() + _RESUBSCRIBE_SECONDS
             return False
 
 

@@ -17,19 +17,27 @@ local function with_members(batch)
   return with_counts(batch)
 end
 
+-- A batch as a list shows it.
+local function summary_of(batch)
+  batch.skipped = nil
+  return with_counts(batch)
+end
+
 function api.create_batch(args)
   local earlier = repeated(args.attempt)
   if earlier then return with_members(load('batch', earlier)) end
-  local batch, bytes = args.batch, args.batch.bytes
+  local batch = args.batch
+  local bytes = batch.bytes
   for _, job in ipairs(args.jobs) do bytes = bytes + job.bytes end
-  check_datasets(args)
+  local storages = check_datasets(args)
   check_quota(args.tenant, args.quota, bytes, #args.jobs)
-  batch.active, batch.open = #args.jobs, 0
+  batch.active = #args.jobs
+  batch.open = 0
   create('batch', batch, args, args.attempt)
   call('ZADD', key('batches', args.tenant), 0, batch.id)
   for _, job in ipairs(args.jobs) do
     job.batch = batch.id
-    add_job(job, args)
+    add_job(job, storages, args)
     call('RPUSH', key('waiting', batch.id), job.id)
   end
   admit_waiting(batch)
@@ -42,7 +50,7 @@ end
 
 function api.list_batches(args)
   local batches = list_records('batch', {key('batches', args.tenant)}, args)
-  for _, batch in ipairs(batches) do with_counts(batch).skipped = nil end
+  for _, batch in ipairs(batches) do summary_of(batch) end
   return batches
 end
 
@@ -57,7 +65,8 @@ local function end_of_run(all, part, id)
   while stride >= 1 do
     local further = nth_older(part, id, stride)
     if further and further == nth_older(all, id, stride) then
-      id, stride = further, 2 * stride
+      id = further
+      stride = 2 * stride
     else
       stride = math.floor(stride / 2)
     end
@@ -70,7 +79,10 @@ local function dataset_of(job_id)
 end
 
 function api.list_work(args)
-  local all, items, listed, cursor = job_index(args.tenant, 'any', 'all'), {}, {}, args.cursor
+  local all = job_index(args.tenant, 'any', 'all')
+  local items = {}
+  local listed = {}
+  local cursor = args.cursor
   while true do
     local id = newest(all, cursor, 1)[1]
     if not id then return {items = items} end
@@ -80,9 +92,8 @@ function api.list_work(args)
       if #items == args.count then return {items = items, next = cursor} end
       listed[batch_id or id] = true
       if batch_id then
-        local batch = with_counts(load('batch', batch_id))
-        batch.skipped = nil
-        items[#items + 1] = {batch = batch, datasets = {dataset_of(call('ZRANGE', own, 0, 0)[1]), dataset_of(id)}}
+        local datasets = {dataset_of(call('ZRANGE', own, 0, 0)[1]), dataset_of(id)}
+        items[#items + 1] = {batch = summary_of(load('batch', batch_id)), datasets = datasets}
       else
         items[#items + 1] = {job = id, datasets = {dataset_of(id)}}
       end

@@ -17,10 +17,15 @@ function api.get_rights(args)
   return {}
 end
 
+-- The processes that read uploads make these calls. They send no Celery tasks, and so need not load Celery.
+local WITHOUT_TICKETS = {create_upload = true, renew_upload = true}
+
 local succeeded, reply = pcall(function()
   if COMMANDS then require_rights(COMMANDS) end
   local value = api[ARGV[1]](cjson.decode(ARGV[2]))
-  return {value = value, tickets = COMMANDS and issue_tickets()}
+  if not COMMANDS or WITHOUT_TICKETS[ARGV[1]] then return {value = value} end
+  return {value = value, tickets = issue_tickets()}
 end)
-if not succeeded and not (type(reply) == 'table' and reply.refused) then error(reply, 0) end
+local refused = type(reply) == 'table' and reply.refused
+if not succeeded and not refused then error(reply, 0) end
 return cjson.encode(reply)

@@ -1,6 +1,9 @@
 -- A job's life, from queued to ended to forgotten, and what that means for its batch.
 
 local ROOT_TASK = '0'
+-- How many of a batch's jobs take turns: enough that no worker waits for the next to be let in.
+local FEWEST_OPEN_JOBS = 8
+local OPEN_JOBS_A_WORKER = 2
 -- The hashes that hold one entry for each of a job's tasks.
 local TASK_PARTS = {'checkpoints', 'reports', 'outcomes', 'children', 'awaited', 'crashes', 'causes'}
 
@@ -45,7 +48,10 @@ end
 local function observe(histogram, milliseconds)
   local bucket = '+Inf'
   for _, bound in ipairs(SECONDS_BUCKETS) do
-    if milliseconds <= bound * 1000 then bucket = bound break end
+    if milliseconds <= bound * 1000 then
+      bucket = bound
+      break
+    end
   end
   call('HINCRBY', key('metrics'), histogram .. ' ' .. bucket, 1)
   call('HINCRBY', key('metrics'), histogram .. ' milliseconds', math.max(0, milliseconds))
@@ -57,12 +63,21 @@ local function notify(kind, record)
   call('ZADD', key('deliveries'), now, kind .. ' ' .. record.id)
 end
 
+-- Refuses datasets that are not the tenant's. Gives the storage of each one whose cells are not in Redis, by its id.
 local function check_datasets(args)
-  for _, id in ipairs(args.uploads) do owned('dataset', id, args.tenant) end
+  local storages = {}
+  for _, id in ipairs(args.uploads) do
+    local storage = owned('dataset', id, args.tenant).storage
+    if storage ~= IN_REDIS then storages[id] = storage end
+  end
+  return storages
 end
 
-local function add_job(job, args, attempt)
-  job.state, job.revision, job.request = 'queued', 1, args.request
+local function add_job(job, storages, args, attempt)
+  job.state = 'queued'
+  job.revision = 1
+  job.request = args.request
+  job.storage = storages[job.dataset] or storages[job.test_dataset]
   create('job', job, args, attempt)
   list_under(job, 'any')
   list_under(job, 'queued')
@@ -77,7 +92,8 @@ end
 
 -- A few of a batch's jobs take turns at a time, so that results come steadily and workers keep what they prepared.
 local function admit_waiting(batch)
-  local open, window = tonumber(batch.open), math.max(8, 2 * worker_count())
+  local open = tonumber(batch.open)
+  local window = math.max(FEWEST_OPEN_JOBS, OPEN_JOBS_A_WORKER * worker_count())
   while open < window do
     local id = call('LPOP', key('waiting', batch.id))
     if not id then break end
@@ -145,9 +161,9 @@ end
 function api.create_job(args)
   local earlier = repeated(args.attempt)
   if earlier then return with_reports(load('job', earlier)) end
-  check_datasets(args)
+  local storages = check_datasets(args)
   check_quota(args.tenant, args.quota, args.job.bytes, 1)
-  add_job(args.job, args, args.attempt)
+  add_job(args.job, storages, args, args.attempt)
   admit(args.job)
   return args.job
 end
@@ -166,7 +182,8 @@ function api.get_jobs(args)
 end
 
 function api.list_jobs(args)
-  local state, indexes = args.state or 'any', {}
+  local state = args.state or 'any'
+  local indexes = {}
   for _, filter in ipairs({'batch', 'dataset'}) do
     if args[filter] then indexes[#indexes + 1] = job_index(args.tenant, state, filter .. ':' .. args[filter]) end
   end

@@ -6,8 +6,10 @@
 local ROOT = key('turns')
 
 local function levels_of(job)
-  local levels, node = {}, ROOT
-  for i, member in ipairs(job.batch and {job.tenant, job.batch, job.id} or {job.tenant, job.id}) do
+  local levels = {}
+  local node = ROOT
+  local path = job.batch and {job.tenant, job.batch, job.id} or {job.tenant, job.id}
+  for i, member in ipairs(path) do
     levels[i] = {node = node, member = member}
     node = node .. ':' .. member
   end
@@ -46,24 +48,31 @@ local function withdraw(job)
   leave_queue(job)
 end
 
+-- A `taker` stands for one worker or several: their `engine`, and the set of the `storages` that they reach.
 -- A job's checkpoints belong to the engine that wrote them. Another engine may take it only once that one has gone.
-local function may_run(engine, job_id)
-  local owner = call('HGET', key('job', job_id), 'engine')
-  return not owner or owner == engine or tonumber(call('ZSCORE', key('engines'), owner) or 0) <= now
+local function may_run(taker, job_id)
+  local owner, storage = unpack(call('HMGET', key('job', job_id), 'engine', 'storage'))
+  if storage and not taker.storages[storage] then return false end
+  if not owner or owner == taker.engine then return true end
+  return tonumber(call('ZSCORE', key('engines'), owner) or 0) <= now
 end
 
--- Calls `visit(job_id, work)` for the jobs under `node` that `engine` may run, in order of turn, until it returns
+local function is_batch(id)
+  return id:match('^batch_') ~= nil
+end
+
+-- Calls `visit(job_id, work)` for the jobs under `node` that `taker` may run, in order of turn, until it returns
 -- something. `work` is the id of the job's batch, or else its own.
-local function walk(engine, visit, node, work)
+local function walk(taker, visit, node, work)
   for place = 0, math.huge do
     local member = call('ZRANGE', node, place, place)[1]
     if not member then return nil end
     local found
     if node == ROOT then
-      found = walk(engine, visit, node .. ':' .. member)
-    elseif member:match('^batch_') then
-      found = walk(engine, visit, node .. ':' .. member, member)
-    elseif may_run(engine, member) then
+      found = walk(taker, visit, node .. ':' .. member)
+    elseif is_batch(member) then
+      found = walk(taker, visit, node .. ':' .. member, member)
+    elseif may_run(taker, member) then
       found = visit(member, work or member)
     end
     if found then return found end
@@ -71,18 +80,22 @@ local function walk(engine, visit, node, work)
 end
 
 -- The id of the job whose turn it is, provided that it belongs to `work`.
-local function next_in_turn(engine, work)
-  local first = walk(engine, function(job_id, its_work) return {job = job_id, work = its_work} end, ROOT)
-  return first and (not work or first.work == work) and first.job or nil
+local function next_in_turn(taker, work)
+  local first = walk(taker, function(job_id, its_work) return {job = job_id, work = its_work} end, ROOT)
+  if not first then return nil end
+  if work and first.work ~= work then return nil end
+  return first.job
 end
 
 -- The id of the next job of `work`, whoever's turn it is.
-local function next_within(engine, work)
-  if not work:match('^batch_') then
-    return call('EXISTS', key('ready', work)) == 1 and may_run(engine, work) and work or nil
+local function next_within(taker, work)
+  if is_batch(work) then
+    local tenant = call('HGET', key('batch', work), 'tenant')
+    if not tenant then return nil end
+    return walk(taker, function(job_id) return job_id end, key('turns', tenant, work), work)
   end
-  local tenant = call('HGET', key('batch', work), 'tenant')
-  return tenant and walk(engine, function(job_id) return job_id end, key('turns', tenant, work), work) or nil
+  if call('EXISTS', key('ready', work)) == 1 and may_run(taker, work) then return work end
+  return nil
 end
 
 local function dequeue(job)

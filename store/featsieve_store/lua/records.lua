@@ -4,6 +4,12 @@
 local api = {}
 local call = redis.call
 
+-- The id of the storage that is Redis itself.
+local IN_REDIS = 'redis'
+local PLURALS = {dataset = 'datasets', job = 'jobs', batch = 'batches'}
+-- How much of an unknown id a message repeats.
+local MOST_QUOTED = 80
+
 local clock = call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 
@@ -17,8 +23,16 @@ local function refuse(reason, detail, ...)
   error({refused = reason, detail = string.format(detail, ...)})
 end
 
+-- For signs of life. They mean nothing after a restart, and logging them would keep an idle service's disk busy.
+local function unlogged(write)
+  redis.set_repl(redis.REPL_NONE)
+  write()
+  redis.set_repl(redis.REPL_ALL)
+end
+
 local function read_hash(name)
-  local flat, hash = call('HGETALL', name), {}
+  local flat = call('HGETALL', name)
+  local hash = {}
   for i = 1, #flat, 2 do hash[flat[i]] = flat[i + 1] end
   return hash
 end
@@ -42,7 +56,7 @@ local function owned(kind, id, tenant)
   local record = load(kind, id)
   if not record or record.tenant ~= tenant then
     refuse('unknown', 'There is no %s with the id %s. List yours with GET /v1/%s.',
-      kind, cjson.encode(id:sub(1, 80)), kind == 'batch' and 'batches' or kind .. 's')
+      kind, cjson.encode(id:sub(1, MOST_QUOTED)), PLURALS[kind])
   end
   return record
 end
@@ -57,7 +71,8 @@ end
 
 local function check_quota(tenant, quota, bytes, jobs)
   local used = call('HMGET', key('usage', tenant), 'bytes', 'jobs')
-  local used_bytes, used_jobs = tonumber(used[1] or 0), tonumber(used[2] or 0)
+  local used_bytes = tonumber(used[1] or 0)
+  local used_jobs = tonumber(used[2] or 0)
   if quota.bytes and used_bytes + bytes > quota.bytes then
     refuse('full', 'This needs %.0f bytes, and you use %.0f of your quota of %.0f. Delete datasets or jobs, or ask '
       .. 'the operator to raise FEATSIEVE_TENANT_BYTES.', bytes, used_bytes, quota.bytes)
@@ -73,13 +88,14 @@ local function repeated(attempt)
   local earlier = attempt and call('GET', key('idempotency', attempt.key))
   if not earlier then return nil end
   local fingerprint, id, order = earlier:match('(%S+) (%S+) ?(%S*)')
-  if fingerprint ~= attempt.fingerprint or order ~= '' and order ~= attempt.order then
+  local reordered = order ~= '' and order ~= attempt.order
+  if fingerprint ~= attempt.fingerprint or reordered then
     refuse('reused', 'This Idempotency-Key created %s from another body. Send that body, or use a new key.', id)
   end
   return id
 end
 
-function api.repeated(args)
+function api.get_repeated(args)
   return {id = repeated(args.attempt)}
 end
 
@@ -95,7 +111,9 @@ local function each_tag_index(kind, record, command, ...)
 end
 
 local function create(kind, fields, args, attempt)
-  fields.format, fields.tenant, fields.created = args.format, args.tenant, now
+  fields.format = args.format
+  fields.tenant = args.tenant
+  fields.created = now
   if attempt then
     fields.idempotency = attempt.key
     call('SET', key('idempotency', attempt.key), table.concat({attempt.fingerprint, fields.id, attempt.order}, ' '))
@@ -135,7 +153,8 @@ end
 local function list_records(kind, indexes, args)
   for _, tag in ipairs(args.tags) do indexes[#indexes + 1] = tag_index(kind, args.tenant, tag) end
   table.sort(indexes, function(a, b) return call('ZCARD', a) < call('ZCARD', b) end)
-  local records, cursor = {}, args.cursor
+  local records = {}
+  local cursor = args.cursor
   repeat
     local ids = newest(indexes[1], cursor, args.count)
     for _, id in ipairs(ids) do

@@ -11,7 +11,8 @@ end
 
 local function running_job(lease)
   local job = lease and load('job', lease.job)
-  return job and job.state == 'running' and tonumber(job.restarts) == lease.restarts and job or nil
+  if job and job.state == 'running' and tonumber(job.restarts) == lease.restarts then return job end
+  return nil
 end
 
 local function renew_lease(worker)
@@ -53,11 +54,13 @@ local function join(job, task, outcome)
   call('HSET', key('outcomes', job.id), task, outcome)
   call('HDEL', key('checkpoints', job.id), task)
   local parent = task:match('(.*)%.')
-  local awaited, at_once = call('HINCRBY', key('awaited', job.id), parent, -1), tonumber(job.at_once) or math.huge
+  local awaited = call('HINCRBY', key('awaited', job.id), parent, -1)
+  local at_once = tonumber(job.at_once) or math.huge
   if awaited == 0 then
     enqueue(job, parent)
   elseif awaited >= at_once then
-    enqueue(job, parent .. '.' .. (call('HGET', key('children', job.id), parent) - awaited + at_once))
+    local ended = call('HGET', key('children', job.id), parent) - awaited
+    enqueue(job, parent .. '.' .. (ended + at_once))
   end
 end
 
@@ -96,7 +99,9 @@ local function restart(job, engine)
 end
 
 local function take_task(args)
-  local id = (args.out_of_turn and next_within or next_in_turn)(args.engine, args.work)
+  local taker = {engine = args.engine, storages = {[args.storage or IN_REDIS] = true}}
+  local next_job = args.out_of_turn and next_within or next_in_turn
+  local id = next_job(taker, args.work)
   if not id then return nil end
   local job = load('job', id)
   if job.state == 'queued' then
@@ -111,7 +116,8 @@ end
 local function claim(args)
   -- A worker that never heard the answer to its last claim is given the same task again.
   local lease = lease_of(args.worker)
-  local job, task = running_job(lease), lease and lease.task
+  local job = running_job(lease)
+  local task = lease and lease.task
   if not job then job, task = take_task(args) end
   if not job then
     if lease then drop_lease(args.worker) end
@@ -122,15 +128,24 @@ local function claim(args)
   renew_lease(args.worker)
   local crashes = tonumber(call('HGET', key('crashes', job.id), task) or 0)
   local report = call('HGET', key('reports', job.id), task)
-  local claimed = {job = job, task = task, outcomes = {}, unproven = crashes > 0 or not report}
-  claimed.report_bytes, claimed.workers = #(report or ''), worker_count()
+  local claimed = {
+    job = job,
+    task = task,
+    outcomes = {},
+    unproven = crashes > 0 or not report,
+    report_bytes = #(report or ''),
+    workers = worker_count(),
+  }
   if crashes >= MOST_CRASHES then
+    local cause = call('HGET', key('causes', job.id), task)
     claimed.given_up = string.format('The job lost its worker %d times at the same point. The last time, %s. If memory '
-      .. 'ran out, give the workers more, or use fewer rows or features.', crashes, call('HGET', key('causes', job.id), task))
+      .. 'ran out, give the workers more, or use fewer rows or features.', crashes, cause)
     return claimed
   end
   claimed.checkpoint = call('HGET', key('checkpoints', job.id), task) or nil
-  for i, child in ipairs(children_of(job, task)) do claimed.outcomes[i] = call('HGET', key('outcomes', job.id), child) end
+  for i, child in ipairs(children_of(job, task)) do
+    claimed.outcomes[i] = call('HGET', key('outcomes', job.id), child)
+  end
   return claimed
 end
 
@@ -139,7 +154,7 @@ function api.exchange(args)
   if args.ticket then use_ticket(args.engine, args.ticket) end
   local saved = args.done and settle(args.worker, args.done)
   local claimed = args.token and claim(args)
-  set_idle(args.worker, args.engine, not claimed)
+  set_idle(args, not claimed)
   return {saved = saved, claim = claimed}
 end
 
@@ -160,6 +175,6 @@ end
 function api.retire(args)
   release(args.worker, args.cause)
   call('ZREM', key('workers'), args.worker)
-  set_idle(args.worker, args.engine, false)
+  set_idle(args, false)
   return {}
 end

@@ -26,8 +26,10 @@ end
 
 local function is_needed(kind, record)
   if kind == 'dataset' then return jobs_using(record) > 0 end
-  local batch = record.batch and load('batch', record.batch)
-  return awaits_delivery(record) or batch and (not batch.finished or awaits_delivery(batch))
+  if awaits_delivery(record) then return true end
+  if not record.batch then return false end
+  local batch = load('batch', record.batch)
+  return not batch.finished or awaits_delivery(batch)
 end
 
 local function delete_expired()
@@ -56,10 +58,11 @@ function api.beat(args)
   if leased then unlogged(function() renew_lease(args.worker) end) end
   local ready = mark_present(args, lease ~= nil)
   api.sweep()
-  return {ready = ready, leased = leased, deliveries = first_due() ~= nil}
+  local storage = call('GET', key('storage')) or nil
+  return {ready = ready, leased = leased, deliveries = first_due() ~= nil, storage = storage}
 end
 
-function api.statistics()
+function api.get_statistics()
   local statistics = read_hash(key('metrics'))
   statistics.workers = worker_count()
   statistics.busy = call('ZCARD', key('leases'))

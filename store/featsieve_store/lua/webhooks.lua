@@ -26,9 +26,15 @@ function api.claim_delivery(args)
 end
 
 function api.settle_delivery(args)
-  local record, due = load(args.kind, args.id), args.kind .. ' ' .. args.id
+  local record = load(args.kind, args.id)
+  local due = args.kind .. ' ' .. args.id
   if not record or record.webhook_state ~= 'pending' then return {} end
-  local state = args.retry_seconds and 'pending' or args.error and 'failed' or 'delivered'
+  local state = 'delivered'
+  if args.retry_seconds then
+    state = 'pending'
+  elseif args.error then
+    state = 'failed'
+  end
   update(args.kind, record, {
     webhook_state = state, webhook_attempts = record.webhook_attempts + 1, webhook_error = args.error or '',
   })

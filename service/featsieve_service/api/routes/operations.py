@@ -77,7 +77,9 @@ class _StoreMetrics(Collector):
         self._figures = defaultdict(float, statistics)
 
     def collect(self) -> Iterator[Metric]:
-        figures, states = self._figures, get_args(JobState)
+        figures = self._figures
+        states = get_args(JobState)
+        endings = [state for state in states if state not in ("queued", "running")]
         yield GaugeMetricFamily("featsieve_workers", "One-core workers that can take a job.", figures["workers"])
         yield GaugeMetricFamily("featsieve_workers_busy", "Workers that are running a slice.", figures["busy"])
         yield GaugeMetricFamily("featsieve_queue_depth", "Jobs that have not started.", figures["jobs queued"])
@@ -86,7 +88,7 @@ class _StoreMetrics(Collector):
         yield CounterMetricFamily("featsieve_slices_lost", "Slices whose worker died.", figures["crashes"])
         for family, name, prefix, labels, meaning in (
             (GaugeMetricFamily, "featsieve_jobs", "jobs", states, "Stored jobs."),
-            (CounterMetricFamily, "featsieve_jobs_ended", "ended", states[2:], "Jobs that have ended."),
+            (CounterMetricFamily, "featsieve_jobs_ended", "ended", endings, "Jobs that have ended."),
             (CounterMetricFamily, "featsieve_webhooks", "webhooks", ("delivered", "failed"), "Webhooks settled."),
         ):
             metric = family(name, meaning, labels=["state"])

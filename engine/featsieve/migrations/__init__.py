@@ -5,9 +5,11 @@ change to a stored form adds a step here, which raises that kind's format by one
 `stamp.py`.
 """
 
+import json
 from collections.abc import Callable
 from typing import Literal
 
+from featsieve.migrations.sentences import with_findings
 from featsieve.types import Json
 
 Kind = Literal["table", "dataset", "job", "batch"]
@@ -25,9 +27,13 @@ class FormatError(Exception):
 
 
 def _list_the_arrays(head: Json) -> Json:
-    features, rows = len(head["info"]["features"]), head["info"]["rows"]
-    arrays = [{"role": "values", "type": "<f8", "shape": [features, rows]}]
-    arrays += [{"role": role, "type": "<i8", "shape": [rows]} for role in ["labels", "groups"][: 1 + head["grouped"]]]
+    rows = head["info"]["rows"]
+    arrays = [
+        {"role": "values", "type": "<f8", "shape": [len(head["info"]["features"]), rows]},
+        {"role": "labels", "type": "<i8", "shape": [rows]},
+    ]
+    if head["grouped"]:
+        arrays.append({"role": "groups", "type": "<i8", "shape": [rows]})
     return head | {"arrays": arrays}
 
 
@@ -35,16 +41,31 @@ def _add_tags(record: Json) -> Json:
     return record | {"tags": "{}"}
 
 
+def _type_the_tables_warnings(head: Json) -> Json:
+    return head | {"info": with_findings(head["info"])}
+
+
+def _type_the_results_warnings(job: Json) -> Json:
+    if "result" not in job:
+        return job
+    return job | {"result": json.dumps(with_findings(json.loads(job["result"])))}
+
+
+def _place_in_redis(dataset: Json) -> Json:
+    return dataset | {"storage": "redis"}
+
+
 # The first step of each kind goes from format 1 to format 2.
 _STEPS: dict[Kind, list[Callable[[Json], Json]]] = {
-    "table": [_list_the_arrays],
-    "dataset": [_add_tags],
-    "job": [_add_tags],
+    "table": [_list_the_arrays, _type_the_tables_warnings],
+    "dataset": [_add_tags, _place_in_redis],
+    "job": [_add_tags, _type_the_results_warnings],
     "batch": [_add_tags],
 }
 
 
 def current_format(kind: Kind) -> int:
+    """The format in which this release stores things of that kind."""
     return len(_STEPS[kind]) + 1
 
 
