@@ -85,7 +85,12 @@ class Settings(BaseSettings):
     @classmethod
     def _split_at_commas(cls, value: str | list[str]) -> list[str]:
         entries = value.split(",") if isinstance(value, str) else value
-        return [entry.strip() for entry in entries if entry.strip()]
+        entries = [entry.strip() for entry in entries if entry.strip()]
+        if entries:
+            from featsieve.data.sources.addresses import check_entries
+
+            check_entries(entries)
+        return entries
 
     @field_validator("api_keys", mode="before")
     @classmethod
