@@ -1,8 +1,8 @@
 """What a caller asks for."""
 
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, StrictBool, ValidationInfo
+from pydantic import BeforeValidator, Field, StrictBool
 
 from featsieve.constraints import Budget, FeatureCosts, FeatureReference, Size, SizeRange
 from featsieve.criteria import AnyCriterion, AnyModel
@@ -11,25 +11,9 @@ from featsieve.data.rows.folds import FoldCount
 from featsieve.searches import AnySearch
 from featsieve.searches.auto import Auto
 from featsieve.targets.scales import ScaleName
-from featsieve.types import Model, Seed, must_be
+from featsieve.types import Model, Seed, by_name, must_be
 
 MAX_TOP = 1000
-
-
-def _by_name(union: Any, default: str) -> BeforeValidator:
-    """Lets a bare name stand for its defaults, and settings without a name for the default's."""
-    kinds = {kind.model_fields["name"].default: kind for kind in get_args(union)}
-
-    def expand(value: Any, outer: ValidationInfo) -> Any:
-        if isinstance(value, Model):
-            return value
-        settings = {"name": default, **value} if isinstance(value, dict) else {"name": value}
-        if not isinstance(settings["name"], str) or settings["name"] not in kinds:
-            raise ValueError(f"the name must be one of {', '.join(kinds)}")
-        return kinds[settings["name"]].from_nested(settings, outer)
-
-    written: Any = Annotated[union, Field(discriminator="name")] | Literal[tuple(kinds)]
-    return BeforeValidator(expand, json_schema_input_type=written)
 
 
 def _object_as(kind: type[Model]) -> BeforeValidator:
@@ -37,9 +21,9 @@ def _object_as(kind: type[Model]) -> BeforeValidator:
     return BeforeValidator(lambda value, outer: kind.from_nested(value, outer) if isinstance(value, dict) else value)
 
 
-CriterionChoice = Annotated[AnyCriterion, Field(discriminator="name"), _by_name(AnyCriterion, "knn")]
-ClassifierChoice = Annotated[AnyModel, Field(discriminator="name"), _by_name(AnyModel, "lda")]
-SearchChoice = Annotated[AnySearch, Field(discriminator="name"), _by_name(AnySearch, "auto")]
+CriterionChoice = Annotated[AnyCriterion, Field(discriminator="name"), by_name(AnyCriterion, "knn")]
+ClassifierChoice = Annotated[AnyModel, Field(discriminator="name"), by_name(AnyModel, "lda")]
+SearchChoice = Annotated[AnySearch, Field(discriminator="name"), by_name(AnySearch, "auto")]
 
 
 class Validation(Model):

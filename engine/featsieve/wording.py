@@ -1,6 +1,7 @@
 """Columns' names in messages."""
 
-from collections.abc import Sequence
+import difflib
+from collections.abc import Iterable, Sequence
 
 _LONGEST_NAME = 80
 
@@ -11,6 +12,13 @@ def listing(names: Sequence[str], most: int = 10) -> str:
     if len(names) <= most:
         return shown
     return f"{shown} and {len(names) - most:,} more"
+
+
+def nearest(name: str, names: Iterable[str], likeness: float = 0.7) -> str | None:
+    """The name that was most likely meant, whatever its case. None where none is close."""
+    by_lowered = {each.lower(): each for each in names}
+    close = difflib.get_close_matches(name[:_LONGEST_NAME].lower(), by_lowered, 1, likeness)
+    return by_lowered[close[0]] if close else None
 
 
 def _quoted(name: str) -> str:

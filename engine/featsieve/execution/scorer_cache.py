@@ -2,7 +2,6 @@
 
 from featsieve.criteria.base import Criterion, Scorer, Shape
 from featsieve.data.columns.design import Design
-from featsieve.data.rows.copies import copies_in
 from featsieve.data.rows.samples import Samples
 from featsieve.data.table import Table
 from featsieve.evaluation.window import scorer_of
@@ -28,7 +27,7 @@ class ScorerCache:
     def design(self, table: Table) -> Design:
         if design := self._designs.get(table):
             return design
-        design = Design.of(table, Samples.of(table, copies_in(table)))
+        design = Design.of(table, Samples.examined(table))
         if self._has_room_for(table.values.nbytes):
             self._designs[table] = design
         return design

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from featsieve.criteria.base import Scorer
+from featsieve.criteria.survival.hazard_ratios import hazard_ratios
 from featsieve.data.columns.design import Design
 from featsieve.errors import SearchError
 from featsieve.evaluation.archive import Archive, Entry
@@ -115,9 +116,14 @@ class Selection:
             tests=list(verdict.tests) if verdict else [],
             target_scale=self._spec.target_scale,
             compiled=self._spec.criterion.compiled,
-            findings=self._table_findings(),
+            findings=[
+                *self._table_findings(),
+                *self._spec.criterion.findings(info, self._design.samples),
+                *(verdict.findings if verdict else ()),
+                *self._failures(run),
+            ],
+            hazard_ratios=(yield from hazard_ratios(self._design, chosen.features)),
             warnings=[
-                *self._spec.criterion.warnings(info, self._design.samples),
                 *notes,
                 *self._search_warnings(run, chosen, contributions),
             ],
@@ -152,10 +158,14 @@ class Selection:
             return findings
         return [finding for finding in findings if finding.code != "target_scale"]
 
+    def _failures(self, run: Run) -> list[Finding]:
+        if not run.tally.failures:
+            return []
+        message = f"{run.tally.failures:,} subsets could not be scored, and were passed over: {self._scorer.failure}."
+        return [Finding(code="failed_subsets", message=message)]
+
     def _search_warnings(self, run: Run, chosen: Entry, contributions: list[Contribution]) -> list[str]:
         warnings = []
-        if failures := run.tally.failures:
-            warnings.append(f"{failures:,} subsets could not be scored, and were passed over: {self._scorer.failure}.")
         if self._spec.choose == "search":
             return warnings
         by_size = run.tally.archive.by_size

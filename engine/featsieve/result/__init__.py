@@ -10,6 +10,7 @@ from featsieve.result.answer import (
     WithoutSuspects,
 )
 from featsieve.result.contributions import Contribution, StandIn
+from featsieve.result.survival import HazardRatio, RiskGroup
 from featsieve.result.tests import FeatureTest
 from featsieve.result.validation import Errors, FoldResult, SizeScore, ValidationResult
 
@@ -19,10 +20,12 @@ __all__ = [
     "FeatureTest",
     "FoldResult",
     "Guarantee",
+    "HazardRatio",
     "Improvement",
     "IncumbentResult",
     "Progress",
     "Result",
+    "RiskGroup",
     "ScoredSubset",
     "SizeScore",
     "StandIn",

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from featsieve.findings import WithFindings
 from featsieve.result.contributions import Contribution
+from featsieve.result.survival import HazardRatio
 from featsieve.result.tests import FeatureTest
 from featsieve.result.validation import ValidationResult
 from featsieve.targets.scales import ScaleName
@@ -113,6 +114,8 @@ class Result(ScoredSubset, WithFindings):
     by shuffling the feature in held-out rows. Null where none was."""
     tests: list[FeatureTest] = Field(default_factory=list)
     """For `boruta`, its decision on each feature: the confirmed first."""
+    hazard_ratios: list[HazardRatio] = Field(default_factory=list)
+    """For survival, how each chosen feature multiplies the hazard."""
     compiled: bool = True
     """False where the criterion was a Python estimator that ran as it is, and not one of the compiled models."""
 

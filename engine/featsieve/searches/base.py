@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 from featsieve.constraints import FeatureReference
 from featsieve.evaluation.problem import Effort, SearchProblem
+from featsieve.findings import Finding
 from featsieve.result import FeatureTest
 from featsieve.subsets.moves import Subset
 from featsieve.types import Model
@@ -42,6 +43,7 @@ class Verdict:
     """What it would choose at other sizes."""
     tests: tuple[FeatureTest, ...] = ()
     notes: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
 
 
 class SearchStrategy(Model, ABC):

@@ -46,7 +46,15 @@ class Validator:
         design = Design.of(self._design.table, self._design.samples, split[0])
         model = choice.model or validation_model(self._spec)
         repeat = self.folds.repeats[fold]
-        return hold_out(model, design, split, self._as_planned(choice), repeat=repeat, pooled=self.folds.pooled)
+        return hold_out(
+            model,
+            design,
+            split,
+            self._as_planned(choice),
+            repeat=repeat,
+            pooled=self.folds.pooled,
+            alone=len(self.splits) == 1,
+        )
 
     def add_folds(
         self, result: Result, folds: Sequence[HeldOut], errors: Sequence[str], _labels: object = None

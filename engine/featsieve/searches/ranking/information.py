@@ -115,7 +115,9 @@ def ranking(candidates: Candidates, space: Space, method: str, bins: int, count:
         yield
     for place in np.flatnonzero(np.isin(features, list(design.table.categories))):
         codes[place] = _categories(candidates, features[place], bins)
-    target = design.labels if design.classes else binned(design.labels[None], bins)[0].astype(np.int64)
+    target = (
+        design.labels if design.classes else binned(design.target.as_outputs(design.labels), bins)[0].astype(np.int64)
+    )
     if design.samples.weights is not None:
         # Counts are whole numbers, so each row is repeated in proportion to its weight.
         shares = design.samples.weights.cumsum() / design.samples.weights.sum()
