@@ -36,6 +36,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
+from sksurv.ensemble import ComponentwiseGradientBoostingSurvivalAnalysis
+from sksurv.linear_model import CoxPHSurvivalAnalysis
+from sksurv.util import Surv
 
 from featsieve import SubsetSelector
 
@@ -102,6 +105,27 @@ def test_j_is_cross_val_score_and_the_result_says_which_path_ran(model, compiled
 def test_neighbours_among_many_ties_are_left_to_scikit_learn():
     selector = SubsetSelector(KNeighborsClassifier(), "sfs", 2, cv=3).fit(X.round(), Y)
     assert_j_is_cross_val_score(selector, KNeighborsClassifier(), X.round(), Y, cv=3)
+
+
+UNLIKE = X * [1e9, 1e-2, 1, 1, 1]
+VOTES = np.array(["9", "10", "11"])[np.digitize(NUMBERS, [-0.5, 0.5])]
+
+
+@pytest.mark.parametrize(
+    ("model", "X", "y"),
+    [
+        (LinearRegression(), UNLIKE, NUMBERS + X[:, 0]),
+        (LogisticRegression(solver="newton-cholesky"), X * [1e9, 1, 1, 1, 1] + [1e10, 0, 0, 0, 0], Y),
+        (GaussianNB(), (X + 3e6).astype(np.float32), Y),
+        (KNeighborsClassifier(4), X, VOTES),
+    ],
+    ids=["unlike scales", "an ill-conditioned solver", "single precision", "tied votes"],
+)
+@pytest.mark.filterwarnings("ignore")
+def test_an_estimator_runs_as_it_is_where_the_compiled_one_would_score_otherwise(model, X, y):
+    selector = SubsetSelector(model, "sfs", 3, cv=3, include=[0]).fit(X, y)
+    assert not selector.result_.compiled
+    assert_j_is_cross_val_score(selector, model, X, y, cv=3)
 
 
 @pytest.mark.parametrize("criterion", ["naive_bayes", GaussianNB(), Mine()], ids=str)
@@ -195,9 +219,21 @@ def test_columns_that_an_estimator_cannot_take_are_refused_and_not_passed_over()
 
 
 def test_subsets_that_fail_are_warned_of():
-    with pytest.warns(UserWarning, match="5 subsets could not be scored.*n_components"):
-        selector = SubsetSelector(make_pipeline(PCA(2), Mine()), "exhaustive", {"max": 2}, cv=2).fit(X, Y)
+    class Fussy(GaussianNB):
+        def fit(self, X, y):
+            if np.count_nonzero(X.std(axis=0)) == 3:
+                raise ValueError("Not three.")
+            return super().fit(X, y)
+
+    with pytest.warns(UserWarning, match="10 subsets could not be scored.*Not three"):
+        selector = SubsetSelector(Fussy(), "exhaustive", {"min": 2, "max": 3}, cv=2).fit(X, Y)
     assert selector.result_.indices == [1, 3]
+
+
+def test_an_estimator_that_needs_several_columns_takes_one():
+    result = SubsetSelector(make_pipeline(PCA(2), Mine()), "exhaustive", {"max": 2}, cv=2).fit(X, Y).result_
+    assert [len(subset.indices) for subset in result.by_size] == [1, 2]
+    assert result.indices == [1, 3]
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
@@ -298,3 +334,75 @@ def test_kernels_go_to_a_temporary_folder_where_the_cache_cannot_be_written(tmp_
     program = "from featsieve import SubsetSelector; from featsieve.compiled import jit; print(jit._CACHE_FOLDER)"
     folder = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
     assert folder.startswith(str(tmp_path / "featsieve-"))
+
+
+TIMES = RANDOM.exponential(np.exp(X[:, 3] - 1.5 * X[:, 1]))
+SURVIVAL = Surv.from_arrays(np.arange(120) % 4 > 0, TIMES)
+
+
+@pytest.mark.parametrize(
+    ("model", "compiled"),
+    [
+        (scaled(CoxPHSurvivalAnalysis(alpha=0.5)), True),
+        (ComponentwiseGradientBoostingSurvivalAnalysis(n_estimators=10), False),
+    ],
+    ids=["cox", "boosting"],
+)
+def test_scikit_survivals_estimators_take_its_structured_y(model, compiled):
+    selector = SubsetSelector(model, "sfs", 2, cv=3, validation={"folds": 3}).fit(X, SURVIVAL)
+    assert (selector.result_.indices, selector.result_.compiled) == ([1, 3], compiled)
+    assert_j_is_cross_val_score(selector, model, X, SURVIVAL, cv=3)
+    assert selector.result_.validation.baseline == 0.5
+    assert selector.validation_score_ > 0.65
+
+
+def test_the_events_may_be_a_column_of_the_frame():
+    frame = pd.DataFrame(X, columns=list("abcde")).assign(died=SURVIVAL["event"])
+    model = ComponentwiseGradientBoostingSurvivalAnalysis(n_estimators=10)
+    named, structured = SubsetSelector(model, "sfs", 2, event="died"), SubsetSelector(model, "sfs", 2)
+    assert named.fit(frame, TIMES).score_ == structured.fit(X, SURVIVAL).score_
+    assert named.get_feature_names_out().tolist() == ["b", "d"]
+
+
+def test_an_estimator_gets_the_target_as_it_is_unless_a_scale_is_named():
+    amounts = np.exp(2 * NUMBERS)
+    for scale, y in ((None, amounts), ("log", np.log(amounts))):
+        selector = SubsetSelector(Lasso(0.01), "sfs", 2, cv=3, target_scale=scale).fit(X, amounts)
+        assert_j_is_cross_val_score(selector, Lasso(0.01), X, y, cv=3)
+
+
+@pytest.mark.parametrize(("scoring", "scale"), [("f1_weighted", "classes"), ("neg_median_absolute_error", "linear")])
+def test_the_scoring_says_whether_counts_are_classes(scoring, scale):
+    counts = np.random.default_rng(0).poisson(np.exp(NUMBERS / 2 + 0.5))
+    selector = SubsetSelector("knn", "sfs", 1, scoring=scoring).fit(X, counts)
+    assert (selector.table_.task, selector.result_.target_scale) == ("regression", scale)
+
+
+def test_rows_with_no_label_are_dropped_from_given_splits_too():
+    frame = pd.DataFrame(X, columns=list("abcde"))
+    coded = np.where(np.arange(120) % 6, NUMBERS, -200)
+    splits = list(KFold(3).split(X))
+    with pytest.warns(UserWarning, match="20 rows were dropped"):
+        selector = SubsetSelector(Lasso(0.01), "sfs", 2, cv=splits, missing=["-200"]).fit(frame, coded)
+    labelled = [[rows[rows % 6 > 0] for rows in split] for split in splits]
+    assert_j_is_cross_val_score(selector, Lasso(0.01), X, NUMBERS, cv=labelled)
+
+
+@pytest.mark.parametrize("criterion", ["knn", KNeighborsClassifier(weights="distance")], ids=["named", "estimator"])
+@pytest.mark.parametrize("count", [1, 2, 12, "unshuffled"])
+def test_validation_keeps_apart_what_the_callers_splits_keep_apart(criterion, count):
+    """The rows are noise, but each of 40 patients' rows are alike, which only the splits say."""
+    random, patients = np.random.default_rng(1), np.arange(240) // 6
+    rows, labels = random.normal(size=(40, 4))[patients] + random.normal(size=(240, 4)) / 10, patients % 2
+    cv = KFold(4)
+    if count != "unshuffled":
+        cv = list(GroupKFold(max(count, 2)).split(rows, labels, patients))[:count]
+    selector = SubsetSelector(criterion, "individual", 3, cv=cv, validation=True).fit(rows, labels)
+    assert selector.validation_score_ < 0.7, selector.result_.warnings
+    assert "given splits" in selector.result_.validation.question
+
+
+@pytest.mark.parametrize("scoring", [None, "explained_variance"])
+def test_an_estimators_small_folds_are_pooled(scoring):
+    selector = SubsetSelector(Lasso(0.01), "individual", 1, scoring=scoring, validation=True)
+    assert selector.fit(X[:24], NUMBERS[:24]).result_.validation.pooled

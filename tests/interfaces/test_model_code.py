@@ -2,15 +2,17 @@
 
 import html
 import re
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from sklearn.linear_model import RidgeClassifier
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.metrics import get_scorer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 from featsieve import SubsetSelector
 from featsieve.criteria import CRITERIA
@@ -61,6 +63,8 @@ def frame(seed, task, rows=500):
     waits = [f"{minutes // 60}:{minutes % 60:02}:00" for minutes in random.integers(600, size=rows)]
     table = pd.DataFrame(dict(zip(NAMES, [*x, text, [f"t{each}" for each in town], days, waits], strict=True)))
     labels = np.array(["-low", "mid", "top"])[np.digitize(y, [1.7, 3.5])]
+    if task == "survival":
+        return table.assign(weight=1, **{"@y": np.exp(-y), "-died": x[0] > -1})
     return table.assign(weight=random.integers(1, 4, rows), **{"@y": y if task == "regression" else labels})
 
 
@@ -71,10 +75,11 @@ def run(code, **names):
 
 @pytest.mark.parametrize(("criterion", "task", "reading"), MODELS + OTHERS, ids=str)
 def test_the_code_rebuilds_the_validated_model(criterion, task, reading, tmp_path):
-    options = ReadOptions(target="@y", **reading or {"ignore": ["weight"]})
+    event = "-died" if task == "survival" else None
+    options = ReadOptions(target="@y", event=event, **reading or {"ignore": ["weight"]})
     train, test = (read_table(frame(seed, task).to_csv(index=False).encode(), None, options) for seed in (0, 1))
-    assert [each.kind for each in train.info.features] == 3 * ["numeric"] + 2 * ["categorical"] + 2 * ["date"]
-    search = {"name": "given", "subsets": [NAMES]}
+    assert {each.kind for each in train.info.features} == {"numeric", "categorical", "date"}
+    search = {"name": "given", "subsets": [[name for name in NAMES if not (event and name == "KFold")]]}
     job = InProcessJob(Spec(criterion=criterion, search=search, validation={"dataset": "test"}), train, test)
     result = job.run()
 
@@ -83,9 +88,9 @@ def test_the_code_rebuilds_the_validated_model(criterion, task, reading, tmp_pat
         return run(model_code(job.spec, result, train.info, str(tmp_path / "chosen.csv")))
 
     model, tested = run_on(train)["model"], run_on(test)
-    score = get_scorer(result.validation.scoring)(
-        model, tested["chosen"], tested["y"], sample_weight=tested.get("weights")
-    )
+    weighing = {"sample_weight": tested["weights"]} if "weights" in tested else {}
+    score = model.score if event else partial(get_scorer(result.validation.scoring), model)
+    score = score(tested["chosen"], tested["y"], **weighing)
     drawn = criterion["name"] in ("random_forest", "gradient_boosting")
     assert score == pytest.approx(result.validation.score, abs=0.04 if drawn else 1e-6)
 
@@ -110,3 +115,57 @@ def test_a_selectors_code_runs_on_what_it_was_fitted_to(criterion, kind):
     selector = SubsetSelector(criterion, "individual", 2).fit(X, y, sample_weight=weights)
     made = run(code_in(selector.report()), selector=selector, X=X, y=y, sample_weight=weights)
     assert made["model"].score(made["chosen"], y) > 0.9
+
+
+def untidy_frame():
+    """Every column helps, and none can go to scikit-learn as it is."""
+    random = np.random.default_rng(0)
+    x = random.normal(size=(4, 300)).round(2)
+    day = pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(900, size=300), "D")
+    colour = random.choice(["red", "blue", "n/k"], 300)
+    y = x.sum(axis=0) + (colour == "red") + day.year - 2021 + random.normal(size=300) > 0
+    gap = np.arange(300) % 100
+    table = {
+        "asked": np.where(gap == 1, "?", x[0].astype(str)),
+        "share": [f"{each}%" for each in x[1]],
+        "coded": np.where(gap == 2, -999, x[2]),
+        "nullable": pd.array(np.where(gap == 3, None, x[3]), "Float64"),
+        "colour": pd.array(np.where(gap == 4, None, colour), "string"),
+        "day": day.strftime("%d/%m/%y"),
+    }
+    return pd.DataFrame(table), y
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_selectors_code_reads_the_cells_as_the_search_did():
+    X, y = untidy_frame()
+    criterion = {"name": "logistic", "class_weight": {True: 3}}
+    split = [(np.arange(200), np.arange(200, 300))]
+    reading = {"date_order": "dmy", "missing": ["-999", "n/k", "?"]}
+    selector = SubsetSelector(criterion, "individual", 6, scoring="neg_log_loss", cv=split, **reading).fit(X, y)
+    model = run(code_in(selector.report()), selector=selector, X=X[:200], y=y[:200])["model"]
+    one_by_one = pd.concat(pd.DataFrame(selector.read_chosen(X[row : row + 1])) for row in range(200, 205))
+    tested = pd.concat([one_by_one, pd.DataFrame(selector.read_chosen(X[205:]))])
+    assert get_scorer("neg_log_loss")(model, tested, y[200:]) == pytest.approx(selector.score_, abs=1e-6)
+
+
+@pytest.mark.parametrize("wrap", [lambda model: model, lambda model: make_pipeline(FunctionTransformer(), model)])
+def test_a_selectors_code_rebuilds_an_estimator_that_lists_columns(wrap):
+    table = frame(0, "regression", rows=100)
+    X, y, weights = table[["+town", "=1+1", "weight"]].fillna("none"), table["@y"], table["weight"]
+    columns = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["+town"]), remainder="passthrough")
+    split = [(np.arange(70), np.arange(70, 100))]
+    selector = SubsetSelector(wrap(make_pipeline(columns, Ridge())), "individual", 1, cv=split, row_weight="weight")
+    made = run(code_in(selector.fit(X, y).report()), selector=selector, X=X[:70], y=y[:70])
+    score = made["model"].score(X[70:][["=1+1"]], y[70:], sample_weight=weights[70:])
+    assert score == pytest.approx(selector.score_)
+
+
+def test_a_selectors_code_puts_the_target_on_the_jobs_scale():
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    y = np.exp(2 * X[:, 1] + X[:, 2] / 10)
+    selector = SubsetSelector(size=1, cv=3).fit(X, y)
+    made = run(code_in(selector.report()), selector=selector, X=X, y=y)
+    assert selector.result_.target_scale == "log"
+    predicted = made["scale"].in_units(made["model"].predict(made["chosen"]))
+    assert np.median(np.abs(predicted / y - 1)) < 0.15

@@ -1,5 +1,6 @@
 """The engine as a scikit-learn feature selector."""
 
+import html
 import warnings
 from collections.abc import Mapping, Sequence
 from numbers import Integral
@@ -8,28 +9,39 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from joblib import effective_n_jobs
 from pydantic import BaseModel
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.pipeline import Pipeline
-from sklearn.utils import Tags, _safe_indexing, get_tags
-from sklearn.utils._set_output import _get_output_config
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from featsieve.errors import SpecError
-from featsieve.execution.in_process import MACHINE_MEMORY, InProcessJob
-from featsieve.planning.plan import plan
-from featsieve.planning.space_builder import build_space
+from featsieve.report.model_code import SelectorData
 from featsieve.result import Result
-from featsieve.searches.complete.exhaustive import Exhaustive
-from featsieve.selector.caller_data import CallerData
-from featsieve.selector.estimator import CallerEstimator
-from featsieve.selector.page import Page, page_of
-from featsieve.selector.request import described, read_options, spec_of
-from featsieve.spec import Spec
-from featsieve.types import Bools
-from featsieve.warmup import warm_for
+from featsieve.selector.caller_data import CallerData, read_like
+from featsieve.selector.cells import columns_of, is_frame, library_of
+from featsieve.selector.estimators.boosters import stops_early
+from featsieve.selector.estimators.fitting import weight_parameter
+from featsieve.selector.estimators.layout import Layout
+from featsieve.selector.estimators.parts import final_step, unfitted
+from featsieve.selector.estimators.trying import blanks_of
+from featsieve.selector.request import is_estimator, read_options, spec_of
+from featsieve.selector.saving import described, restored, stored
+from featsieve.selector.searching import Searcher
+from featsieve.types import Bools, Ints, Json
 
 Settings = Mapping[str, Any] | BaseModel
+
+_OF_AN_ESTIMATOR = ("failed_subsets", "forced_columns")
+
+
+class HtmlReport(str):
+    """A whole HTML page. A notebook shows it in a frame, so that its styles stay its own."""
+
+    def _repr_html_(self) -> str:
+        return f'<iframe sandbox srcdoc="{html.escape(self)}" style="width: 100%; height: 48rem; border: 0"></iframe>'
 
 
 class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -48,6 +60,8 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         criterion is given.
     size : int or dict, default=None
         How many features to keep: a number, or ``{"min": 2, "max": 8}``. None is any number.
+    tolerance : float, default=None
+        How much held-out score to give up for a smaller subset, in the scoring's units. None is nothing that matters.
     scoring : str or scorer, default=None
         As in scikit-learn. None is an estimator's own `score`, or a named criterion's default.
     cv : int, splitter or list of splits, default=None
@@ -56,6 +70,8 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         How many cores to use: None is 1, and -1 is all. The answer does not depend on it.
     include, exclude : list of str or int, default=None
         Features that every subset has, and that none has.
+    incumbent : list of str or int, default=None
+        The features in use today. They stay the answer unless another subset is clearly better or smaller.
     feature_groups : dict, default=None
         Named lists of features that are kept or dropped together.
     feature_costs : dict, default=None
@@ -71,8 +87,15 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     validation : bool or dict, default=None
         Whether to repeat the selection in outer folds, to estimate future performance. None does so under "robust"
         and "auto". Pass False inside a cross-validation of your own.
-    task : {"classification", "regression"}, default=None
+    target_scale : {"linear", "trimmed", "log", "classes"}, default=None
+        The scale on which a numeric `y` is scored. None suits it to `y`, or is "linear" with a criterion or scoring.
+    left_out : {"drop", "blank"}, default="drop"
+        "blank" makes `transform` keep every column in its place, with one constant in each that is not chosen. That
+        is for a Pipeline whose model names or counts columns.
+    task : {"classification", "regression", "survival"}, default=None
         None leaves it to the estimator, or else to `y`.
+    event : str, default=None
+        For a data frame: the column that says whether each time in `y` ended in an event or was censored.
     ignore, keep, categorical, missing : list of str, default=None
         For a data frame, as for an upload.
     date_order : {"dmy", "mdy", "ymd"}, default=None
@@ -90,9 +113,9 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         J(S) of the kept subset. The rows that chose it also scored it, so it does not estimate future performance.
     validation_score_ : float or None
         The estimate of future performance, from held-out rows. None without validation.
-    result_ : featsieve.result.Result
-        All that a job's result holds, `warnings` included.
-    spec_ : featsieve.spec.Spec
+    result_ : featsieve.Result
+        All that a job's result holds, `findings` included.
+    spec_ : featsieve.Spec
         The parameters as they were run, with the defaults filled in.
     table_ : featsieve.data.table.TableInfo
         How `X` and `y` were read, and which columns were set aside.
@@ -102,8 +125,19 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         Their names, where `X` had any.
     """
 
+    # A pickle names the class by this, which no move of the code changes.
+    __module__ = "featsieve"
     # As for GroupKFold: rows that belong together must not be parted for want of a request.
     __metadata_request__fit: ClassVar = {"groups": True}
+
+    _container: str | None = None
+    """What `set_output` was last given."""
+    _layout: Layout | None = None
+    """How the caller's model gets the chosen columns."""
+    _class_values: list[Any] | None = None
+    """The classes as `y` has them, in the order of the table's."""
+    _as_they_came = False
+    """Whether the chosen columns needed no reading."""
 
     def __init__(
         self,
@@ -111,11 +145,13 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         search: str | Settings | None = None,
         size: int | Settings | None = None,
         *,
+        tolerance: float | None = None,
         scoring: Any = None,
         cv: Any = None,
         n_jobs: int | None = None,
         include: Sequence[int | str] | None = None,
         exclude: Sequence[int | str] | None = None,
+        incumbent: Sequence[int | str] | None = None,
         feature_groups: Mapping[str, Sequence[int | str]] | None = None,
         feature_costs: Settings | None = None,
         choose: str | None = None,
@@ -123,7 +159,10 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         seed: int = 0,
         budget: Settings | None = None,
         validation: bool | Settings | None = None,
+        target_scale: str | None = None,
+        left_out: str = "drop",
         task: str | None = None,
+        event: str | None = None,
         ignore: Sequence[str] | None = None,
         keep: Sequence[str] | None = None,
         categorical: Sequence[str] | None = None,
@@ -137,11 +176,13 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.criterion = criterion
         self.search = search
         self.size = size
+        self.tolerance = tolerance
         self.scoring = scoring
         self.cv = cv
         self.n_jobs = n_jobs
         self.include = include
         self.exclude = exclude
+        self.incumbent = incumbent
         self.feature_groups = feature_groups
         self.feature_costs = feature_costs
         self.choose = choose
@@ -149,7 +190,10 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.seed = seed
         self.budget = budget
         self.validation = validation
+        self.target_scale = target_scale
+        self.left_out = left_out
         self.task = task
+        self.event = event
         self.ignore = ignore
         self.keep = keep
         self.categorical = categorical
@@ -164,57 +208,162 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         """Search for the subset.
 
         `X` is an array, a sparse matrix, or a pandas or polars frame, and may hold text, dates and missing values.
-        `y` holds classes or numbers. `groups` says which rows belong together, such as a patient's.
+        `y` holds classes, numbers, or survival times as scikit-survival's structured array does. `groups` says which
+        rows belong together, such as a patient's.
         """
         if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or not self.n_jobs):
             raise SpecError("n_jobs", "give a number of cores such as 4, or -1 for all of them")
+        if self.left_out not in ("drop", "blank"):
+            raise SpecError("left_out", "it must be 'drop' or 'blank'")
         validate_data(self, X, y, skip_check_array=True)
         cores = effective_n_jobs(self.n_jobs)
         data = self._read(X, y, groups, sample_weight)
-        spec = spec_of(self.get_params(deep=False), data, cores)
-        own = isinstance(spec.criterion, CallerEstimator)
-        job = InProcessJob(_tried(spec, data) if own else spec, data.table, cores=1 if own else cores)
-        warm_for(job.spec)
-        result = _run_shown(job) if self.verbose else job.run()
-        for subset in (result, *result.by_size, *result.top):
-            subset.indices = data.places[subset.indices].tolist()
-        self.result_, self.spec_, self.table_ = result, described(job.spec), data.table.info
+        asked = spec_of(self.get_params(deep=False), data, cores)
+        spec, result, layout = Searcher(data.table, cores, self.verbose).run(asked, self.scoring, self._blanks)
+        if layout is None and self._blanks:
+            layout = Layout(data.names, library_of(data.X), blanks_of(data))
+
+        scaled = data.on_scale(spec.target_scale)
+        self._layout = layout
+        self._class_values = scaled.class_values(list(scaled.table.info.target_kind.classes)).tolist()
+        self._as_they_came = data.are_read_as_they_came(np.array(result.indices, int))
+        _count_as_x_does(result, data.places)
+        self.result_ = result
+        self.spec_ = described(spec)
+        self.table_ = data.table.info
         self.score_ = result.score
         self.validation_score_ = result.validation.score if result.validation else None
-        self.support_ = np.isin(np.arange(data.X.shape[1]), result.indices)
-        of_the_table = data.table.info.warnings if hasattr(X, "columns") else []
-        for warning in result.warnings:
-            if warning in of_the_table or (own and "could not be scored" in warning):
-                warnings.warn(warning, stacklevel=2)
+        self.support_ = np.isin(np.arange(len(data.names)), result.indices)
+
+        for finding in result.findings:
+            is_of_the_frame = is_frame(X) and finding in self.table_.findings
+            if is_of_the_frame or (finding.code in _OF_AN_ESTIMATOR and not result.compiled):
+                warnings.warn(finding.message, stacklevel=2)
         return self
 
+    def transform(self, X: Any) -> Any:
+        """The kept columns as they came. With no `set_output`, a frame gives an array, as in scikit-learn.
+
+        Under `left_out="blank"` it is `model_input`.
+        """
+        check_is_fitted(self)
+        if self._blanks:
+            return self.model_input(X)
+        if not is_frame(X):
+            return super().transform(X)
+        validate_data(self, X, skip_check_array=True, reset=False)
+        chosen = columns_of(X, self.get_support(indices=True))
+        container = self._container or get_config()["transform_output"]
+        return np.asarray(chosen) if container == "default" else chosen
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the columns that `transform` gives."""
+        kept: np.ndarray = super().get_feature_names_out(input_features)
+        if not self._blanks:
+            return kept
+        if input_features is None:
+            input_features = getattr(self, "feature_names_in_", [f"x{place}" for place in range(self.n_features_in_)])
+        return np.array(input_features, object)
+
+    def model_for_chosen(self) -> Any:
+        """An unfitted copy of your estimator that takes just the chosen columns, as the search fitted it."""
+        check_is_fitted(self)
+        if not is_estimator(self.criterion):
+            raise SpecError("criterion", "it is no estimator; report() gives the code for a named criterion's model")
+        model = unfitted(self.criterion)
+        if self._layout is None:
+            return model
+        model = self._layout.estimator_for(model, self.get_support(indices=True))
+        if not self._layout.changes_cells:
+            return model
+        return Pipeline([("columns", FunctionTransformer(self.model_input)), ("model", model)])
+
+    def take_chosen(self, X: Any) -> Any:
+        """The chosen columns as they came, a frame's as a frame. `X` has those alone, or all that `fit` saw."""
+        places = self.get_support(indices=True)
+        X = self._as_table(X, least_rows=1)
+        if is_frame(X) and hasattr(self, "feature_names_in_"):
+            place_of = {name: place for place, name in enumerate(X.columns)}
+            wanted = self.feature_names_in_[places]
+            if lacking := [name for name in wanted if name not in place_of]:
+                raise ValueError(f"X lacks the chosen columns {lacking}.")
+            return columns_of(X, np.array([place_of[name] for name in wanted], int))
+        if X.shape[1] == len(places):
+            return columns_of(X, np.arange(len(places)))
+        if X.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {X.shape[1]} features, but SubsetSelector is expecting {self.n_features_in_} features as "
+                f"input, or the {len(places)} that it chose."
+            )
+        return columns_of(X, places)
+
+    def model_input(self, X: Any) -> Any:
+        """What your estimator gets of the chosen columns: for one that names or counts columns, those among blanks."""
+        chosen = self.take_chosen(X)
+        return self._layout.input_of(chosen, self.get_support(indices=True)) if self._layout else chosen
+
+    def read_chosen(self, X: Any) -> dict[str, np.ndarray]:
+        """The chosen columns as a named criterion reads them: numbers and dates as floats, and categories as text."""
+        chosen = self.take_chosen(X)
+        features = [each for each in self.table_.features if each.name in self.result_.features]
+        return read_like(chosen, features, self.table_, read_options(self.get_params(deep=False)))
+
+    def report(self, X: Any = None, y: Any = None) -> HtmlReport:
+        """The HTML report, as text that a notebook displays. Given the table again, it also plots the rows."""
+        from featsieve.report.content import Report
+        from featsieve.report.rendering import report_page
+
+        check_is_fitted(self)
+        table = None if X is None else self._read(X, y, None, None).table
+        source = SelectorData(self.result_.indices, self._as_they_came, self._class_values)
+        if not self.result_.compiled:
+            model = self.model_for_chosen()
+            source = source._replace(
+                weight_parameter=weight_parameter(model), stops_early=stops_early(final_step(model))
+            )
+        # Release 0.1.0 saved no description of the table.
+        info = getattr(self, "table_", None)
+        return HtmlReport(report_page(Report(self.spec_, self.result_, info, table, source=source)))
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """As in scikit-learn: "pandas" or "polars" makes `transform` give such a frame."""
+        super().set_output(transform=transform)
+        if transform is not None:
+            self._container = transform
+        return self
+
+    @property
+    def _blanks(self) -> bool:
+        return bool(self.left_out == "blank")
+
     def _read(self, X: Any, y: Any, groups: Any, weights: Any) -> CallerData:
-        if not hasattr(X, "columns"):
-            # A list's numbers would become text if it also held some.
-            kind = object if isinstance(X, list | tuple) else None
-            X = check_array(X, "csc", dtype=kind, ensure_all_finite=False, ensure_min_samples=2, estimator=self)
+        X = self._as_table(X, least_rows=2)
         if weights is not None and np.array_equal(np.asarray(weights), np.ones(X.shape[0])):
             weights = None
         return CallerData.of(X, y, read_options(self.get_params(deep=False)), groups, weights)
 
-    def transform(self, X: Any) -> Any:
-        """The kept columns as they came. With no `set_output`, a frame gives an array, as in scikit-learn."""
-        if hasattr(X, "columns"):
-            check_is_fitted(self)
-            validate_data(self, X, skip_check_array=True, reset=False)
-            chosen = _safe_indexing(X, np.flatnonzero(self.support_), axis=1)
-            return chosen if _get_output_config("transform", self)["dense"] != "default" else np.asarray(chosen)
-        return super().transform(X)
-
-    def report(self, X: Any = None, y: Any = None) -> Page:
-        """The HTML report, as text that a notebook displays. Given the table again, it also plots the rows."""
-        check_is_fitted(self)
-        table = None if X is None else self._read(X, y, None, None).table
-        return page_of(self.spec_, self.result_, self.table_, table)
+    def _as_table(self, X: Any, least_rows: int) -> Any:
+        if is_frame(X):
+            return X
+        # A list's numbers would become text if it also held some.
+        kind = object if isinstance(X, list | tuple) else None
+        return check_array(X, "csc", dtype=kind, ensure_all_finite=False, ensure_min_samples=least_rows, estimator=self)
 
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self)
         return self.support_
+
+    def __getstate__(self) -> Json:
+        return stored(self.__dict__)
+
+    def __setstate__(self, state: Json) -> None:
+        # An earlier release lacked some parameters, and left the output's container to scikit-learn's own record.
+        self.__dict__.update(SubsetSelector().get_params() | restored(state))
+        self.set_output(transform=state.get("_sklearn_output_config", {}).get("transform"))
+
+    def __sklearn_clone__(self) -> Self:
+        copy: Self = super().__sklearn_clone__()
+        return copy.set_output(transform=self._container)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "support_")
@@ -222,35 +371,19 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
+        tags.input_tags.string = True
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
         if isinstance(self.criterion, BaseEstimator) and not isinstance(self.criterion, Pipeline):
             own = get_tags(self.criterion).input_tags
-            tags.input_tags.allow_nan, tags.input_tags.sparse = own.allow_nan, own.sparse
+            tags.input_tags.allow_nan = own.allow_nan
+            tags.input_tags.sparse = own.sparse
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
 
-def _tried(spec: Spec, data: CallerData) -> Spec:
-    """A fit is timed only to plan a budget in seconds or to refuse a hopeless search, so no other answer varies."""
-    assert isinstance(spec.criterion, CallerEstimator)
-    info, against_clock = data.table.info, bool(spec.budget and spec.budget.seconds)
-    features = np.unique(np.concatenate(build_space(spec, info).members))
-    spec.criterion.resolve(info).try_out(features)
-    if not (against_clock or isinstance(spec.search, Exhaustive)):
-        return spec
-    timed = features[: spec.size if isinstance(spec.size, int) else 10]
-    measured = spec.model_copy(update={"criterion": spec.criterion.measured(timed)})
-    plan(measured, info, memory_limit=MACHINE_MEMORY)
-    return measured if against_clock else spec
-
-
-def _run_shown(job: InProcessJob) -> Result:
-    from featsieve_service.cli.progress import Status
-
-    status = Status(quiet=False)
-    with status.shown():
-        result = job.run(status.show_job)
-    status.note(
-        f"Chose {len(result.features)} features, with J = {result.score:.6g}, in {result.evaluations:,} evaluations."
-    )
-    return result
+def _count_as_x_does(result: Result, places: Ints) -> None:
+    """The engine's indices count the features, and so not the columns that were set aside."""
+    for subset in (result, result.without_suspects, *result.by_size, *result.top):
+        if subset is not None:
+            subset.indices = places[subset.indices].tolist()
