@@ -88,6 +88,11 @@ def warned(table, *fragments):
     return any(all(fragment in warning for fragment in fragments) for warning in table.info.warnings)
 
 
+def found(table, code):
+    """The table's first finding with this code."""
+    return next(finding for finding in table.info.findings if finding.code == code)
+
+
 def column(table, name):
     """A feature's cells as they were written, with None for missing ones."""
     index = names(table).index(name)

@@ -120,3 +120,19 @@ def test_what_only_looks_like_a_date_is_a_category(cells):
 def test_dates_named_in_categorical_are_categories():
     cells = ["01/02/2024", "02/01/2024"] * 2
     assert column(read(text(table_of(cells)), categorical="when"), "when") == cells
+
+
+def times(*cells):
+    return "when,class\n" + "".join(f"{cell},{row % 2}\n" for row, cell in enumerate(cells))
+
+
+@pytest.mark.parametrize("day", ["", "2024-03-25 "])
+def test_a_named_zone_counts(day):
+    zones = ["UTC", "EST", "PST", "CEST", "GMT+02:00"]
+    seconds = column(read(times(*(f"{day}12:00 {zone}" for zone in zones))), "when")
+    assert [(each - seconds[0]) / 3600 for each in seconds] == [0, 5, 8, -2, -2]
+
+
+def test_a_zone_with_no_one_offset_is_refused_beside_others():
+    assert "'IST'" in refusal(times("12:00 EST", "12:00 IST"))
+    assert column(read(times("12:00 IST", "13:00 IST")), "when") == [12 * 3600, 13 * 3600]

@@ -283,3 +283,14 @@ def test_any_text_is_read_or_refused_alike_by_both_parsers(start, pieces, target
     with mock.patch.object(delimited, "_read_regular", return_value=None):
         plain = outcome()
     assert outcome() == plain
+
+
+@pytest.mark.parametrize(("delimiter", "mark"), [(";", ","), ("\t", ","), (",", ";")])
+@pytest.mark.parametrize("end", ["", "{0}{0}"])
+def test_stray_marks_at_the_ends_of_lines_are_passed_over(delimiter, mark, end):
+    """As a spreadsheet saves a file that it split by the wrong mark: with as many of it in every line."""
+    number = (lambda cell: str(cell).replace(".", ",")) if delimiter == ";" else str
+    lines = text(delimiter=delimiter, number=number).splitlines()
+    table = read("".join(f"{line}{end.format(delimiter)}{mark * (5 - line.count(mark))}\n" for line in lines))
+    assert_is_the_sample(table)
+    assert warned(table, "Stray")

@@ -145,6 +145,34 @@ def test_the_files_of_statistics_programs(write, name, tmp_path):
     assert "cannot be read as" in refusal(content[:100])
 
 
+@pytest.mark.parametrize(
+    ("write", "form", "per_second"),
+    [
+        ("write_sav", "TIME8", 1),
+        ("write_sav", "DTIME11", 1),
+        ("write_xport", "TIME8.", 1),
+        ("write_dta", "%tcHH:MM:SS", 1000),
+    ],
+)
+def test_a_statistics_programs_durations_keep_their_days(write, form, per_second, tmp_path):
+    seconds = [26 * 3600, 60.5, -3600, None]
+    frame = pl.DataFrame({"stay": pl.Series(seconds, dtype=pl.Float64) * per_second, "class": list("abab")})
+    getattr(pyreadstat, write)(frame, str(tmp_path / "table"), variable_format={"stay": form})
+    table = read((tmp_path / "table").read_bytes())
+    assert column(table, "stay") == seconds
+    assert table.info.features[0].duration
+
+
+@pytest.mark.parametrize("mark", ["9", "9.0", "refused"])
+def test_missing_names_a_labelled_code_and_a_blank_label_keeps_its_code(mark, tmp_path):
+    frame = pl.DataFrame({"answer": [1.0, 2, 9, 3], "income": [10.0, 9, 30, 45], "class": list("abab")})
+    labelled = {"answer": {1: "low", 2: "", 3: "high", 9: "refused"}, "income": {9: "refused"}}
+    pyreadstat.write_sav(frame, str(tmp_path / "table"), variable_value_labels=labelled)
+    table = read((tmp_path / "table").read_bytes(), missing=mark)
+    assert column(table, "answer") == ["low", "2", None, "high"]
+    assert column(table, "income") == [10, None, 30, 45]
+
+
 @pytest.mark.parametrize(("form", "name"), [("xlsx", "xlsx"), ("parquet", "Parquet"), ("json, X and y", "JSON")])
 def test_a_file_cut_short_is_refused(form, name):
     assert name in refusal(SAVED_AS[form]()[:-40])
@@ -248,6 +276,14 @@ def test_libsvm():
     assert [column(table, name) for name in names(table)] == [[0.5, 0, 0, 3], [0, 100, 0, 0], [-2, 0, 0, 0]]
     from_zero = read("1 0:5 1:2\n2 1:3\n", target=None, categorical="1")
     assert (column(from_zero, "0"), column(from_zero, "1")) == ([5, 0], ["2", "3"])
+
+
+def test_a_qid_groups_the_rows():
+    content = "1 qid:7 1:5\n0 qid:7 2:3\n1 qid:10 1:2\n0 qid:3 2:1\n"
+    table = read(content, target=None)
+    assert (names(table), table.info.row_group, table.groups.tolist()) == (["1", "2"], "qid", [1, 1, 2, 0])
+    assert names(read(content, target=None, row_group="2", categorical="1", missing="?")) == ["1"]
+    assert read(content, target=None, ignore="qid").groups is None
 
 
 def test_a_bad_libsvm_line_is_named():

@@ -2,6 +2,7 @@ import gzip
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -33,6 +34,26 @@ def test_bytes_are_limited_once_unpacked_too():
         assert "limit on bytes" in refusal(
             content, TableTooLargeError, limits={"bytes": 10_000 + 20_000 * (content[:2] == b"PK")}
         )
+
+
+@pytest.mark.parametrize("form", FILES)
+def test_ignored_columns_count_toward_no_limit(form):
+    assert read(FILES[form](), limits={"columns": 4, "cells": 96}, ignore="colour").info.rows == 24
+
+
+def test_a_text_counts_for_each_cell_that_shows_it():
+    note = "x" * 3000
+    rows = [["note", "class"], *([note, row % 2] for row in range(100))]
+    merged = [*rows[:2], *([None, row % 2] for row in range(99))]
+    files = [
+        workbook({"data": rows}),
+        workbook({"data": merged}, lambda book: book["data"].merge_cells("A2:A101")),
+        ods(rows[:3], 'table:number-rows-repeated="50"'),
+        Path(__file__).with_name("repeated_text.xls").read_bytes(),
+    ]
+    for content in files:
+        assert read(content, limits={"bytes": 350_000}).info.rows == 100
+        assert "limit on bytes" in refusal(content, TableTooLargeError, limits={"bytes": 250_000})
 
 
 def test_too_many_classes_are_refused():

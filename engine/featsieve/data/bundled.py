@@ -34,13 +34,12 @@ def load_bundled(name: str) -> Table:
     assert package and package.origin, "scikit-learn is a dependency"
     folder = Path(package.origin).parent / "datasets" / "data"
     if name == "diabetes":
-        features, columns = _DIABETES.split(), np.loadtxt(folder / "diabetes_data_raw.csv.gz").T
+        features = _DIABETES.split()
+        columns = np.loadtxt(folder / "diabetes_data_raw.csv.gz").T
         target = TargetColumn.of_numbers("progression", np.loadtxt(folder / "diabetes_target.csv.gz"))
     else:
         filename, features, labels = _CLASSIFIED[name]
         cells = np.loadtxt(folder / filename, delimiter=",", skiprows=1).T
-        columns, target = (
-            cells[:-1],
-            TargetColumn.of_classes("class", Levels.sorted(labels, cells[-1].astype(np.int64))),
-        )
+        columns = cells[:-1]
+        target = TargetColumn.of_classes("class", Levels.sorted(labels, cells[-1].astype(np.int64)))
     return assemble_table(features, np.ascontiguousarray(columns), {}, target)

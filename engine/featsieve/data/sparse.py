@@ -28,7 +28,8 @@ class SparseValues:
         columns = matrix.tocsc(copy=True).astype(np.float64, copy=False)
         columns.sum_duplicates()
         columns.eliminate_zeros()
-        starts, rows = (places.astype(np.int64, copy=False) for places in (columns.indptr, columns.indices))
+        starts = columns.indptr.astype(np.int64, copy=False)
+        rows = columns.indices.astype(np.int64, copy=False)
         return SparseValues(starts, rows, columns.data, columns.shape[0])
 
     @property
@@ -57,12 +58,19 @@ class SparseValues:
 
     def rearranged(self, features: Ints, replaced: dict[int, Floats]) -> "SparseValues":
         """These features, with zeros for a feature of -1, and with the given cells at some of the new places."""
-        starts, lengths = self.starts[features], np.where(features < 0, 0, np.diff(self.starts)[features])
-        rows, cells, end = [self.rows], [self.cells], len(self.cells)
+        starts = self.starts[features]
+        lengths = np.where(features < 0, 0, np.diff(self.starts)[features])
+        # The new entries go after the old ones, from where they are all gathered in their new order.
+        rows = [self.rows]
+        cells = [self.cells]
+        end = len(self.cells)
         for place, column in replaced.items():
-            rows.append(np.flatnonzero(column))
-            cells.append(column[rows[-1]])
-            starts[place], lengths[place], end = end, len(rows[-1]), end + len(rows[-1])
+            filled = np.flatnonzero(column)
+            rows.append(filled)
+            cells.append(column[filled])
+            starts[place] = end
+            lengths[place] = len(filled)
+            end += len(filled)
         entries = ranges(starts, lengths)
         return SparseValues(bounds_of(lengths), np.hstack(rows)[entries], np.hstack(cells)[entries], self.height)
 

@@ -210,15 +210,21 @@ class Table:
     """Each row's weight. None is negative, and some are positive."""
     identifiers: dict[str, NDArray[Any]] = field(default_factory=dict)
     """The cells of `info.identifiers`, as floats, NumPy's dates or durations, or UTF-8 bytes. No search reads them."""
+    _scaled: dict[ScaleName, "Table"] = field(default_factory=dict, init=False, repr=False)
 
     def on_scale(self, name: ScaleName | None) -> "Table":
         """The table as a job with this `target_scale` sees it. Only the labels differ: the cells are shared."""
-        info = self.info.on_scale(name)
-        if info.task != self.info.task:
-            return replace(self, info=info, labels=np.unique(self.labels, return_inverse=True)[1])
-        if name not in ("trimmed", "log") or name == info.scale.name:
+        if name is None or name in ("linear", self.info.scale.name) or (name == "classes" and self.info.classes):
             return self
-        info = info.model_copy()
+        # Jobs share what was prepared for a table only if they see the same object.
+        if name not in self._scaled:
+            self._scaled[name] = self._rescaled(name)
+        return self._scaled[name]
+
+    def _rescaled(self, name: ScaleName) -> "Table":
+        info = self.info.on_scale(name).model_copy()
+        if name == "classes":
+            return replace(self, info=info, labels=np.unique(self.labels, return_inverse=True)[1])
         info._scale = Scale.fitted(name, self.labels)
         return replace(self, info=info, labels=info.scale.labels_of(self.labels))
 

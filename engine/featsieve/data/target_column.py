@@ -5,11 +5,19 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from featsieve.data.levels import Levels, cell_text
+from featsieve.data.levels import Levels, as_numbers, cell_text
 from featsieve.data.outliers import no_value_code
 from featsieve.data.sparse import SparseValues
 from featsieve.data.table import ClassCount
-from featsieve.data.whole_numbers import FEW_VALUES, MANY_VALUES, WIDEST_CODES, look_measured, order_shown
+from featsieve.data.whole_numbers import (
+    FEW_VALUES,
+    FEWEST_COUNTS,
+    MANY_VALUES,
+    WIDEST_CODES,
+    look_measured,
+    may_be_counts,
+    order_shown,
+)
 from featsieve.errors import TableError
 from featsieve.findings import Code, Finding
 from featsieve.targets import Labels, Task
@@ -21,8 +29,6 @@ Locate = Callable[[int], str]
 """Words a row's place for a message."""
 
 _FEWEST_ROWS_PER_CLASS = 5
-# Up to this many numbered classes can follow the features by chance.
-_FEW_CLASSES = 4
 _NAMED_WILD_ROWS = 5
 
 
@@ -98,10 +104,17 @@ class TargetColumn:
                 return self._taken_as_numbers(len(self.as_classes))
             levels = Levels([each.label for each in self.as_classes], codes)
             return TargetColumn.of_classes(self.name, levels)._taken_as_classes()
+
         count = len(self.classes)
-        if count > FEW_VALUES or (count > _FEW_CLASSES and order_shown(values, measured, self.labels)):
+        if count > FEW_VALUES:
             return self._taken_as_classes()
-        return self
+        if count < FEWEST_COUNTS or not order_shown(values, measured, self.labels):
+            return self
+        numbers = np.array(as_numbers([each.label for each in self.classes]) or [])
+        if len(np.unique(numbers)) == count and may_be_counts(numbers, np.bincount(self.labels)):
+            counted = TargetColumn.of_numbers(self.name, numbers[self.labels])
+            return replace(counted, as_classes=self.classes)._taken_as_numbers(count)
+        return self._taken_as_classes()
 
     def _taken_as_numbers(self, count: int) -> "TargetColumn":
         message = (
@@ -141,7 +154,7 @@ def decide_target(
     target = TargetColumn.of_numbers(name, numbers, locate)
     if is_thin(len(values), len(numbers), WIDEST_CODES) or len(numbers) < 2 * len(values) <= 2 * FEW_VALUES:
         return target
-    if len(values) > MANY_VALUES or len(numbers) < 2 * len(values):
+    if len(values) > MANY_VALUES or len(numbers) < 2 * len(values) or target.code is not None:
         return target._taken_as_numbers(len(values))
     # Spelled as a classifier's settings would name them, unless two spellings are one number.
     spelled = levels()

@@ -3,8 +3,10 @@
 import numpy as np
 
 from featsieve.data.sparse import SparseValues
-from featsieve.types import Floats, Ints
+from featsieve.types import Bools, Floats, Ints
 
+FEWEST_COUNTS = 4
+"""Fewer numbers than this are classes, since so few can follow the features by chance."""
 FEW_VALUES = 10
 """Up to this many numbers are classes, unless they look like counts."""
 MANY_VALUES = 20
@@ -15,7 +17,7 @@ WIDEST_CODES = 100
 _MOST_UNEVENNESS = 0.1
 # Von Neumann's ratio is about 2 for heights in no order. It is 0.6 for four that fall steadily, and less for more.
 _MOST_ROUGHNESS = 0.75
-_FEWEST_COUNTS = 4
+_UNEVEN_DEVIATIONS = 3
 # Grades run over up to this many values and end at a ceiling. Counts have none, so their greatest value is rare.
 _MOST_GRADES = 6
 _RARE_ROWS = 5
@@ -25,8 +27,8 @@ _EXAMINED_ROWS = 4_000
 _EXAMINED_FEATURES = 250
 # A feature tells the values apart if its chi-square is this many standard deviations above what chance gives.
 _TELLING_DEVIATIONS = 5
-# The share of what such features tell that lies along the values' order. Simulated counts give over 0.85, and classes
-# in no order about one over their number.
+# The share of what such features tell that lies along the values' order. Counts give nearly all of it, and classes in
+# no order about one over their number.
 _LEAST_ORDERED_SHARE = 0.7
 
 
@@ -48,8 +50,24 @@ def look_measured(values: Floats, counts: Ints) -> bool:
     return bool(np.sum(np.diff(heights) ** 2) < _MOST_ROUGHNESS * np.sum((heights - heights.mean()) ** 2))
 
 
+def may_be_counts(values: Floats, counts: Ints) -> bool:
+    """A looser test than `look_measured`, which allows for chance, for numbers whose order the features bear out."""
+    if len(values) > FEW_VALUES or not _could_be_counts(values, counts):
+        return False
+    # The root of a count has a variance of a quarter, whatever its size. The last value may stand for "or more".
+    heights = 2 * np.sqrt(counts[:-1])
+    freedom = len(heights) - 1
+    spread = np.sum((heights - heights.mean()) ** 2)
+    roughness = np.sum(np.diff(heights) ** 2) - 2 * freedom
+    return bool(_beyond_chance(spread, freedom, _UNEVEN_DEVIATIONS) and roughness < _MOST_ROUGHNESS * spread)
+
+
+def _beyond_chance(chi_square: Floats, freedom: int, deviations: int) -> Bools:
+    return np.asarray(chi_square > freedom + deviations * np.sqrt(2 * freedom))
+
+
 def _could_be_counts(values: Floats, counts: Ints) -> bool:
-    if len(values) < _FEWEST_COUNTS or values[0] < 0 or np.median(np.diff(values)) > 1:
+    if len(values) < FEWEST_COUNTS or values[0] < 0 or np.median(np.diff(values)) > 1:
         return False
     if len(values) > _MOST_GRADES:
         return True
@@ -57,7 +75,7 @@ def _could_be_counts(values: Floats, counts: Ints) -> bool:
 
 
 def order_shown(values: Floats | SparseValues, measured: Ints, codes: Ints) -> bool | None:
-    """Whether the `measured` features rise or fall along the order of `codes`. None where none tells them apart.
+    """Whether the `measured` features rise or fall along the order of `codes`. None where they do not tell.
 
     Each feature's sum of squares between the codes is split into a trend and the rest, as in an analysis of variance.
     """
@@ -74,11 +92,14 @@ def order_shown(values: Floats | SparseValues, measured: Ints, codes: Ints) -> b
     # The trend is in the codes' ranks, which a long tail does not stretch.
     ranks = sizes.cumsum() - sizes / 2 - len(rows) / 2
     freedom = len(sizes) - 1
-    telling = between > freedom + _TELLING_DEVIATIONS * np.sqrt(2 * freedom)
+    telling = _beyond_chance(between, freedom, _TELLING_DEVIATIONS)
     if not freedom or not telling.any():
         return None
     along = (sums[telling] @ ranks) ** 2 / (sizes @ ranks**2)
-    return bool((along - 1).sum() >= _LEAST_ORDERED_SHARE * (between[telling] - freedom).sum())
+    if (along - 1).sum() >= _LEAST_ORDERED_SHARE * (between[telling] - freedom).sum():
+        return True
+    rest = (between[telling] - along).sum()
+    return False if _beyond_chance(rest, len(along) * (freedom - 1), _UNEVEN_DEVIATIONS) else None
 
 
 def _standardised(cells: Floats) -> Floats:

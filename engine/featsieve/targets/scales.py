@@ -40,6 +40,8 @@ class Scale:
     unit: float = 0.0
     """For `log`: 0 for the plain logarithm. Otherwise a distance d from `origin` becomes log(1 + d / unit), signed."""
     origin: float = 0.0
+    signed: bool = False
+    """Whether the values that it was fitted to lie on both sides of `origin`."""
 
     @staticmethod
     def fitted(name: ScaleName, values: Floats) -> "Scale":
@@ -56,10 +58,11 @@ class Scale:
             return Scale()
         trimmed = Scale("trimmed")
         kept = trimmed.labels_of(values)
-        if _has_long_tail(kept):
-            logarithm = Scale.fitted("log", values)
-            if _kurtosis(logarithm.labels_of(values)) <= _MOST_KURTOSIS_LEFT * _kurtosis(kept):
-                return logarithm
+        logarithm = Scale.fitted("log", values)
+        # The far end of a tail can look wild. It is not, if the logarithm brings it in line with the rest.
+        is_a_tail = _has_long_tail(kept) or not len(logarithm.wild_rows(values))
+        if is_a_tail and _kurtosis(logarithm.labels_of(values)) <= _MOST_KURTOSIS_LEFT * _kurtosis(kept):
+            return logarithm
         return trimmed if len(trimmed.wild_rows(values)) else Scale()
 
     @property
@@ -69,6 +72,8 @@ class Scale:
             return "y"
         if not self.unit:
             return "log(y)"
+        if not self.signed:
+            return f"log(1 + y / {self.unit:g})"
         distance = f"y - {self.origin:g}".replace("- -", "+ ") if self.origin else "y"
         return f"sign({distance}) * log(1 + abs({distance}) / {self.unit:g})"
 
@@ -114,7 +119,7 @@ def _logarithms(values: Floats) -> Iterator[Scale]:
         yield Scale("log", _rounded(np.quantile(values[values > 0], _LINEAR_QUANTILE)))
     median = float(np.quantile(values, 0.5, method="lower"))
     distances = np.abs(values - median)
-    yield Scale("log", _rounded(np.median(distances[distances > 0])), float(f"{median:g}"))
+    yield Scale("log", _rounded(np.median(distances[distances > 0])), float(f"{median:g}"), signed=True)
 
 
 def _rounded(unit: float | np.floating) -> float:

@@ -16,7 +16,7 @@ from featsieve.data.reading.labels import read_survival, read_target
 from featsieve.data.reading.numerals import FIRST_INEXACT, find_decimal_mark
 from featsieve.data.reading.options import Limits, ReadOptions
 from featsieve.data.reading.roles import Declared
-from featsieve.data.reading.rows import choose_rows
+from featsieve.data.reading.rows import label_codes
 from featsieve.data.reading.tabulate import table_of
 from featsieve.data.reading.units import look_like_quantities
 from featsieve.data.reading.upload import Upload
@@ -78,7 +78,9 @@ def read_y(y: Any, options: ReadOptions) -> tuple[Any, Ints | None]:
     reading = ReadOptions(task="regression" if options.event else options.task, missing=marks)
     cells = Cells(Upload(b"", reading, _NO_LIMITS, source), ["y"], len(labels), Declared(target=0))
     cells.add_rows((0, [label]) for label in labels.tolist())
-    rows = choose_rows(cells, 0)
+    rows = np.flatnonzero(label_codes(cells, 0))
+    if not len(rows):
+        raise TableError("y is missing in every row.")
     target = read_target(cells, 0, rows)
     if target.classes:
         return y, None

@@ -6,11 +6,11 @@ from featsieve.data.events import survival_target
 from featsieve.data.levels import Levels
 from featsieve.data.reading.cells import Cells
 from featsieve.data.reading.columns import count_distinct, levels_of, quantities_in, spelled_alike
-from featsieve.data.reading.numerals import parse_numbers
+from featsieve.data.reading.numerals import parse_numbers, parse_plain
 from featsieve.data.reading.roles import TRANSPOSE
 from featsieve.data.reading.units import look_like_quantities
 from featsieve.data.target_column import TargetColumn, decide_target, is_thin
-from featsieve.data.whole_numbers import MANY_VALUES
+from featsieve.data.whole_numbers import FEW_VALUES, MANY_VALUES
 from featsieve.errors import TableError
 from featsieve.types import Floats, Ints
 from featsieve.wording import listing
@@ -29,6 +29,9 @@ def read_target(cells: Cells, place: int, rows: Ints) -> TargetColumn:
     if place in cells.roles.categorical:
         task = task or "classification"
     numbers = None if task == "classification" else _numbers(cells, place, rows, required=task == "regression")
+    if numbers is not None and place in cells.formatted and count_distinct(numbers) > FEW_VALUES:
+        # Nobody numbers classes in euros.
+        task = "regression"
     sure = bool(task) or numbers is not None
     target = decide_target(name, numbers, lambda: _classes(cells, place, rows, sure), task, cells.locator(rows))
     if not cells.upload.options.missing:
@@ -60,6 +63,9 @@ def _numbers(cells: Cells, place: int, rows: Ints, required: bool) -> Floats | N
     values = parse_numbers(words, cells.upload.source.decimal)
     strays = np.isnan(values)
     numbers: Floats = values[codes]
+    formatted = np.flatnonzero(parse_plain(words, cells.upload.source.decimal).is_null().to_numpy() & ~strays)
+    if len(formatted):
+        cells.note_formatted(place, words[int(formatted[0])], values[formatted[0]])
     if not strays.any():
         # 1.1 and 1.10 are codes, not a constant.
         return numbers if required or len(values) == 1 or values.min() < values.max() else None

@@ -27,10 +27,7 @@ def choose_rows(cells: Cells, place: int) -> Ints:
     if not cells.rows:
         raise TableError("The table has no rows.")
     target = cells.names[place]
-    codes = cells.word_codes(place, np.arange(cells.rows))
-    if not cells.upload.options.missing:
-        _blank_gaps_among_numbers(cells, place, codes)
-        _settle_doubtful_label(cells, place, codes)
+    codes = label_codes(cells, place)
     unlabelled = np.flatnonzero(codes == 0)
     if len(unlabelled) == cells.rows:
         raise TableError(f"The target {target!r} is empty in every row. Set `target` to the column with the labels.")
@@ -48,6 +45,15 @@ def choose_rows(cells: Cells, place: int) -> Ints:
     if not codes.any():
         raise TableError("The table has no rows.")
     return np.flatnonzero(codes)
+
+
+def label_codes(cells: Cells, place: int) -> Codes:
+    """Each row's word code in the target, or 0 where it has no label."""
+    codes = cells.word_codes(place, np.arange(cells.rows))
+    if not cells.upload.options.missing:
+        _blank_gaps_among_numbers(cells, place, codes)
+        _settle_doubtful_label(cells, place, codes)
+    return codes
 
 
 def read_groups(cells: Cells, place: int, rows: Ints) -> Named[Ints]:

@@ -12,8 +12,8 @@ from featsieve.data.reading.options import DecimalMark
 from featsieve.types import Bools, Floats
 
 _CURRENCY_CODES = "USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|BRL|MXN|SEK|NOK|DKK|PLN|ZAR|Rs"
-_CURRENCY = rf"(?:[A-Z]{{0,2}}[{CURRENCY_SIGNS}]|\b(?:{_CURRENCY_CODES})\b\.?)"
-_NUMBER = r"[-+\u2212]?(?:0|[1-9]|0?[.,][0-9])(?:[0-9.,' ]*[0-9])?"
+_CURRENCY = rf"(?:^[A-Z]{{1,2}}\$|[{CURRENCY_SIGNS}]|\b(?:{_CURRENCY_CODES})\b\.?)"
+_NUMBER = r"[-+\u2212]?(?:(?:[1-9]|0?[.,][0-9])(?:[0-9.,' ]*[0-9])?|0)"
 _UNIT = r"""(?:[^\W\d_]|[°"'/])[^0-9]{0,14}(?:[a-z][23])?|m[23]"""
 _QUANTITY = rf"^(?P<number>{_NUMBER})\s?(?P<unit>{_UNIT})?$"
 _POWERS_OF_TEN = {"k": 3, "m": 6, "mn": 6, "mm": 6, "million": 6, "b": 9, "bn": 9, "billion": 9}

@@ -21,6 +21,8 @@ from featsieve.wording import listing
 
 _HEAD_BYTES = 2**16
 _COUNTED_BYTES = 2**18
+# A digit and a delimiter.
+_LEAST_CELL_BYTES = 2
 _ZIP = b"PK\x03\x04"
 _BINARY_OPENINGS: dict[Format, re.Pattern[bytes]] = {
     "ods": re.compile(_ZIP + rb".{26}mimetype.{0,99}application/vnd.oasis.opendocument.spreadsheet", re.DOTALL),
@@ -68,9 +70,15 @@ class Upload:
     def guessed_encoding(self) -> bool:
         return self.source.encoding == _WESTERN_CODE_PAGE and not self.options.encoding
 
+    @property
+    def line_limits(self) -> Limits:
+        """The limits for a line of text, which also holds the ignored columns."""
+        return self.limits.model_copy(update={"columns": self.limits.columns + len(set(self.options.ignore))})
+
     def check_shape(self, rows: int, columns: int) -> None:
-        """Refuse a table past the limits. Ignored columns do not count."""
-        self.limits.check_shape(rows, columns - len(set(self.options.ignore)))
+        """Refuse a table past the limits. Ignored columns do not count, while the file could really hold them."""
+        is_plausible = rows * columns * _LEAST_CELL_BYTES <= self.limits.bytes
+        self.limits.check_shape(rows, columns - len(set(self.options.ignore)) if is_plausible else columns)
 
     def add_finding(self, code: Code, message: str, columns: Sequence[str] = ()) -> None:
         self.findings.append(Finding(code=code, columns=list(columns), message=message))

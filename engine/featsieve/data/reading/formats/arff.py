@@ -21,6 +21,7 @@ _QUOTED = r"""(?<![^\s,{])(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 _COMMENT = re.compile(rf"({_QUOTED})|(?<![^\s}}])%.*")
 _TABS = re.compile(rf"({_QUOTED})|[ \t]*+,[ \t]*+| *+\t[ \t]*+")
 _WEIGHT = re.compile(r"(?<=[^\s,])[ \t,]++\{ *+([-+.\deE]++) *+\}$")
+_LONGEST_WEIGHT = 60
 _ANY_WEIGHT = re.compile(rb"\{ *+[-+.\deE]++ *+\}[ \t]*+(%|$)", re.MULTILINE)
 _DATA = re.compile(rb"^[ \t]*+@data\b.*", re.IGNORECASE | re.MULTILINE)
 _DENSE_ROW = re.compile(rb"\n[ \t]*+[^\s{%]")
@@ -36,8 +37,9 @@ class _Lines:
         """That of the latest row."""
 
     def __iter__(self) -> Iterator[str]:
-        limits = self.upload.limits
-        attributes, in_data = 0, False
+        limits = self.upload.line_limits
+        attributes = 0
+        in_data = False
         for raw in io.BytesIO(self.upload.content):
             self.number += 1
             limits.check(columns=max(attributes, raw.count(b",")))
@@ -56,8 +58,9 @@ class _Lines:
 
     def _row(self, line: str) -> str:
         self.weight = 1.0
-        if line.endswith("}") and (weight := _WEIGHT.search(line, max(0, len(line) - 60))):
-            line, self.weight = line[: weight.start()], float(weight[1])
+        if line.endswith("}") and (weight := _WEIGHT.search(line, max(0, len(line) - _LONGEST_WEIGHT))):
+            line = line[: weight.start()]
+            self.weight = float(weight[1])
         if "\t" in line and not line.startswith("{"):
             return _TABS.sub(lambda match: match[1] or ",", line)
         return line
@@ -81,14 +84,16 @@ def read(upload: Upload) -> Cells:
     try:
         form = arff.LOD_GEN if is_sparse else arff.DENSE_GEN
         document = arff.load(iter(lines), encode_nominal=is_sparse, return_type=form)
-        names, kinds = ([attribute[part] for attribute in document["attributes"]] for part in (0, 1))
+        names = [name for name, _ in document["attributes"]]
+        kinds = [kind for _, kind in document["attributes"]]
         named_class = [place for place, name in enumerate(names) if loosely(name) == "class"]
         declared = Declared(
             target=named_class[-1] if named_class else len(names) - 1,
             row_weight=len(names) if weighted else None,
             categorical={place for place, kind in enumerate(kinds) if isinstance(kind, list)},
         )
-        names += ["row weight"] * weighted
+        if weighted:
+            names.append("row weight")
         if is_sparse:
             return _read_sparse(lines, document["data"], names, kinds, declared)
         cells = Cells(upload, names, all_lines - lines.number, declared)
@@ -108,7 +113,10 @@ def _read_sparse(
     from scipy import sparse
 
     text: dict[int, list[str | None]] = {place: [] for place, kind in enumerate(kinds) if kind == "STRING"}
-    numbers, starts, places, cells = array("q"), array("q", [0]), array("q"), array("d")
+    line_numbers = array("q")
+    starts = array("q", [0])
+    places = array("q")
+    cells = array("d")
     for row in rows:
         for place, column in text.items():
             column.append(row.pop(place, None))
@@ -117,10 +125,10 @@ def _read_sparse(
         places.extend(row)
         cells.extend(np.nan if cell is None else cell for cell in row.values())
         starts.append(len(cells))
-        numbers.append(lines.number)
-        lines.upload.limits.check(rows=len(numbers), columns=len(names), cells=len(cells))
-    matrix = sparse.csr_array((cells, places, starts), (len(numbers), len(names)))
+        line_numbers.append(lines.number)
+        lines.upload.limits.check(rows=len(line_numbers), columns=len(names), cells=len(cells))
+    matrix = sparse.csr_array((cells, places, starts), (len(line_numbers), len(names)))
     matrix.check_format()
     columns = {place: np.array(column, object) for place, column in text.items()}
     nominal = {place: kinds[place] for place in declared.categorical}
-    return SparseCells(lines.upload, names, matrix, np.array(numbers), declared, columns, nominal)
+    return SparseCells(lines.upload, names, matrix, np.array(line_numbers), declared, columns, nominal)

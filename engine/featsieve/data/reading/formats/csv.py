@@ -18,27 +18,32 @@ from featsieve.data.reading.formats.dialect import (
     split_rows,
     top_rows,
     transposed,
+    without_padding,
 )
 from featsieve.data.reading.formats.layout import COMMENT_MARKS, Layout, find_layout, is_blank
 from featsieve.data.reading.numerals import FIRST_INEXACT, looks_numeric, reads_either_way
 from featsieve.data.reading.upload import Upload, count_lines
+from featsieve.data.whole_numbers import MANY_VALUES
 from featsieve.errors import TableError
 
 CHUNK_BYTES = 8 * 2**20
 # Polars pays for each column in each chunk, so a wide table takes larger chunks.
 CHUNK_BYTES_PER_COLUMN = 2_000
 _TYPING_ROWS = 3
-_MANY_VALUES = 20
 _SCANNED_BYTES = 2**18
 
 
 def read(upload: Upload) -> Cells:
-    text, limits = upload.content, upload.limits
-    lines = count_lines(text)
+    limits = upload.line_limits
+    lines = count_lines(upload.content)
     limits.check(rows=lines - 1)
+    text, padding = without_padding(upload.content, upload.options.delimiter, limits)
+    if padding:
+        upload.add_finding("file_layout", f"Stray {padding!r} at the ends of lines were passed over.")
     delimiter = upload.source.delimiter = upload.options.delimiter or find_delimiter(text, limits)
     if upload.source.transposed:
-        text, delimiter = transposed(text, delimiter, limits), "\t" if delimiter == SPACES else delimiter
+        text = transposed(text, delimiter, limits)
+        delimiter = "\t" if delimiter == SPACES else delimiter
         lines = count_lines(text)
     sample = top_rows(text, delimiter, limits)
     layout = find_layout(upload, sample)
@@ -73,7 +78,7 @@ def _refuse_unclear_points(cells: Cells, body: list[TextRow]) -> None:
         place for _, row in body for place, cell in enumerate(row) if source.delimiter == ";" or cell.strip().isdigit()
     }
     target = cells.roles.target or 0
-    measured = len({row[target] for _, row in body if target < len(row)}) > _MANY_VALUES
+    measured = len({row[target] for _, row in body if target < len(row)}) > MANY_VALUES
     doubtful -= cells.roles.textual() - ({target} if measured else set())
     doubtful -= cells.roles.categorical | cells.roles.ignored.keys()
     for line, row in body:
@@ -164,7 +169,7 @@ def _needing_their_spelling(cells: Cells, span: slice, chunk: bytes, frame: pl.D
 def _count_padded(chunk: bytes, delimiter: str) -> int:
     """How often a zero and another digit follow a delimiter, a space or a quote. A regular expression is far slower."""
     codes = np.frombuffer(chunk, np.uint8)
-    count = int(re.match(rb"0[0-9]", chunk) is not None)
+    count = 1 if re.match(rb"0[0-9]", chunk) else 0
     for start in range(0, len(codes), _SCANNED_BYTES):
         piece = codes[start : start + _SCANNED_BYTES + 2]
         opens = (piece[:-2] == ord(delimiter)) | (piece[:-2] <= ord('"'))

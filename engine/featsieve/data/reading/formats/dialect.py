@@ -2,7 +2,9 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice, tee
 from statistics import mode
 
@@ -15,7 +17,10 @@ from featsieve.errors import TableError
 
 SPACES = " "
 _MARKS = "\t;,|"
+# What a spreadsheet pads lines with.
+_PADDINGS = ",;"
 _HEAD_BYTES = 2**18
+# Just under the 1.5 of rows of equal length in which half of the cells hold another delimiter.
 _CONVINCING_SCORE = 1.45
 _SCORED_CELLS = 20
 _SCORED_ROWS = 50
@@ -81,6 +86,29 @@ def find_delimiter(text: bytes, limits: Limits) -> str:
     if best is None:
         raise TableError("The file has only one column, or its delimiter is not a usual one. Set `delimiter`.")
     return best
+
+
+def without_padding(text: bytes, delimiter: str | None, limits: Limits) -> tuple[bytes, str | None]:
+    """The text without the stray marks at the ends of its lines, and that mark if there was one.
+
+    A spreadsheet that opens a file under the wrong delimiter pads its lines with that delimiter when it saves them.
+    """
+    head = text[:_HEAD_BYTES]
+    top = head.split(b"\n", _TITLE_ROWS)[:_TITLE_ROWS]
+    for mark in _PADDINGS:
+        if mark == delimiter or not any(_is_padded(line, mark) for line in top):
+            continue
+        padding = re.compile(rf"(?<!{mark}){mark}++$".encode(), re.MULTILINE)
+        with suppress(TableError):
+            if (delimiter or find_delimiter(padding.sub(b"", head), limits)) not in (mark, SPACES):
+                return padding.sub(b"", text), mark
+    return text, None
+
+
+def _is_padded(line: bytes, mark: str) -> bool:
+    """Whether the mark ends the line, and only others divide it."""
+    cells = line.rstrip(mark.encode())
+    return cells != line and mark.encode() not in cells and any(other.encode() in cells for other in _MARKS)
 
 
 def transposed(text: bytes, delimiter: str, limits: Limits) -> bytes:

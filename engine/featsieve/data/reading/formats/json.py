@@ -26,6 +26,8 @@ _SHAPES = "Give `X` (a list of rows) with `y` or `target`, or `records` (a list 
 _PYTHON_CONSTANT = re.compile(rb'"(?:[^"\\]++|\\.)*+"|NaN|-?Infinity')
 _AS_JSON = {b"NaN": b"null", b"Infinity": b'"inf"', b"-Infinity": b'"-inf"'}
 _ONE_RECORD_A_LINE = re.compile(rb"\s*+\{.*+(?<=\})\n\s*+\{")
+# A row with more bytes than this for each allowed column has its cells counted before it is decoded.
+_BYTES_PER_COLUMN = 100
 _OPENS_A_LIST = re.compile(rb"\s*\[")
 
 
@@ -41,8 +43,9 @@ def read_body(upload: Upload) -> tuple[Cells, Json]:
     text = _checked_text(upload)
     if _OPENS_A_LIST.match(text):
         rows = _decode(text, list[Raw], "The JSON")
-        are_records = bool(rows) and bytes(rows[0]).startswith(b"{")
-        return (_read_records if are_records else _read_sheet)(upload, rows), {}
+        if rows and bytes(rows[0]).startswith(b"{"):
+            return _read_records(upload, rows), {}
+        return _read_sheet(upload, rows), {}
 
     if _ONE_RECORD_A_LINE.match(text):
         return _read_records(upload, [Raw(line) for line in io.BytesIO(text) if not line.isspace()]), {}
@@ -61,10 +64,13 @@ def read_body(upload: Upload) -> tuple[Cells, Json]:
 
 def _checked_text(upload: Upload) -> bytes:
     """The text, once it is known to be small enough, with the NaN and Infinity that Python writes made legal."""
-    text, limits = upload.content, upload.limits
+    text = upload.content
+    limits = upload.limits
     # What a body holds besides cells (labels, names, options) is allowed for, so only a table past a limit fails.
     allowance = 4 * limits.columns + 100
-    limits.check(rows=text.count(b"[") + text.count(b"{") - allowance, cells=text.count(b",") - allowance)
+    rows = text.count(b"[") + text.count(b"{") - allowance
+    ignored_cells = (rows + allowance) * len(upload.options.ignore)
+    limits.check(rows=rows, cells=text.count(b",") - allowance - ignored_cells)
     if b"NaN" in text or b"Infinity" in text:
         return _PYTHON_CONSTANT.sub(lambda match: _AS_JSON.get(match[0], match[0]), text)
     return text
@@ -92,7 +98,7 @@ def _take_options(upload: Upload, given: Json) -> None:
 
 def _decoded_rows(upload: Upload, rows: list[Raw], shape: Any) -> Iterator[Any]:
     for number, row in enumerate(rows, 1):
-        if len(row) > 100 * upload.limits.columns:
+        if len(row) > _BYTES_PER_COLUMN * upload.limits.columns:
             upload.limits.check(columns=bytes(row).count(b","))
         yield _decode(row, shape, f"Row {number}")
 
@@ -137,7 +143,7 @@ def _read_records(upload: Upload, raw_rows: list[Raw]) -> Cells:
     for record in _decoded_rows(upload, raw_rows, dict):
         if not record.keys() <= keys.keys():
             keys |= record
-            upload.limits.check_shape(len(raw_rows), len(keys))
+            upload.check_shape(len(raw_rows), len(keys))
     if not keys:
         raise TableError("The table is empty.")
     rows = (list(map(record.get, keys)) for record in _decoded_rows(upload, raw_rows, dict))
@@ -147,7 +153,7 @@ def _read_records(upload: Upload, raw_rows: list[Raw]) -> Cells:
 def _read_sheet(upload: Upload, raw_rows: list[Raw]) -> Cells:
     """A bare list of rows, of which the first may be a header."""
     width = len(next(_decoded_rows(upload, raw_rows, list), []))
-    upload.limits.check_shape(len(raw_rows) - 1, width)
+    upload.check_shape(len(raw_rows) - 1, width)
     rows = enumerate(_of_width(_decoded_rows(upload, raw_rows, list), width), 1)
     filled: Iterator[NumberedRow] = ((number, row) for number, row in rows if not is_blank(row))
     sample = list(islice(filled, sample_size(width)))

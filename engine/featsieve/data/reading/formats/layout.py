@@ -8,7 +8,7 @@ from statistics import median_low, mode
 
 from featsieve.data.levels import cell_text
 from featsieve.data.reading.cells import NumberedRow
-from featsieve.data.reading.numerals import find_decimal_mark, looks_numeric
+from featsieve.data.reading.numerals import NO_NUMBER_SIGNS, find_decimal_mark, looks_numeric
 from featsieve.data.reading.options import MISSING_MARKS
 from featsieve.data.reading.roles import Declared, loosely
 from featsieve.data.reading.upload import Upload
@@ -23,12 +23,17 @@ _MOST_EXTRA_HEADERS = 3
 _ORANGE_TYPES = {"", "c", "continuous", "d", "discrete", "s", "string", "text", "t", "time"}
 _ORANGE_FLAGS = {"", "c", "class", "m", "meta", "i", "ignore", "w", "weight"}
 _SURVEY_HEADINGS = ('{"ImportId"', "Open-Ended Response")
+_FEWEST_SAMPLED_ROWS = 8
+_MOST_SAMPLED_ROWS = 1_000
+_SAMPLED_CELLS = 100_000
 _VOTING_ROWS = 200
 _VOTING_COLUMNS = 60
 
 
 @dataclass(frozen=True)
 class Layout:
+    """Where a table lies in its text or sheet, and what its top says of its columns."""
+
     names: list[str]
     """As written: empty for a column that has none."""
     first_line: int
@@ -40,7 +45,7 @@ class Layout:
 
 def sample_size(width: int) -> int:
     """How many of a table's top rows to look at."""
-    return max(8, min(1_000, 100_000 // max(1, width)))
+    return max(_FEWEST_SAMPLED_ROWS, min(_MOST_SAMPLED_ROWS, _SAMPLED_CELLS // max(1, width)))
 
 
 def is_blank(row: Sequence[object]) -> bool:
@@ -61,7 +66,7 @@ def find_layout(upload: Upload, sample: Sequence[NumberedRow]) -> Layout:
     if rows[0][0] == "#" and len(rows[0]) == shape.cells + 1 and _holds(rows[0], upload.options.target or ""):
         del rows[0][0]  # NumPy writes its header as a comment
     start, header = _find_start(upload, rows, shape)
-    first = start + header
+    first = start + 1 if header else start
     extra, declared = _extra_headers(upload, rows[first:]) if header else (0, Declared())
     if extra:
         count = "The row below the header was" if extra == 1 else f"The {extra} rows below the header were"
@@ -77,7 +82,8 @@ def find_layout(upload: Upload, sample: Sequence[NumberedRow]) -> Layout:
     width = mode(map(len, body))
     used = min(width, max(map(_extent, body)))
     names = _names(upload, rows[start], body, width, used) if header else []
-    upload.source.header, upload.source.title_rows = header, start
+    upload.source.header = header
+    upload.source.title_rows = start
     upload.source.decimal = upload.options.decimal or find_decimal_mark(
         chain.from_iterable(row for _, row in sample[first:])
     )
@@ -103,7 +109,8 @@ class _Shape:
 
 def _find_start(upload: Upload, rows: list[Row], shape: _Shape) -> tuple[int, bool]:
     """The table's first row, and whether it is a header."""
-    target, header = upload.options.target or "", upload.options.header
+    target = upload.options.target or ""
+    header = upload.options.header
     by_number = target.strip().isdecimal()
     candidates = [place for place, row in enumerate(rows) if not shape.is_title(row)] or [0]
     if target and not by_number and header is not False:
@@ -157,8 +164,9 @@ def _extra_headers(upload: Upload, rows: list[Row]) -> tuple[int, Declared]:
         flags = rows[1] if set(rows[1]) <= _ORANGE_FLAGS and "" in rows[1] else []
         marked = {letter: {place for place, flag in enumerate(flags) if flag[:1] == letter} for letter in "cmiw"}
         discrete = {place for place, kind in enumerate(rows[0]) if kind in ("d", "discrete") or " " in kind}
-        target, weight = (min(marked[letter], default=None) for letter in "cw")
-        return 1 + bool(flags), Declared(target, weight, discrete, marked["m"] | marked["i"])
+        target = min(marked["c"], default=None)
+        weight = min(marked["w"], default=None)
+        return 2 if flags else 1, Declared(target, weight, discrete, marked["m"] | marked["i"])
     top = rows[:_MOST_EXTRA_HEADERS]
     count = max(
         (n for n, row in enumerate(top, 1) if any(cell.startswith(_SURVEY_HEADINGS) for cell in row)), default=0
@@ -215,7 +223,7 @@ def _names(upload: Upload, header: Row, body: list[Row], width: int, used: int) 
 
 
 def _is_present(cell: str) -> bool:
-    return bool(cell) and cell not in MISSING_MARKS
+    return bool(cell) and cell not in MISSING_MARKS and cell not in NO_NUMBER_SIGNS
 
 
 def _filled(row: Row) -> int:

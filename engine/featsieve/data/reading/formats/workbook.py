@@ -1,11 +1,9 @@
 """Excel and OpenDocument workbooks, read by calamine."""
 
 import io
-import re
-import zipfile
 from collections.abc import Iterator
 from itertools import chain, islice
-from typing import IO, Any
+from typing import Any
 
 from python_calamine import (
     CalamineError,
@@ -19,23 +17,19 @@ from python_calamine import (
 from featsieve.data.levels import cell_text
 from featsieve.data.reading.cells import Cells, NumberedRow
 from featsieve.data.reading.formats.layout import find_layout, is_blank, sample_size, without_titles
-from featsieve.data.reading.options import Limits
+from featsieve.data.reading.formats.workbook_size import check_workbook
 from featsieve.data.reading.roles import loosely
 from featsieve.data.reading.upload import ZIP_ERRORS, Upload
 from featsieve.errors import TableError
 from featsieve.wording import listing
 
-_SCAN_BYTES = 2**20
-_FILLED_CELL = re.compile(rb"""[<:]c\s(?:[^>]*?\s)??r=["']([A-Za-z]{1,9})(\d{1,12})["'][^>]*+(?<!/)>""")
-_FORMULA_WITHOUT_VALUE = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
-_ODS_ELEMENT = re.compile(rb"<table:(?:covered-)?table(-row|-cell)?((?:\s[^>]*+)?)/?>")
-_ODS_REPEATS = re.compile(rb"""repeated=["'](\d{1,18})""")
+# The header is looked for among this many rows of each sheet.
+_TOP_ROWS = 30
 
 
 def read(upload: Upload) -> Cells:
     try:
-        if upload.source.format != "xls":
-            _inspect_archive(upload)
+        check_workbook(upload)
         with CalamineWorkbook.from_filelike(io.BytesIO(upload.content)) as workbook:
             sheet = _choose_sheet(workbook, upload)
     except TableError:
@@ -59,67 +53,11 @@ def read(upload: Upload) -> Cells:
     return cells
 
 
-def _inspect_archive(upload: Upload) -> None:
-    with zipfile.ZipFile(io.BytesIO(upload.content)) as archive:
-        members = archive.infolist()
-        upload.limits.check(bytes=sum(member.file_size for member in members))
-        uncomputed = False
-        for member in members:
-            with archive.open(member) as part:
-                if member.filename == "content.xml":
-                    _inspect_ods(part.read(), upload.limits)
-                uncomputed |= _inspect_part(part, upload.limits)
-    if uncomputed:
-        upload.add_finding(
-            "file_layout",
-            "The workbook has formulas with no saved value, which are read as missing. "
-            "To have their values, open it in a spreadsheet program and save it.",
-        )
-
-
-def _inspect_part(part: IO[bytes], limits: Limits) -> bool:
-    """Check a sheet's extent, and say whether it has formulas without values.
-
-    Calamine allocates the whole rectangle round the filled cells, and one cell far out would end the process.
-    """
-    rows = columns = 0
-    uncomputed = False
-    overlap = b""
-    while piece := part.read(_SCAN_BYTES):
-        xml, overlap = overlap + piece, piece[-1_000:]
-        uncomputed |= _FORMULA_WITHOUT_VALUE.search(xml) is not None
-        if references := _FILLED_CELL.findall(xml):
-            letters, numbers = map(set, zip(*references, strict=True))
-            rows, columns = max(rows, *map(int, numbers)), max(columns, *map(_column_number, letters))
-            limits.check_shape(rows - 1, columns)
-    return uncomputed
-
-
-def _inspect_ods(xml: bytes, limits: Limits) -> None:
-    """As `_inspect_part`. In OpenDocument a cell's place is the sum of the repeats before it."""
-    row = column = widest = 0
-    for element in _ODS_ELEMENT.finditer(xml):
-        tag, attributes = element.groups()
-        count = int(repeats[1]) if (repeats := _ODS_REPEATS.search(attributes)) else 1
-        if not tag:
-            row = widest = 0
-        elif tag == b"-row":
-            row, column = row + count, 0
-        else:
-            column += count
-            if b"value-type" in attributes and (column > widest or row * widest > limits.cells or row > limits.rows):
-                widest = max(widest, column)
-                limits.check_shape(row - 1, widest)
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters.upper())))
-
-
 def _choose_sheet(workbook: CalamineWorkbook, upload: Upload) -> CalamineSheet:
     """The sheet that was asked for, else the only visible one that holds a table with the target."""
     sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    names, merges = [sheet.name for sheet in sheets], upload.source.format != "ods"
+    names = [sheet.name for sheet in sheets]
+    merges = upload.source.format != "ods"
     if wanted := upload.options.sheet:
         known = {str(number): name for number, name in enumerate(names, 1)} | {loosely(name): name for name in names}
         name = wanted if wanted in names else known.get(loosely(wanted))
@@ -133,7 +71,8 @@ def _choose_sheet(workbook: CalamineWorkbook, upload: Upload) -> CalamineSheet:
     for name in [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]:
         sheet = workbook.get_sheet_by_name(name, load_merged_cells=merges)
         if sheet.height:
-            ranks[name] = sheet.width > 1 and sheet.height > 1, _has_target(sheet, upload)
+            is_table = sheet.width > 1 and sheet.height > 1
+            ranks[name] = is_table, _has_target(sheet, upload)
             best = sheet if best is None or ranks[name] > ranks[best.name] else best
     if best is None:
         raise TableError("Every visible sheet of the workbook is empty.")
@@ -148,7 +87,8 @@ def _has_target(sheet: CalamineSheet, upload: Upload) -> bool:
     if not target or target.isdecimal():
         return False
     wanted = loosely(target)
-    return any(loosely(cell_text(cell) or "") == wanted for _, row in islice(_rows(sheet, upload), 30) for cell in row)
+    top = islice(_rows(sheet, upload), _TOP_ROWS)
+    return any(loosely(cell_text(cell) or "") == wanted for _, row in top for cell in row)
 
 
 def _rows(sheet: CalamineSheet, upload: Upload) -> Iterator[NumberedRow]:
@@ -160,6 +100,7 @@ def _rows(sheet: CalamineSheet, upload: Upload) -> Iterator[NumberedRow]:
         if left == right and 0 <= left - sheet.start[1] < sheet.width:
             merged_down.setdefault(top, []).append((left - sheet.start[1], bottom))
     carried: dict[int, tuple[int, Any]] = {}
+    carried_bytes = 0
     for index, values in enumerate(sheet.iter_rows(preserve_errors=True, empty_as_none=True)):
         row: list[Any] = [cell.value if type(cell) is CellError else cell for cell in values]
         if is_blank(row):
@@ -168,4 +109,7 @@ def _rows(sheet: CalamineSheet, upload: Upload) -> Iterator[NumberedRow]:
         for place, (bottom, value) in carried.items():
             if index <= bottom:
                 row[place] = value
+                carried_bytes += len(value) if isinstance(value, str) else 0
+        if carried_bytes:
+            upload.limits.check(bytes=carried_bytes)
         yield index + 1, row
