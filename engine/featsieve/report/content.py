@@ -40,6 +40,11 @@ class Report:
         """Whether the selection was repeated in validation folds."""
         return self.result.validation is not None and not self.spec.test_dataset
 
+    @property
+    def compared_by_j(self) -> bool:
+        """Whether the search's work was to compare subsets by J. One that ranks or tests features scores few."""
+        return self.spec.choose != "search" and self.result.evaluations > 1
+
     def worded(self, message: str) -> str:
         """The message in the reader's terms."""
         return in_terms(message, self.terms)

@@ -9,6 +9,7 @@ from featsieve.report.wording import named, number, percent
 from featsieve.result import Contribution, Result, StandIn
 
 _ROUNDS_TO_NO_PERCENT = 0.005
+_MOST_NEXT_IN_LINE = 8
 
 
 class ChosenFeature(NamedTuple):
@@ -26,7 +27,7 @@ class ChosenFeature(NamedTuple):
 
 
 def chosen_features(report: Report) -> list[ChosenFeature]:
-    """The chosen features, or feature groups, with those that J misses most first."""
+    """The chosen features, or feature groups, the most important first: by the ranking, or else by their loss."""
     spec, result = report.spec, report.result
     groups = {name: named(members, None, result) for name, members in spec.feature_groups.items()}
     group_of = {member: name for name, members in groups.items() for member in members}
@@ -42,7 +43,30 @@ def chosen_features(report: Report) -> list[ChosenFeature]:
             frequency = max(result.validation.frequency.get(name, 0.0) for name in members or [each.feature])
         return ChosenFeature(each.feature, members, each.feature in included, each.loss, each.stand_ins, frequency)
 
-    return [described(each) for each in sorted(contributions, key=lambda each: -(each.loss or 0))]
+    ranks = {name: rank for rank, name in enumerate(result.ranking)}
+
+    def importance(each: Contribution) -> tuple[int, float]:
+        return ranks.get(each.feature, len(ranks)), -(each.loss or 0)
+
+    return [described(each) for each in sorted(contributions, key=importance)]
+
+
+def has_order(result: Result) -> bool:
+    """Whether anything tells the chosen features' importance apart."""
+    return len(result.features) > 1 and bool(result.ranking or result.contributions)
+
+
+def in_order_of_importance(report: Report) -> list[str]:
+    """The chosen features, with a group's in its place."""
+    chosen = set(report.result.features)
+    ordered = [name for each in chosen_features(report) for name in each.members or [each.name] if name in chosen]
+    return list(dict.fromkeys([*ordered, *report.result.features]))
+
+
+def next_in_line(report: Report) -> list[str]:
+    """The first few of the ranking that were not chosen."""
+    chosen = {each.name for each in chosen_features(report)}
+    return [name for name in report.result.ranking if name not in chosen][:_MOST_NEXT_IN_LINE]
 
 
 def loss_text(loss: float | None) -> str:
@@ -56,6 +80,10 @@ def loss_text(loss: float | None) -> str:
 
 def stand_in_text(stand_in: StandIn, subset_score: float) -> str:
     """What a swap does, to follow the stand-in's name."""
+    if stand_in.correlation is not None and tied(stand_in.correlation, 1):
+        return "an exact copy"
+    if stand_in.score is None:
+        return f"correlation {number(stand_in.correlation)}"
     score = f"J {number(stand_in.score)}"
     if stand_in.score > subset_score and not tied(stand_in.score, subset_score):
         return f"{score}, the swap is better"
@@ -64,6 +92,10 @@ def stand_in_text(stand_in: StandIn, subset_score: float) -> str:
     if stand_in.recovered < _ROUNDS_TO_NO_PERCENT:
         return f"{score}, wins back nothing"
     return f"{score}, wins back {percent(stand_in.recovered)}"
+
+
+def has_q_values(result: Result) -> bool:
+    return any(test.q_value is not None for test in result.tests)
 
 
 def decisions(result: Result) -> str:

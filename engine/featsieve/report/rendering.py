@@ -62,13 +62,14 @@ def _spec_json(spec: Spec) -> str:
 def report_values(report: Report) -> Json:
     """What report.html needs. This draws the plots, and so loads Matplotlib."""
     from featsieve.report.plots.features import feature_plots
-    from featsieve.report.plots.held_out import held_out_plots
+    from featsieve.report.plots.held_out import curve_plot, held_out_plots
     from featsieve.report.plots.search import search_plots
 
     plots = {
+        "curve": curve_plot(report),
         "held_out": list(held_out_plots(report)),
         "features": list(feature_plots(report)),
-        "search": list(search_plots(report.result)),
+        "search": list(search_plots(report)),
     }
     return {"report": report, "spec": report.spec, "result": report.result, "plots": plots}
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from featsieve.criteria.base import Criterion
 from featsieve.criteria.cross_validated.base import CrossValidated
 from featsieve.data.table import TableInfo
 from featsieve.report.content import Report
 from featsieve.result import Result
+from featsieve.spec import Spec
 from featsieve.targets.scales import ScaleName
 
 ABSENT = "\N{EN DASH}"
@@ -24,8 +24,9 @@ _PROOFS = {
     "optimal": "proved optimal: no allowed subset has a higher J",
     "heuristic": "heuristic: the search ran to its end, but a subset with a higher J may exist",
 }
-_OWN_CHOICES = {
-    "robust": "was chosen to hold up on new rows, and not for the highest J",
+_HOLDS_UP = "was chosen to hold up on new rows, and not for the highest J"
+_TESTS = {
+    "stability_selection": "holds the features that are real, but for the false discovery rate that was allowed",
     "boruta": "is what a test of each feature's relevance left, and was not chosen for the highest J",
 }
 _RULES = {
@@ -54,6 +55,10 @@ def percent(share: float | None) -> str:
     return ABSENT if share is None else f"{share:.0%}"
 
 
+def cost(total: float | None) -> str:
+    return ABSENT if total is None else f"{total:,.10g}"
+
+
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return ABSENT
@@ -76,7 +81,12 @@ def measure(scoring: str, target_scale: ScaleName | None = None) -> str:
     words = scoring
     if scoring.isidentifier():
         words = _MEASURES.get(scoring, scoring.replace("neg_", "negative ").replace("_", " "))
-    return words + _SCALES.get(target_scale, "")
+    return words + scale_text(target_scale)
+
+
+def scale_text(target_scale: ScaleName | None) -> str:
+    """What to add to the name of a target or a measure. Nothing, for the target as it is."""
+    return _SCALES.get(target_scale, "")
 
 
 def table_outline(info: TableInfo) -> str:
@@ -86,6 +96,8 @@ def table_outline(info: TableInfo) -> str:
         counted(len(info.features), "feature"),
         f"{info.target_kind.description} in {info.target!r}",
     ]
+    if info.event:
+        parts.append(f"{counted(info.events or 0, 'event')} in {info.event!r}")
     if info.row_group:
         parts.append(f"{counted(info.row_groups or 0, 'group')} in {info.row_group!r}")
     if info.row_order:
@@ -95,14 +107,16 @@ def table_outline(info: TableInfo) -> str:
     return ", ".join(parts)
 
 
-def model_name(criterion: Criterion) -> str:
-    """A caller's own estimator goes by its `repr`."""
-    return " ".join(getattr(criterion, "estimator", criterion.name).split())
+def model_name(spec: Spec, result: Result | None) -> str:
+    """The model behind J, once it is known. A caller's own estimator goes by its `repr`."""
+    name = result.model["name"] if result and result.model else spec.criterion.name
+    return " ".join(getattr(spec.criterion, "estimator", name).split())
 
 
-def meaning_of_j(criterion: Criterion) -> str:
+def meaning_of_j(spec: Spec, result: Result | None = None) -> str:
+    criterion = spec.criterion
     if isinstance(criterion, CrossValidated):
-        return f"cross-validated {measure(criterion.scoring_name)} of {model_name(criterion)}"
+        return f"cross-validated {measure(criterion.scoring_name, spec.target_scale)} of {model_name(spec, result)}"
     if criterion.name == "least_squares":
         return "R² of least squares on all the rows"
     return f"class separation by {criterion.name}"
@@ -114,6 +128,8 @@ def search_outline(report: Report) -> str:
     search: str = report.spec.search.name
     if stages := [name for name in dict.fromkeys(result.searches) if name != search]:
         search += f" ({', '.join(stages)})"
+    if not report.compared_by_j:
+        return f"{search} took {duration(result.seconds)}"
     return f"{search} scored {counted(result.evaluations, 'subset')} in {duration(result.seconds)}"
 
 
@@ -125,8 +141,10 @@ def standing(report: Report) -> str:
         return f"{cause}, so this subset is its best so far."
     if not result.features:
         return "No feature is shown to be relevant to the target, so the answer is to choose none."
-    if spec.choose == "search" and spec.search.name in _OWN_CHOICES:
-        return f"This subset {_OWN_CHOICES[spec.search.name]}."
+    if result.incumbent and result.incumbent.decision == "kept":
+        return "The features in use stay the answer."
+    if spec.choose == "search":
+        return f"This subset {_TESTS.get(spec.search.name, _HOLDS_UP)}."
     best = "the best of the subsets given" if spec.search.name == "given" else _PROOFS[result.guarantee]
     if spec.choose in _RULES and result.top and result.top[0].indices != result.indices:
         return f"This subset {_RULES[spec.choose]}. The one of highest J is {best}."

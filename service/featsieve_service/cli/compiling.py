@@ -9,7 +9,8 @@ class CompilingNotice(event.Listener):  # type: ignore[misc]
     """Says why the user waits. Numba tells of a compilation only where its cache has no such kernel."""
 
     def __init__(self, status: Status) -> None:
-        self._status, self._told = status, False
+        self._status = status
+        self._told = False
         event.register("numba:compile", self)
 
     def on_start(self, _: event.Event) -> None:

@@ -15,17 +15,22 @@ from featsieve.report.wording import table_outline
 from featsieve.types import Json
 from featsieve.wire.faults import InvalidBatchError, describe, faults_of
 from featsieve.wire.models import Batch, Dataset, Job
-from featsieve_service.cli.output import print_comparison, print_json, print_result, report_of
+from featsieve_service.cli.answer import print_answer, report_of
+from featsieve_service.cli.output import print_comparison, print_json
 from featsieve_service.cli.request import Request, UsageError, in_options, read_input, request_of
 from featsieve_service.cli.runner import Interruption, Runner
 
-JOB_FAILED, BAD_INPUT, SERVICE_UNUSABLE = 1, 2, 3
+JOB_FAILED = 1
+BAD_INPUT = 2
+SERVICE_UNUSABLE = 3
+# As in a shell, the exit code is this plus the number of the signal.
 _SIGNALLED = 128
 _BAD_INPUT_STATUSES = (400, 413, 415, 422)
 _MOST_LISTED = 10
 
 
 def run(options: Json) -> int:
+    """Carries out the command, and gives its exit code."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     status = Status(options["quiet"])
@@ -36,19 +41,23 @@ def run(options: Json) -> int:
     except BrokenPipeError:
         raise
     except (ValidationError, SpecError) as error:
-        cause, code = describe(faults_of(error)), BAD_INPUT
+        return _refuse(status, describe(faults_of(error)))
     except (UsageError, TableError, InvalidBatchError) as error:
-        cause, code = str(error), BAD_INPUT
+        return _refuse(status, str(error))
     except OSError as error:
-        cause, code = f"{error.filename or 'A file cannot be written'}: {error.strerror}.", BAD_INPUT
+        return _refuse(status, f"{error.filename or 'A file cannot be written'}: {error.strerror}.")
     except _RefusedError as error:
-        cause, code = error.args
+        return _refuse(status, *error.args)
+
+
+def _refuse(status: Status, cause: str, code: int = BAD_INPUT) -> int:
     status.warn(f"Error: {in_options(cause)}", "red")
     return code
 
 
 def _submit(options: Json, status: Status) -> int:
-    request, interruption = request_of(options), Interruption()
+    request = request_of(options)
+    interruption = Interruption()
     with _runner(request, status, interruption, options) as runner:
         with status.shown():
             dataset = _load(runner, request.file, status)
@@ -61,7 +70,7 @@ def _submit(options: Json, status: Status) -> int:
         elif isinstance(work, Batch):
             print_comparison(work, jobs, dataset)
         elif work.result:
-            print_result(report_of(work, dataset, test, options["data"]))
+            print_answer(report_of(work, dataset, test, options["data"]))
         sys.stdout.flush()
         _tell_endings(jobs, status)
         if path := options["report"]:
@@ -119,7 +128,9 @@ def _run_jobs(runner: Runner, bodies: list[Json], batch: Json | None) -> tuple[J
 
 
 def _tell_endings(jobs: list[Job], status: Status) -> None:
-    for detail in list(dict.fromkeys(job.error.detail for job in jobs if job.error))[:_MOST_LISTED]:
-        status.warn(f"{'A' if jobs[1:] else 'The'} job failed: {detail}", "red")
+    which = "The job" if len(jobs) == 1 else "A job"
+    causes = list(dict.fromkeys(job.error.detail for job in jobs if job.error))
+    for cause in causes[:_MOST_LISTED]:
+        status.warn(f"{which} failed: {in_options(cause)}", "red")
     if len(jobs) == 1 and jobs[0].state == "cancelled" and not jobs[0].result:
         status.warn("The job was cancelled before it had scored a subset.")

@@ -22,16 +22,24 @@ from featsieve.warmup import warm, warm_for
 from featsieve.wire.batches import plan_jobs, read_jobs
 from featsieve.wire.models import Batch, Dataset, Job, JobError, JobRequest, JobState
 from featsieve_service.cli.compiling import CompilingNotice
-from featsieve_service.cli.output import report_of
+from featsieve_service.cli.answer import report_of
 from featsieve_service.cli.request import InputFile, Request, UsageError
 from featsieve_service.cli.runner import Interruption
 
 _BATCH_ID = "batch_local"
+_TABLE_ID = "file"
+_TEST_SET_ID = "test"
+# A job that has yet to end must not count as ended.
+_NEARLY_DONE = 0.99
 
 
 class InProcessRunner:
+    """The `Runner` that needs no service."""
+
     def __init__(self, request: Request, status: Status, interruption: Interruption) -> None:
-        self._request, self._status, self._interruption = request, status, interruption
+        self._request = request
+        self._status = status
+        self._interruption = interruption
         self._datasets: dict[str, Dataset] = {}
         self._tables: dict[str, Table] = {}
         self._jobs: list[Job] = []
@@ -42,7 +50,7 @@ class InProcessRunner:
         self._status.show(f"Reading {file.name}")
         table = read_table(file.content, file.name, self._request.reading, _limits())
         dataset = Dataset(
-            id="test" if self._datasets else "file",
+            id=_TEST_SET_ID if self._datasets else _TABLE_ID,
             name=file.name,
             sha256=digest(encode(table)),
             bytes=len(file.content),
@@ -50,7 +58,8 @@ class InProcessRunner:
             expires_at=None,
             **dict(table.info),
         )
-        self._datasets[dataset.id], self._tables[dataset.id] = dataset, table
+        self._datasets[dataset.id] = dataset
+        self._tables[dataset.id] = table
         return dataset
 
     def run_job(self, body: Json) -> Job:
@@ -62,7 +71,7 @@ class InProcessRunner:
         specs, skipped = plan_jobs(read_jobs(bodies, others["tags"]), self._planned, others["skip_invalid"])
 
         def show(progress: Progress) -> None:
-            self._status.show_batch(len(self._jobs) + min(progress.fraction, 0.99), len(specs))
+            self._status.show_batch(len(self._jobs) + min(progress.fraction, _NEARLY_DONE), len(specs))
 
         for spec in specs:
             self._jobs.append(self._run(spec, show, _BATCH_ID))
@@ -83,10 +92,12 @@ class InProcessRunner:
         _refuse_webhook(spec.webhook)
         if spec.test_dataset and not self._request.test_file:
             raise SpecError("validation.dataset", "only a service has datasets; give the test set with --test FILE")
-        return plan(spec, self._datasets[spec.dataset], self._datasets.get("test"), MACHINE_MEMORY).spec
+        return plan(spec, self._datasets[spec.dataset], self._datasets.get(_TEST_SET_ID), MACHINE_MEMORY).spec
 
     def _run(self, spec: JobRequest, show: Callable[[Progress], None], batch: str | None = None) -> Job:
-        started, progress, running = datetime.now(UTC), Progress(), None
+        started = datetime.now(UTC)
+        progress = Progress()
+        running: InProcessJob | None = None
         result: Result | None = None
         error: JobError | None = None
 
@@ -101,19 +112,25 @@ class InProcessRunner:
             if batch:
                 warm()  # A batch compares its jobs' times, which must not include loading kernels.
             warm_for(spec)
-            running = InProcessJob(spec, self._tables[spec.dataset], self._tables.get("test"), self._cores)
+            running = InProcessJob(spec, self._tables[spec.dataset], self._tables.get(_TEST_SET_ID), self._cores)
             try:
                 result = running.run(on_progress)
             except SearchError as failure:
                 error = JobError(detail=str(failure))
             except MemoryError:
                 error = JobError(detail="The search ran out of memory. Use fewer rows or features.")
+        state: JobState = "cancelled"
         if result:
+            state = "succeeded"
             progress = Progress.of_finished(result)
+        elif error:
+            state = "failed"
+        elif running:
+            result = running.result_so_far()
         return Job(
             id=f"job_local_{len(self._jobs)}",
-            state="succeeded" if result else "failed" if error else "cancelled",
-            result=result or (running.result_so_far() if running and not error else None),
+            state=state,
+            result=result,
             error=error,
             progress=progress,
             spec=spec,
@@ -133,12 +150,12 @@ class InProcessRunner:
         from featsieve_service.pages.batches.comparison import Entrant
         from featsieve_service.pages.rendering import batch_page, job_page
 
-        dataset = self._datasets["file"]
+        dataset = self._datasets[_TABLE_ID]
         if isinstance(work, Batch):
             return batch_page(work, [Entrant.of(job) for job in self._jobs], {dataset.id: dataset.name})
         if work.result is None:
             return job_page(work, dataset)
-        report = report_of(work, dataset, self._datasets.get("test"))
+        report = report_of(work, dataset, self._datasets.get(_TEST_SET_ID), None)
         return report_page(replace(report, table=self._tables[dataset.id]))
 
     def write_data(self, job: Job, path: Path) -> None:

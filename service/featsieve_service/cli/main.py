@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from featsieve.machine import usable_cores
+from featsieve.machine import make_kernels_writable, usable_cores
 from featsieve_service.cli.submit import add_submit
-from featsieve_service.folders import find_temporary_folder, make_kernels_writable
+from featsieve_service.folders import find_temporary_folder
 
 if TYPE_CHECKING:
     from featsieve_service.settings import Settings
@@ -92,8 +92,8 @@ def worker(redis: Annotated[str, _REDIS], workers: Workers = None) -> None:
     with _starting(redis) as settings:
         from featsieve_worker.app import run_workers
 
-        options = settings.webhook_allow, settings.log_level, settings.memory_limit
-        raise typer.Exit(run_workers(redis, workers or usable_cores(), *options))
+        count = workers or usable_cores()
+        raise typer.Exit(run_workers(redis, count, settings.webhook_allow, settings.log_level, settings.memory_limit))
 
 
 @contextmanager

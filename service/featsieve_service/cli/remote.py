@@ -13,8 +13,12 @@ from featsieve_service.client import Awaited, Client, ServiceError
 
 
 class RemoteRunner:
+    """The `Runner` behind --url."""
+
     def __init__(self, request: Request, status: Status, interruption: Interruption, url: str, key: str | None) -> None:
-        self._request, self._status, self._interruption = request, status, interruption
+        self._request = request
+        self._status = status
+        self._interruption = interruption
         try:
             self._client = Client(url, key)
         except ValueError as error:

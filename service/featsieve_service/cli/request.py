@@ -11,16 +11,27 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from featsieve.data.reading import ReadOptions
+from featsieve.report.headlines import VALIDATION_ON
+from featsieve.report.messages import in_terms
 from featsieve.types import Json
 from featsieve.wire.batches import BatchRequest
 from featsieve.wire.faults import describe, faults_of
 from featsieve.wire.models import JobRequest
+
+
+def _flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
 
 _FIELD_OF_OPTION = {
     "size": "size",
     "min_size": "size.min",
     "max_size": "size.max",
     "scoring": "criterion.scoring",
+    "tolerance": "tolerance",
+    "target_scale": "target_scale",
+    "fdr": "search.fdr",
+    "incumbent": "incumbent",
     "include": "include",
     "exclude": "exclude",
     "choose": "choose",
@@ -31,6 +42,16 @@ _FIELD_OF_OPTION = {
     "validate": "validation",
     "ttl": "ttl",
 }
+OPTION_OF_FIELD = {
+    **{field: _flag(field) for field in (*ReadOptions.model_fields, "criterion", "search")},
+    **{field: _flag(option) for option, field in _FIELD_OF_OPTION.items()},
+    "fdr": "--fdr",
+    "budget": "--seconds or --evaluations",
+    "validation": "--validate or --no-validate",
+    "validation.dataset": "--test",
+    VALIDATION_ON: "--validate",
+}
+"""How advice spells a job's fields and the reading options for this command."""
 _NAMED_FIELDS = ("criterion", "search", "classifier")
 _CLASHES = (("size", "min_size"), ("size", "max_size"), ("batch", "data"))
 
@@ -46,6 +67,8 @@ class InputFile(NamedTuple):
 
 @dataclass(frozen=True)
 class Request:
+    """What the options ask for."""
+
     file: Path
     test_file: Path | None
     reading: ReadOptions
@@ -63,9 +86,9 @@ class Request:
 
 def request_of(options: Json) -> Request:
     given = {name: value for name, value in options.items() if value is not None and value not in ([], ())}
-    for pair in _CLASHES:
-        if all(name in given for name in pair):
-            raise UsageError(f"Give --{pair[0]} or --{pair[1].replace('_', '-')}, not both.")
+    for one, other in _CLASHES:
+        if one in given and other in given:
+            raise UsageError(f"Give {_flag(one)} or {_flag(other)}, not both.")
     if given.get("validate") is False and "test" in given:
         raise UsageError("Give --test or --no-validate, not both.")
     _check_outputs(given)
@@ -74,26 +97,31 @@ def request_of(options: Json) -> Request:
     if "batch" in given:
         jobs, batch = _batch(_json_argument("--batch", given["batch"]), parts)
     else:
-        jobs, batch = [reduce(_merged, parts, {})], None
-        try:
-            JobRequest.model_validate(jobs[0] | {"dataset": ""})
-        except ValidationError as error:
-            raise UsageError(describe(faults_of(error, jobs[0]))) from None
+        jobs = [_checked_job(parts)]
+        batch = None
     return Request(given["file"], given.get("test"), reading, jobs, batch, given.get("ttl"), given.get("cores"))
 
 
 def in_options(message: str) -> str:
     """A message of the reader's or the service's, with the fields that it names spelled as this command's options."""
     message = message.replace("Set `header` to true or false", "Give --header or --no-header")
-    for field in ReadOptions.model_fields:
-        message = message.replace(f"`{field}`", f"--{field.replace('_', '-')}")
-    return message
+    return in_terms(message, OPTION_OF_FIELD)
 
 
 def read_input(path: Path) -> InputFile:
     if str(path) == "-":
         return InputFile("stdin", sys.stdin.buffer.read())
     return InputFile(os.fsencode(path.name).decode(errors="replace"), path.read_bytes())
+
+
+def _checked_job(parts: list[Json]) -> Json:
+    """Before the table is read, which may take long."""
+    job: Json = reduce(_merged, parts, {})
+    try:
+        JobRequest.model_validate(job | {"dataset": ""})
+    except ValidationError as error:
+        raise UsageError(describe(faults_of(error, job))) from None
+    return job
 
 
 def _check_outputs(given: Json) -> None:
@@ -121,6 +149,8 @@ def _spec_parts(given: Json) -> list[Json]:
     parts = [_json_argument("--spec", given["spec"])] if "spec" in given else []
     if parts and not isinstance(parts[0], dict):
         raise UsageError('--spec takes a JSON object, such as {"search": "sffs", "size": 5}.')
+    if "fdr" in given:
+        parts.append({"search": "stability_selection"})
     for name in ("criterion", "search"):
         if text := given.get(name):
             parts.append({name: _json_argument(f"--{name}", text) if text.lstrip().startswith("{") else text})
@@ -150,12 +180,17 @@ def _merged(under: Json, over: Json) -> Json:
     """Objects are merged field by field, except that settings do not pass to another criterion or search."""
     merged = dict(under)
     for field, value in over.items():
-        old, new = (_as_object(field, each) for each in (merged.get(field), value))
-        both = old is not None and new is not None
-        if field in _NAMED_FIELDS and old and new and "name" in old:
-            both = new.get("name", old["name"]) == old["name"]
-        merged[field] = _merged(old or {}, new or {}) if both else value
+        old = _as_object(field, merged.get(field))
+        new = _as_object(field, value)
+        if old is None or new is None or (field in _NAMED_FIELDS and _names_differ(old, new)):
+            merged[field] = value
+        else:
+            merged[field] = _merged(old, new)
     return merged
+
+
+def _names_differ(one: Json, other: Json) -> bool:
+    return "name" in one and "name" in other and one["name"] != other["name"]
 
 
 def _as_object(field: str, value: Any) -> Json | None:
@@ -177,7 +212,8 @@ def _json_argument(option: str, text: str) -> Any:
 def _batch(written: Any, parts: list[Json]) -> tuple[list[Json], Json]:
     """The options override the batch's `base`, and each job's own fields override both."""
     batch = BatchRequest.model_validate({"jobs": written} if isinstance(written, list) else written)
-    shared, own = reduce(_merged, parts, batch.base or {}), batch.model_copy(update={"base": None}).bodies()
+    shared = reduce(_merged, parts, batch.base or {})
+    own = batch.model_copy(update={"base": None}).bodies()
     if not all(isinstance(job, dict) for job in own):
         raise UsageError('Each job of --batch must be a JSON object, such as {"search": "sffs"}.')
     if len({str(job["dataset"]) for job in own if "dataset" in job}) > 1:

@@ -15,14 +15,18 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Runner(Protocol):
+    """This process, or a service."""
+
     def load(self, file: InputFile) -> Dataset: ...
 
     def run_job(self, body: Json) -> Job:
         """The job once it has ended. An interruption cancels it."""
 
-    def run_batch(self, bodies: list[Json], others: Json) -> tuple[Batch, list[Job]]: ...
+    def run_batch(self, bodies: list[Json], others: Json) -> tuple[Batch, list[Job]]:
+        """`others` holds the batch's fields other than its jobs."""
 
-    def report(self, work: Job | Batch) -> str: ...
+    def report(self, work: Job | Batch) -> str:
+        """Its HTML page."""
 
     def write_data(self, job: Job, path: Path) -> None: ...
 

@@ -10,6 +10,8 @@ HELP = """Choose features from a table, and print the result.
 
 The search runs in this process, or on a service with --url. Ctrl-C stops it and prints the best so far. Each option \
 is also an environment variable, such as FEATSIEVE_URL."""
+_RARE_COLLECTIONS = 200_000
+"""How many new objects start a collection of garbage."""
 _EPILOG = "Exit codes: 0 done, 1 a job failed, 2 bad input, 3 the service cannot be used, 130 interrupted."
 
 
@@ -37,6 +39,7 @@ def _remote(metavar: str | None, text: str, *names: str, **more: Any) -> Any:
 Text = str | None
 Names = list[str] | None
 Count = int | None
+Number = float | None
 
 
 def submit(
@@ -49,6 +52,7 @@ def submit(
     ],
     target: Annotated[Text, _reading("COLUMN", "What to predict; without a header, the column's number.")] = None,
     task: Annotated[Text, _reading("NAME", "classification or regression. By default the target decides.")] = None,
+    event: Annotated[Text, _reading("COLUMN", "For survival times: which were events, and not censored.")] = None,
     ignore: Annotated[Names, _reading("COLUMN", "Leave this column out. Repeatable.")] = None,
     keep: Annotated[Names, _reading("COLUMN", "Use it although it looks like an id or the order. Repeatable.")] = None,
     row_group: Annotated[Text, _reading("COLUMN", "Rows that share its value stay in one fold.")] = None,
@@ -64,18 +68,24 @@ def submit(
     header: Annotated[bool | None, _reading(None, "Whether a row names the columns.", "--header/--no-header")] = None,
     sheet: Annotated[Text, _reading("NAME", "The workbook's sheet, by name or number.")] = None,
     transpose: Annotated[bool, _reading(None, "The features are in rows.", "--transpose")] = False,
+    sample: Annotated[Count, _reading("N", "Keep about this many rows of a large table.")] = None,
+    sample_seed: Annotated[Count, _reading("N", "Seeds the sample.")] = None,
     size: Annotated[Count, _searching("N", "How many features to choose. By default, any number.", min=1)] = None,
     min_size: Annotated[Count, _searching("N", "The fewest features to choose.", min=1)] = None,
     max_size: Annotated[Count, _searching("N", "The most features to choose.", min=1)] = None,
+    tolerance: Annotated[Number, _searching("SCORE", "How much score to give up for fewer features.")] = None,
+    fdr: Annotated[Number, _searching("RATE", "Find the real features, at this false discovery rate.")] = None,
     criterion: Annotated[Text, _searching("NAME", "What J is, such as knn or lightgbm; or JSON.")] = None,
     scoring: Annotated[Text, _searching("NAME", "A model's measure, such as roc_auc or r2.")] = None,
+    target_scale: Annotated[Text, _searching("NAME", "For numbers: linear, trimmed, log or classes.")] = None,
     search: Annotated[Text, _searching("NAME", "robust (default), auto, sfs, genetic, ... or JSON.")] = None,
-    include: Annotated[Names, _searching("FEATURE", "Always choose it. Repeatable.")] = None,
+    include: Annotated[Names, _searching("FEATURE", "Always choose it, as a covariate. Repeatable.")] = None,
     exclude: Annotated[Names, _searching("FEATURE", "Never choose it. Repeatable.")] = None,
+    incumbent: Annotated[Names, _searching("FEATURE", "It is in use, and stays unless beaten. Repeatable.")] = None,
     choose: Annotated[Text, _searching("RULE", "best, one_standard_error, bic, aic or search.")] = None,
     top: Annotated[Count, _searching("N", "List the best N subsets.")] = None,
     seed: Annotated[Count, _searching("N", "Seeds the search.")] = None,
-    seconds: Annotated[float | None, _searching("S", "A budget for the search, and for each fold's.")] = None,
+    seconds: Annotated[Number, _searching("S", "A budget for the search, and for each fold's.")] = None,
     evaluations: Annotated[Count, _searching("N", "A budget in subsets, which repeats exactly.")] = None,
     validate: Annotated[
         bool | None,
@@ -99,7 +109,7 @@ def submit(
 ) -> None:
     options = dict(locals())
     # Collecting garbage among the objects that imports make, and again at exit, would take a third of a short run.
-    gc.set_threshold(200_000)
+    gc.set_threshold(_RARE_COLLECTIONS)
     from featsieve_service.cli.flow import run
 
     code = run(options)

@@ -20,6 +20,7 @@ from featsieve_service.pages.offloaded import export_columns, in_process
 from featsieve_service.pages.replies import attachment
 from featsieve_service.pages.visitors import Visiting
 
+_BLOCK_BYTES = 2**20
 _CSV: dict[int | str, dict[str, Any]] = {
     200: {"description": "The table.", "content": {"text/csv": {"schema": {"type": "string"}}}}
 }
@@ -61,9 +62,9 @@ async def get_job_data(caller: Visiting, job_id: JobId) -> Response:
         raise HttpError(409, f"The job has no subset to cut the dataset to: its state is {job.state}. {advice}.")
     dataset = await caller.store.datasets.find(caller.tenant, job.spec.dataset)
     with tempfile.TemporaryDirectory(prefix="featsieve-") as folder:
-        path, redis_url = Path(folder, "data.csv"), caller.store.redis_url
+        path = Path(folder, "data.csv")
         if dataset:
-            await in_process(export_columns, redis_url, dataset.id, job.result.indices, path)
+            await in_process(export_columns, caller.store.redis_url, dataset.id, job.result.indices, path)
         if not dataset or not path.exists():
             raise HttpError(404, "The job's dataset has been deleted. Its `result.features` still names the columns.")
         headers = attachment(data_file(dataset.name)) | {"Content-Length": str(path.stat().st_size)}
@@ -90,11 +91,12 @@ async def get_batch_results(caller: Visiting, batch_id: BatchId) -> Response:
             yield csv_lines([*(cell(job) for cell in _COLUMNS.values()), names.get(job.spec.dataset)] for job in jobs)
 
     first = await store.jobs.get_many(tenant, batch.jobs[:1])
-    name = next(iter((await store.datasets.names(tenant, (job.spec.dataset for job in first))).values()), batch.id)
+    first_names = await store.datasets.names(tenant, (job.spec.dataset for job in first))
+    name = next(iter(first_names.values()), batch.id)
     return StreamingResponse(lines(), media_type="text/csv", headers=attachment(file_name(name, "results.csv")))
 
 
 def _blocks(file: IO[bytes]) -> Iterator[bytes]:
     with file:
-        while block := file.read(2**20):
+        while block := file.read(_BLOCK_BYTES):
             yield block

@@ -25,6 +25,7 @@ _connection = cache(Connection)
 
 
 async def in_process(function: Callable[[*Arguments], Made], *arguments: *Arguments) -> Made:
+    """Calls the function in another process. Its arguments and its answer must pickle."""
     try:
         return await anyio.to_process.run_sync(function, *arguments, cancellable=True, limiter=_DRAWERS)
     except (anyio.BrokenWorkerProcess, MemoryError):

@@ -26,8 +26,13 @@ def site_of(request: Request) -> Site:
 
 
 def page(html: str, status: int = 200, save_as: str | None = None) -> HTMLResponse:
-    headers = _PAGE_HEADERS | (attachment(save_as) if save_as else {})
-    return HTMLResponse(html, status, headers | ({"WWW-Authenticate": "Bearer"} if status == 401 else {}))
+    """With `save_as`, the browser saves it under that name and does not show it."""
+    headers = dict(_PAGE_HEADERS)
+    if save_as:
+        headers |= attachment(save_as)
+    if status == 401:
+        headers["WWW-Authenticate"] = "Bearer"
+    return HTMLResponse(html, status, headers)
 
 
 def attachment(filename: str) -> dict[str, str]:
@@ -54,7 +59,8 @@ class ErrorsAsPages:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or not Headers(scope=scope).get("accept", "").startswith("text/html"):
             return await self._app(scope, receive, send)
-        request, withheld = Request(scope), None
+        request = Request(scope)
+        withheld: Headers | None = None  # Those of a problem, until its body comes.
 
         async def send_as_page(message: Message) -> None:
             nonlocal withheld

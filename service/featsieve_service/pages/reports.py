@@ -24,22 +24,25 @@ Download = Annotated[bool, Query(description="As a file to keep: without links t
 @router.get("/v1/jobs/{job_id}/report", tags=["Jobs"], response_class=HTMLResponse, response_description="The page.")
 async def get_job_report(caller: Visiting, job_id: JobId, download: Download = False) -> Response:
     """The job as one self-contained HTML page, with plots. While the job runs, the page follows its progress."""
-    job, datasets = await caller.store.jobs.get(caller.tenant, job_id), caller.store.datasets
-    dataset, site = await datasets.find(caller.tenant, job.spec.dataset), None if download else site_of(caller.request)
+    datasets = caller.store.datasets
+    job = await caller.store.jobs.get(caller.tenant, job_id)
+    dataset = await datasets.find(caller.tenant, job.spec.dataset)
+    site = None if download else site_of(caller.request)
     test_set = await datasets.find(caller.tenant, job.spec.test_dataset) if job.spec.test_dataset else None
     test_name = test_set.name if test_set else None
     if job.result:
         html = await in_process(drawn_job_page, caller.store.redis_url, job, dataset, site, test_name)
     else:
         html = await asyncio.to_thread(job_page, job, dataset, None, site, test_name)
-    return page(html, save_as=file_name(dataset.name if dataset else job.id, "report.html") if download else None)
+    subject = dataset.name if dataset else job.id
+    return page(html, save_as=file_name(subject, "report.html") if download else None)
 
 
 @router.get(
     "/v1/batches/{batch_id}/report", tags=["Batches"], response_class=HTMLResponse, response_description="The page."
 )
 async def get_batch_report(caller: Visiting, batch_id: BatchId, download: Download = False) -> Response:
-    """An HTML page that compares the batch's jobs: J, the gap to the best, evaluations, time and spread over seeds."""
+    """An HTML page that compares the batch's jobs by their held-out score, J, effort and spread over seeds."""
     batch = await caller.store.batches.get(caller.tenant, batch_id)
     jobs = [Entrant.of(job) async for some in caller.store.batches.jobs(caller.tenant, batch) for job in some]
     names = await caller.store.datasets.names(caller.tenant, (job.settings["dataset"] for job in jobs))

@@ -23,8 +23,10 @@ _OWN_PAGE = re.compile(r"/v1/(jobs|batches)/\w+/report", re.ASCII)
 @router.post("/sign-in")
 async def sign_in(request: Request) -> Response:
     form = await read_form(request, _MOST_FORM_BYTES)
-    key, destination = form.get("key", "").strip(), form.get("destination", "")
-    destination = destination if _OWN_PAGE.fullmatch(destination) else "/"
+    key = form.get("key", "").strip()
+    destination = form.get("destination", "")
+    if not _OWN_PAGE.fullmatch(destination):
+        destination = "/"
     try:
         request.state.tenant = tenant_of(key, request.app.state.settings)
     except HttpError:

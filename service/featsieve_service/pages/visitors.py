@@ -13,9 +13,13 @@ Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(bearer)]
 
 
 async def visitor(request: Request, credentials: Credentials) -> Caller:
-    state, token, signed_in = request.app.state, request.cookies.get(COOKIE), None
+    """A key comes before a session."""
+    state = request.app.state
+    token = request.cookies.get(COOKIE)
+    signed_in = None
     if token and not credentials:
-        signed_in = request.state.signed_in = await state.store.sessions.tenant(token, state.settings.api_keys)
+        signed_in = await state.store.sessions.tenant(token, state.settings.api_keys)
+        request.state.signed_in = signed_in
     request.state.tenant = signed_in or tenant_of(credentials.credentials if credentials else None, state.settings)
     return Caller(request.state.tenant, request)
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
 
 from featsieve.report.content import Report
-from featsieve.report.features import ChosenFeature, chosen_features
+from featsieve.report.features import ChosenFeature, chosen_features, has_q_values
 from featsieve.report.plots.drawing import (
     ALERT_COLOUR,
     HELD_OUT_COLOUR,
@@ -22,15 +22,19 @@ from featsieve.report.plots.drawing import (
     plot,
 )
 from featsieve.report.plots.rows import row_plot
-from featsieve.result import Result, ValidationResult
+from featsieve.result import FeatureTest, Result, ValidationResult
 
 _BAR_THICKNESS = 0.65
 _LEGEND_HEIGHT = 0.25
+# A logarithmic axis has no place for 0.
+_LEAST_Q_VALUE = 1e-4
 
 
 def feature_plots(report: Report) -> Iterator[Plot]:
     """Those that the result has the figures for."""
     result = report.result
+    if has_q_values(result):
+        yield _q_values(result.tests, getattr(report.spec.search, "fdr", None))
     if measured := [each for each in chosen_features(report) if each.loss is not None]:
         yield _contributions(measured)
     if result.validation and report.in_folds and (result.features or result.validation.frequency):
@@ -41,6 +45,34 @@ def feature_plots(report: Report) -> Iterator[Plot]:
 
 def _bar_labels(names: Sequence[str]) -> list[str]:
     return labels(names, width=38, lines=3)
+
+
+def _q_values(tests: Sequence[FeatureTest], fdr: float | None) -> Plot:
+    shown = tests[:MOST_BARS]
+    names = _bar_labels([test.feature for test in shown])
+    colours = [HELD_OUT_COLOUR if test.decision == "confirmed" else QUIET_COLOUR for test in shown]
+    q_values = [1.0 if test.q_value is None else max(test.q_value, _LEAST_Q_VALUE) for test in shown]
+
+    def draw(figure: Figure) -> None:
+        significance, frequency = figure.subplots(1, 2, sharey=True, width_ratios=(3, 2))
+        places = range(len(shown))
+        significance.scatter(q_values, places, color=colours, zorder=3)
+        significance.set(xscale="log", xlabel="q-value")
+        significance.xaxis.set_major_formatter("{x:g}")
+        significance.xaxis.set_minor_formatter(NullFormatter())
+        if fdr is not None:
+            significance.axvline(fdr, color=ALERT_COLOUR, linestyle="--")
+        frequency.barh(places, [test.hits / max(test.rounds, 1) for test in shown], _BAR_THICKNESS, color=colours)
+        frequency.xaxis.set_major_formatter(PercentFormatter(1))
+        frequency.set(xlim=(0, 1), xlabel="Half samples")
+        for axes in (significance, frequency):
+            name_rows(axes, names)
+
+    caption = (
+        "Each feature's q-value, and how often it was chosen. Those left of the dashed line are within the false "
+        f"discovery rate.{cut_short(len(tests), MOST_BARS)}"
+    )
+    return plot("Which features are real", caption, draw, bars_height(names))
 
 
 def _contributions(features: Sequence[ChosenFeature]) -> Plot:

@@ -3,57 +3,85 @@
 from collections.abc import Iterator
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from featsieve.report.content import Report
 from featsieve.report.features import chosen_features
 from featsieve.report.plots.drawing import ALERT_COLOUR, HELD_OUT_COLOUR, QUIET_COLOUR, Plot, labels, plot
-from featsieve.report.wording import measure, number
+from featsieve.report.wording import counted, measure, number
 from featsieve.result import Errors, ValidationResult
+
+# Sizes that span more than this factor get a logarithmic axis, since the curve bends at the small ones.
+_WIDE_SIZE_SPAN = 25
+
+
+def curve_plot(report: Report) -> Plot | None:
+    """The held-out score against size, with the answer's point on it. None where there is no curve."""
+    validation = report.result.validation
+    if validation is None or not validation.by_size:
+        return None
+    caption = "What the search would choose at each size, scored on rows that it never saw."
+    if any(point.standard_error for point in validation.by_size):
+        caption += " The band is one standard error."
+    return plot("Held-out score against size", caption, lambda figure: draw_curve(figure, report, validation))
+
+
+def draw_curve(figure: Figure, report: Report, validation: ValidationResult) -> None:
+    sizes = [point.size for point in validation.by_size]
+    scores = np.array([point.score for point in validation.by_size])
+    errors = np.array([point.standard_error or 0 for point in validation.by_size])
+    axes = figure.subplots()
+    axes.fill_between(sizes, scores - errors, scores + errors, color=HELD_OUT_COLOUR, alpha=0.15, linewidth=0)
+    axes.plot(sizes, scores, marker="o", markersize=4, color=HELD_OUT_COLOUR, label="held out")
+    logarithmic = sizes[0] > 0 and sizes[-1] > _WIDE_SIZE_SPAN * sizes[0]
+    if chosen := len(chosen_features(report)):
+        # Between two sizes that were scored, the point lies on the line as it is drawn.
+        scale = np.log if logarithmic else np.asarray
+        height = np.interp(scale(chosen), scale(sizes), scores)
+        label = f"chosen: {counted(chosen, 'feature')}"
+        axes.plot(chosen, height, "o", ms=11, mfc="none", mew=2, color=ALERT_COLOUR, label=label)
+    if validation.all_features is not None:
+        axes.axhline(validation.all_features, color=QUIET_COLOUR, linestyle="--", label="all features", zorder=1)
+    _size_axis(axes, logarithmic)
+    held_out = f"Held-out {measure(validation.scoring, report.spec.target_scale)}"
+    axes.set_ylabel(labels([held_out], width=36, lines=2)[0])
+    axes.margins(y=0.1)
+    axes.grid(axis="y")
+    figure.legend(loc="outside upper right", ncols=3)
+
+
+def _size_axis(axes: Axes, logarithmic: bool) -> None:
+    axes.set_xlabel("Features in the subset")
+    if logarithmic:
+        axes.set_xscale("log")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.xaxis.set_major_formatter("{x:,g}")
+        axes.xaxis.set_minor_formatter(NullFormatter())
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
 
 
 def held_out_plots(report: Report) -> Iterator[Plot]:
-    found = report.result.validation
-    if found and found.by_size:
-        yield _by_size(found, len(chosen_features(report)))
-    if found and found.errors and found.errors.true:
-        yield _predicted_against_true(found.errors, report.info.target if report.info else "value")
+    """The others that the result has the figures for."""
+    validation = report.result.validation
+    if validation and validation.errors and validation.errors.true:
+        yield _predicted_against_true(report, validation.errors)
 
 
-def _by_size(found: ValidationResult, chosen: int) -> Plot:
-    sizes, scores = [each.size for each in found.by_size], np.array([each.score for each in found.by_size])
-    errors = np.array([each.standard_error or 0 for each in found.by_size])
-
-    def draw(figure: Figure) -> None:
-        axes = figure.subplots()
-        axes.fill_between(sizes, scores - errors, scores + errors, color=HELD_OUT_COLOUR, alpha=0.15, linewidth=0)
-        axes.plot(sizes, scores, marker="o", markersize=4, color=HELD_OUT_COLOUR, label="held out")
-        if chosen:
-            axes.axvline(chosen, color=ALERT_COLOUR, linewidth=1.2, label="chosen size")
-        if found.all_features is not None:
-            axes.axhline(found.all_features, color=QUIET_COLOUR, linestyle="--", label="all features", zorder=1)
-        if sizes[-1] > 40 * max(sizes[0], 1):
-            axes.set_xscale("log")
-            axes.xaxis.set_major_formatter("{x:,.0f}")
-        else:
-            axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        axes.set(xlabel="Features in the subset", ylabel=labels([f"Held-out {measure(found.scoring)}"], 36, 2)[0])
-        axes.grid(axis="y")
-        figure.legend(loc="outside upper right", ncols=3)
-
-    caption = "What the search would choose at each size, scored on rows that it never saw. Choose a size by this."
-    return plot("Held-out score against size", caption + " The band is one standard error." * bool(errors.any()), draw)
-
-
-def _predicted_against_true(errors: Errors, target: str) -> Plot:
-    ends = [min(*errors.true, *errors.predicted), max(*errors.true, *errors.predicted)]
+def _predicted_against_true(report: Report, errors: Errors) -> Plot:
+    target = report.info.target if report.info else "value"
+    values = [*errors.true, *errors.predicted]
+    ends = [min(values), max(values)]
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
         axes.plot(ends, ends, color=QUIET_COLOUR, linestyle="--")
         axes.plot(errors.true, errors.predicted, "o", color=HELD_OUT_COLOUR, ms=4, mew=0, alpha=0.6)
-        axes.set(xlabel=labels([f"True {target}"], 56, 2)[0], ylabel="Predicted")
+        axes.set(xlabel=labels([f"True {target}"], width=56, lines=2)[0], ylabel="Predicted")
+        if report.spec.target_scale == "log" and min(values) > 0:
+            axes.set(xscale="log", yscale="log")
         axes.grid()
 
     caption = (

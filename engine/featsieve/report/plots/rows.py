@@ -15,9 +15,9 @@ from featsieve.report.content import Report
 from featsieve.report.features import chosen_features
 from featsieve.report.names import told_apart
 from featsieve.report.plots.drawing import QUIET_COLOUR, SEARCH_COLOUR, Plot, labels, plot
-from featsieve.report.wording import number
-from featsieve.targets import Classes
-from featsieve.types import Ints, Json
+from featsieve.report.wording import number, scale_text
+from featsieve.targets import Classes, Survival
+from featsieve.types import Bools, Ints, Json
 
 _MOST_POINTS = 1200
 _FEW_POINTS = 400
@@ -40,6 +40,7 @@ class _Column(NamedTuple):
 
 
 def row_plot(report: Report, table: Table) -> Plot:
+    table = table.on_scale(report.spec.target_scale)
     info = table.info
     random = np.random.default_rng(0)
     places = {feature.name: place for place, feature in enumerate(info.features)}
@@ -61,8 +62,14 @@ def row_plot(report: Report, table: Table) -> Plot:
     if isinstance(info.target_kind, Classes):
         classes = _Column(target, table.labels[rows], list(info.target_kind.classes))
         return _classes_plot(f"The classes in the {which}", caption, columns, classes, info, random)
-    numbers = _Column(target, table.labels[rows], None)
-    return _numbers_plot(f"The target against the {which}", caption, columns, numbers, random)
+    values = table.labels[rows]
+    censored = np.zeros(len(rows), bool)
+    if isinstance(info.target_kind, Survival):
+        censored = ~Survival.events(values)
+        values = Survival.times(values)
+        caption += " The grey rows were censored."
+    numbers = _Column(target + scale_text(info.scale.name), values, None)
+    return _numbers_plot(f"The target against the {which}", caption, columns, numbers, censored, random)
 
 
 def _along(axis: Axis, column: _Column, random: np.random.Generator, width: int) -> NDArray[Any]:
@@ -82,14 +89,15 @@ def _along(axis: Axis, column: _Column, random: np.random.Generator, width: int)
 
 
 def _numbers_plot(
-    title: str, caption: str, columns: list[_Column], target: _Column, random: np.random.Generator
+    title: str, caption: str, columns: list[_Column], target: _Column, censored: Bools, random: np.random.Generator
 ) -> Plot:
     def draw(figure: Figure) -> None:
         [panels] = figure.subplots(1, len(columns), sharey=True, squeeze=False)
         y = _along(panels[0].yaxis, target, random, width=36)
         for axes, column in zip(panels, columns, strict=True):
             x = _along(axes.xaxis, column, random, width=56 // len(columns))
-            axes.plot(x, y, "o", color=SEARCH_COLOUR, ms=3.5, mew=0, alpha=0.5)
+            for own, colour in ((censored, QUIET_COLOUR), (~censored, SEARCH_COLOUR)):
+                axes.plot(x[own], y[own], "o", color=colour, ms=3.5, mew=0, alpha=0.5)
 
     return plot(title, caption, draw, height=3.6)
 

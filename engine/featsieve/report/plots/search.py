@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from featsieve.report.content import Report
 from featsieve.report.plots.drawing import (
     ALERT_COLOUR,
     QUIET_COLOUR,
@@ -22,11 +23,12 @@ _MOST_MARKERS = 60
 _LEAST_SECONDS = 1e-3
 
 
-def search_plots(result: Result) -> Iterator[Plot]:
+def search_plots(report: Report) -> Iterator[Plot]:
     """Those that the result has the figures for."""
-    if result.by_size:
+    result = report.result
+    if len(result.by_size) > 1:
         yield _by_size(result)
-    if result.history:
+    if result.history and report.compared_by_j:
         yield _over_time(result)
 
 

@@ -75,7 +75,7 @@ class Entrant(NamedTuple):
             state=job.state,
             seed=job.spec.seed,
             settings=job.spec.model_dump(mode="json", include=set(_FIELDS)),
-            meaning=meaning_of_j(job.spec.criterion),
+            meaning=meaning_of_j(job.spec),
             found=found,
             held_out_model=validation.classifier if validation else None,
             held_out_measure=measure(validation.scoring, job.spec.target_scale) if validation else None,
