@@ -60,10 +60,12 @@ def test_signing_out_clears_the_other_tabs(page, acme, keyed_service):
     for tab, url in zip(tabs, (keyed_service.url, acme.report_url(job)), strict=True):
         tab.goto(url)
         assert "acme" in tab.inner_text("header")
+    page.evaluate("localStorage.authorized = 'the key that Swagger UI keeps'")
     page.click("text=Sign out")
     for tab in tabs:
         tab.wait_for_selector("[name=key]")
         assert not re.search("acme|iris", tab.inner_text("body"))
+        assert tab.evaluate("localStorage.length") == 0
 
 
 def test_another_tenant_sees_nothing(page, acme, keyed_service):

@@ -51,3 +51,14 @@ def test_an_identifier_is_never_a_formula(exported):
 @pytest.mark.parametrize("rows", ["é,p,a\nb,p,b\n", "a,é,a\nb,p,b\n", "a,p,é\nb,p,b\n"])
 def test_any_script_gets_the_mark_that_excel_needs(exported, rows):
     assert "é" in [cells[0] for cells in exported(read("id,x,class\n" + rows), [0]).values()]
+
+
+def test_an_identifier_that_was_named_in_ignore_is_still_written(exported):
+    table = read(text([list(COLUMNS), *zip(*COLUMNS.values(), strict=True)]), ignore=["id", "번호", "sign"])
+    written = exported(table, [])
+    assert (written["id"], written["번호"], "sign" in written) == (COLUMNS["id"], COLUMNS["번호"], False)
+
+
+def test_survival_times_come_with_their_events(exported):
+    table = read("x,class,died\n1,0,1\n2,0,0\n4,7.5,0\n3,2,1\n", event="died")
+    assert exported(table, []) == {"class": ["0", "0", "7.5", "2"], "died": ["1", "0", "0", "1"]}

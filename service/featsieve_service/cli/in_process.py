@@ -21,8 +21,8 @@ from featsieve.types import Json
 from featsieve.warmup import warm, warm_for
 from featsieve.wire.batches import plan_jobs, read_jobs
 from featsieve.wire.models import Batch, Dataset, Job, JobError, JobRequest, JobState
-from featsieve_service.cli.compiling import CompilingNotice
 from featsieve_service.cli.answer import report_of
+from featsieve_service.cli.compiling import CompilingNotice
 from featsieve_service.cli.request import InputFile, Request, UsageError
 from featsieve_service.cli.runner import Interruption
 

@@ -115,7 +115,8 @@ async def _run(caller: Caller, request: Json, form: StartForm) -> Response:
 async def _home(
     caller: Caller, form: StartForm, status: int = 200, work_cursor: str | None = None, tables_cursor: str | None = None
 ) -> Response:
-    store, tenant, request = caller.store, caller.tenant, caller.request
+    store, tenant = caller.store, caller.tenant
+    request = caller.request
     work = await store.batches.among_jobs(tenant, _WORK_A_PAGE, work_cursor)
     values: Json = {
         "form": form,

@@ -1,20 +1,30 @@
 """The plots of a validation."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter
 
 from featsieve.report.content import Report
 from featsieve.report.features import chosen_features
-from featsieve.report.plots.drawing import ALERT_COLOUR, HELD_OUT_COLOUR, QUIET_COLOUR, Plot, labels, plot
+from featsieve.report.plots.drawing import (
+    ALERT_COLOUR,
+    HELD_OUT_COLOUR,
+    QUIET_COLOUR,
+    SEARCH_COLOUR,
+    Plot,
+    labels,
+    plot,
+)
 from featsieve.report.wording import counted, measure, number
 from featsieve.result import Errors, ValidationResult
+from featsieve.result.survival import RiskGroup
 
 # Sizes that span more than this factor get a logarithmic axis, since the curve bends at the small ones.
 _WIDE_SIZE_SPAN = 25
+_RISK_COLOURS = {"low": SEARCH_COLOUR, "middle": QUIET_COLOUR, "high": ALERT_COLOUR}
 
 
 def curve_plot(report: Report) -> Plot | None:
@@ -68,6 +78,28 @@ def held_out_plots(report: Report) -> Iterator[Plot]:
     validation = report.result.validation
     if validation and validation.errors and validation.errors.true:
         yield _predicted_against_true(report, validation.errors)
+    if validation and validation.risk_groups:
+        yield _kaplan_meier(report, validation.risk_groups)
+
+
+def _kaplan_meier(report: Report, groups: Sequence[RiskGroup]) -> Plot:
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        for group in groups:
+            label = f"{group.name} risk: {counted(group.events, 'event')} in {counted(group.rows, 'row')}"
+            axes.step(group.times, group.survival, where="post", color=_RISK_COLOURS[group.name], label=label)
+        time = report.info.target if report.info else "Time"
+        axes.set(xlabel=labels([time], width=56, lines=2)[0], ylabel="Share with no event yet", ylim=(0, 1.03))
+        axes.set_xlim(left=0)
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.grid(axis="y")
+        figure.legend(loc="outside upper right")
+
+    caption = (
+        "Kaplan-Meier curves of rows that the selection and the model never saw, grouped by their predicted risk. "
+        "The further apart they lie, the more the features tell."
+    )
+    return plot("Survival by held-out risk group", caption, draw, height=3.8)
 
 
 def _predicted_against_true(report: Report, errors: Errors) -> Plot:

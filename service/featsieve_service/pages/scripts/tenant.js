@@ -12,3 +12,8 @@ tabs.addEventListener("message", ({ data: tenant }) => {
 });
 
 if (shownTenant() !== undefined) tabs.postMessage(shownTenant());
+
+// Swagger UI keeps its API key here, where the next person in this browser would find it.
+addEventListener("submit", ({ target }) => {
+  if (target.id === "sign-out") localStorage.removeItem("authorized");
+});
