@@ -16,8 +16,8 @@ AWKWARD_TARGET = "+<u>kind</u>"
 
 ENDLESS = {"criterion": "knn", "search": "exhaustive", "size": 15, "budget": {"seconds": 3000}}
 """On wdbc."""
-FAILING = {"criterion": {"name": "lda", "scoring": "roc_auc", "cv": {"kind": "time"}}, "search": "sfs", "size": 2}
-"""On wine, whose rows are sorted by class, so that no fold in time order has every class."""
+FAILING = {"criterion": {"name": "qda", "shrinkage": 0, "cv": {"max_rows": 50}}, "search": "individual", "size": 13}
+"""On wine. So few rows leave each class's covariance singular."""
 
 
 def write_wine(folder):

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from sklearn.datasets import load_breast_cancer
 
@@ -42,6 +43,10 @@ def submit(*arguments, code=0, stdin=None, **settings):
     return done
 
 
+def chosen_in(done):
+    return re.search(r"Chose \d+ of \d+ features: (.*)", done.stdout)[1].split(", ")
+
+
 @contextmanager
 def on_a_terminal(*arguments, **settings):
     """The process, with a terminal for standard error, and a function that waits until that shows some text."""
@@ -70,7 +75,10 @@ def test_one_command_gives_an_answer_a_report_and_the_columns(place):
     assert "Search score J(S): 0.9" in done.stdout
     assert "Estimate of future accuracy: 0.9" in done.stdout
     header = Path("chosen.csv").read_text().splitlines()[0].split(",")
-    assert f"Chose {len(header) - 1} of 13 features: {', '.join(header[:-1])}" in done.stdout
+    assert f"Chose {len(header) - 1} of 13 features" in done.stdout
+    assert set(chosen_in(done)) == set(header[:-1])
+    assert done.stdout.index("Estimate of") < done.stdout.index("<- chosen") < done.stdout.index("Chose ")
+    assert "subset in" not in done.stdout
     report = Path("report.html").read_text()
     assert "<svg" in report
     assert "<a " not in report
@@ -107,6 +115,18 @@ def test_scores_a_test_set_beside_a_table_from_standard_input(place):
     done = submit("-", "--test", "test.csv", "--json", "-q", *place, stdin=training, target="class", size=2)
     result = json.loads(done.stdout)["result"]
     assert (len(result["features"]), sum(map(sum, result["validation"]["confusion"])), done.stderr) == (2, 89, "")
+
+
+def test_samples_a_partitioned_folder_which_a_service_may_not_read(service):
+    random = np.random.default_rng(0)
+    table = pl.DataFrame(random.normal(size=(4000, 3)), ["signal", "a", "b"])
+    table = table.with_columns(y=pl.col("signal") * 2 + random.normal(size=4000), part=np.arange(4000) % 2)
+    table.write_parquet("parts", partition_by="part")
+    options = ["parts", "--target", "y", "--sample", 500, "--criterion", "least_squares", "--size", 1]
+    done = submit(*options)
+    assert chosen_in(done) == ["signal"]
+    assert 400 < int(re.search(r"parts: (\d+) rows", done.stderr)[1]) < 600
+    assert "FEATSIEVE_SOURCES" in submit(*options, url=service.url, code=2).stderr
 
 
 def test_compares_a_batch(place):
@@ -204,7 +224,7 @@ def test_says_when_it_compiles_and_can_be_stopped_then(tmp_path):
 def test_names_stay_text_in_a_terminal(awkward_csv):
     done = submit(awkward_csv, "--target", AWKWARD_TARGET, "--size", len(AWKWARD_NAMES))
     assert not {"\x1b", "\x07"} & set(done.stdout + done.stderr)
-    assert r"[red]x[/blue] {{7*7}}, bell\x07\x1b[2J, 重さ" in done.stdout
+    assert {"[red]x[/blue] {{7*7}}", r"bell\x07\x1b[2J", "重さ </svg>&amp;"} < set(chosen_in(done))
     assert awkward_csv.name in done.stderr
 
 
@@ -214,7 +234,7 @@ def test_prints_the_errors_of_a_regression_and_code_that_runs_on_its_data():
     assert "Mean absolute error: 0." in done.stdout
     made = {}
     exec(re.search(r"import pandas.*model.fit\(chosen, y\)", done.stdout, re.DOTALL)[0], made)
-    assert f"features: {', '.join(made['model'].feature_names_in_)}" in done.stdout
+    assert set(made["model"].feature_names_in_) == set(chosen_in(done))
 
 
 def test_says_that_boruta_chose_nothing():

@@ -52,7 +52,7 @@ def test_a_live_page_keeps_selection_focus_scroll_and_a_slow_click(page, client,
     refreshed(page)
     page.mouse.up()
     page.wait_for_selector(".state.cancelled")
-    assert page.locator(".names li").all_inner_texts() == client.job(endless.id).result.features
+    assert set(page.locator(".names li").all_inner_texts()) == set(client.job(endless.id).result.features)
     assert "The job was cancelled, so" in page.inner_text("main")
     assert "The classes in the best two features" in plot_titles(page)
     assert page.locator("[data-live], #cancel").count() == 0

@@ -5,7 +5,6 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 
 from pydantic import ValidationError
 
@@ -17,7 +16,7 @@ from featsieve.wire.faults import InvalidBatchError, describe, faults_of
 from featsieve.wire.models import Batch, Dataset, Job
 from featsieve_service.cli.answer import print_answer, report_of
 from featsieve_service.cli.output import print_comparison, print_json
-from featsieve_service.cli.request import Request, UsageError, in_options, read_input, request_of
+from featsieve_service.cli.request import Request, UsageError, in_options, request_of
 from featsieve_service.cli.runner import Interruption, Runner
 
 JOB_FAILED = 1
@@ -107,11 +106,12 @@ def _runner(request: Request, status: Status, interruption: Interruption, option
         cause = str(error)
         if error.status == 401:
             cause = f"{cause.partition('. ')[0]}. Put yours in FEATSIEVE_API_KEY."
-        raise _RefusedError(cause, BAD_INPUT if error.status in _BAD_INPUT_STATUSES else SERVICE_UNUSABLE) from None
+        is_bad_input = error.status in _BAD_INPUT_STATUSES or (error.status == 403 and "FEATSIEVE_SOURCES" in cause)
+        raise _RefusedError(cause, BAD_INPUT if is_bad_input else SERVICE_UNUSABLE) from None
 
 
-def _load(runner: Runner, path: Path, status: Status) -> Dataset:
-    dataset = runner.load(read_input(path))
+def _load(runner: Runner, file: str, status: Status) -> Dataset:
+    dataset = runner.load(file)
     status.note(f"{dataset.name}: {table_outline(dataset)}")
     for column in dataset.ignored[:_MOST_LISTED]:
         status.note(f"Set aside {column.name!r}: {in_options(column.reason)}")

@@ -1,6 +1,7 @@
 """Runs the jobs of `featsieve submit` in this process, and describes them as a service would."""
 
 import os
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -10,6 +11,7 @@ from typing import get_args
 import featsieve
 from featsieve.data.codec import digest, encode
 from featsieve.data.reading import Limits, read_table
+from featsieve.data.sources import read_source
 from featsieve.data.table import Table
 from featsieve.errors import SearchError, SpecError
 from featsieve.execution.in_process import MACHINE_MEMORY, InProcessJob
@@ -23,7 +25,7 @@ from featsieve.wire.batches import plan_jobs, read_jobs
 from featsieve.wire.models import Batch, Dataset, Job, JobError, JobRequest, JobState
 from featsieve_service.cli.answer import report_of
 from featsieve_service.cli.compiling import CompilingNotice
-from featsieve_service.cli.request import InputFile, Request, UsageError
+from featsieve_service.cli.request import STANDARD_INPUT, Request, UsageError
 from featsieve_service.cli.runner import Interruption
 
 _BATCH_ID = "batch_local"
@@ -46,14 +48,20 @@ class InProcessRunner:
         self._cores = request.cores or usable_cores()
         self._notice = CompilingNotice(status)
 
-    def load(self, file: InputFile) -> Dataset:
-        self._status.show(f"Reading {file.name}")
-        table = read_table(file.content, file.name, self._request.reading, _limits())
+    def load(self, file: str) -> Dataset:
+        if file == STANDARD_INPUT:
+            name = "stdin"
+            table = read_table(sys.stdin.buffer.read(), name, self._request.reading, _limits())
+        else:
+            name = os.fsencode(Path(file).name or file).decode(errors="replace")
+            self._status.show(f"Reading {name}")
+            table = read_source(file, self._request.reading, _limits())
+        parts = encode(table)
         dataset = Dataset(
             id=_TEST_SET_ID if self._datasets else _TABLE_ID,
-            name=file.name,
-            sha256=digest(encode(table)),
-            bytes=len(file.content),
+            name=name,
+            sha256=digest(parts),
+            bytes=sum(map(len, parts)),
             created_at=None,
             expires_at=None,
             **dict(table.info),

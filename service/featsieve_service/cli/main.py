@@ -64,7 +64,7 @@ def serve(
             envvar="FEATSIEVE_DATA_DIR",
             file_okay=False,
             show_default="in your user data folder",
-            help="Where its own Redis keeps datasets and jobs.",
+            help="Where its own Redis and the tables are kept.",
         ),
     ] = None,
     workers: Workers = None,
@@ -92,8 +92,16 @@ def worker(redis: Annotated[str, _REDIS], workers: Workers = None) -> None:
     with _starting(redis) as settings:
         from featsieve_worker.app import run_workers
 
-        count = workers or usable_cores()
-        raise typer.Exit(run_workers(redis, count, settings.webhook_allow, settings.log_level, settings.memory_limit))
+        status = run_workers(
+            redis,
+            workers or usable_cores(),
+            settings.webhook_allow,
+            settings.log_level,
+            settings.memory_limit,
+            storage=settings.storage,
+            redis_disk=settings.redis_disk,
+        )
+        raise typer.Exit(status)
 
 
 @contextmanager

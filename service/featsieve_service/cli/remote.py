@@ -1,5 +1,6 @@
 """Runs the jobs of `featsieve submit` on a service."""
 
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from featsieve.report.progress import Status
 from featsieve.types import Json
 from featsieve.wire.models import Batch, Dataset, Job
-from featsieve_service.cli.request import InputFile, Request, UsageError
+from featsieve_service.cli.request import STANDARD_INPUT, Request, UsageError
 from featsieve_service.cli.runner import Interruption
 from featsieve_service.client import Awaited, Client, ServiceError
 
@@ -25,10 +26,13 @@ class RemoteRunner:
             raise UsageError(str(error)) from None
         self._unused_uploads: list[str] = []
 
-    def load(self, file: InputFile) -> Dataset:
-        self._status.show(f"Uploading {file.name}")
-        options = self._request.reading.model_dump(exclude_defaults=True)
-        dataset = self._client.upload(file.content, name=file.name, ttl=self._request.ttl, **options)
+    def load(self, file: str) -> Dataset:
+        self._status.show(f"Sending {file}")
+        options: Json = self._request.reading.model_dump(exclude_defaults=True) | {"ttl": self._request.ttl}
+        if file == STANDARD_INPUT:
+            dataset = self._client.upload(sys.stdin.buffer.read(), name="stdin", **options)
+        else:
+            dataset = self._client.upload(file, **options)
         self._unused_uploads.append(dataset.id)
         return dataset
 

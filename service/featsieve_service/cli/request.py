@@ -2,11 +2,10 @@
 
 import json
 import os
-import sys
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -52,6 +51,7 @@ OPTION_OF_FIELD = {
     VALIDATION_ON: "--validate",
 }
 """How advice spells a job's fields and the reading options for this command."""
+STANDARD_INPUT = "-"
 _NAMED_FIELDS = ("criterion", "search", "classifier")
 _CLASHES = (("size", "min_size"), ("size", "max_size"), ("batch", "data"))
 
@@ -60,17 +60,13 @@ class UsageError(Exception):
     """The options cannot be carried out. The message is for the user."""
 
 
-class InputFile(NamedTuple):
-    name: str
-    content: bytes
-
-
 @dataclass(frozen=True)
 class Request:
     """What the options ask for."""
 
-    file: Path
-    test_file: Path | None
+    file: str
+    """A file, a folder, an address such as s3://bucket/folder, or `STANDARD_INPUT`."""
+    test_file: str | None
     reading: ReadOptions
     jobs: list[Json]
     """Each lacks its datasets' ids."""
@@ -106,12 +102,6 @@ def in_options(message: str) -> str:
     """A message of the reader's or the service's, with the fields that it names spelled as this command's options."""
     message = message.replace("Set `header` to true or false", "Give --header or --no-header")
     return in_terms(message, OPTION_OF_FIELD)
-
-
-def read_input(path: Path) -> InputFile:
-    if str(path) == "-":
-        return InputFile("stdin", sys.stdin.buffer.read())
-    return InputFile(os.fsencode(path.name).decode(errors="replace"), path.read_bytes())
 
 
 def _checked_job(parts: list[Json]) -> Json:

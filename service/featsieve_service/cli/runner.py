@@ -9,7 +9,6 @@ from typing import Protocol
 
 from featsieve.types import Json
 from featsieve.wire.models import Batch, Dataset, Job
-from featsieve_service.cli.request import InputFile
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -17,7 +16,8 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 class Runner(Protocol):
     """This process, or a service."""
 
-    def load(self, file: InputFile) -> Dataset: ...
+    def load(self, file: str) -> Dataset:
+        """`file` is as in `Request`."""
 
     def run_job(self, body: Json) -> Job:
         """The job once it has ended. An interruption cancels it."""

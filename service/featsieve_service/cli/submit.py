@@ -44,10 +44,11 @@ Number = float | None
 
 def submit(
     file: Annotated[
-        Path,
+        str,
         typer.Argument(
             metavar="FILE",
-            help="Delimited text, a workbook, Parquet, JSON, ARFF, LIBSVM, SPSS, Stata or SAS; - is standard input.",
+            help="Delimited text, a workbook, Parquet, JSON, ARFF, LIBSVM, SPSS, Stata or SAS. It may be a folder of "
+            "Parquet files, or an s3:// address; - is standard input.",
         ),
     ],
     target: Annotated[Text, _reading("COLUMN", "What to predict; without a header, the column's number.")] = None,
@@ -91,7 +92,7 @@ def submit(
         bool | None,
         _searching(None, "Estimate future performance. On for robust and auto.", "--validate/--no-validate"),
     ] = None,
-    test: Annotated[Path | None, _searching("FILE", "Estimate it on this table, in place of folds.")] = None,
+    test: Annotated[Text, _searching("FILE", "Estimate it on this table, in place of folds.")] = None,
     set_: Annotated[
         Names,
         _searching("KEY=VALUE", "Any field, as in criterion.neighbors=3. Repeatable.", "--set", envvar="FEATSIEVE_SET"),

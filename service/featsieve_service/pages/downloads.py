@@ -64,7 +64,7 @@ async def get_job_data(caller: Visiting, job_id: JobId) -> Response:
     with tempfile.TemporaryDirectory(prefix="featsieve-") as folder:
         path = Path(folder, "data.csv")
         if dataset:
-            await in_process(export_columns, caller.store.redis_url, dataset.id, job.result.indices, path)
+            await in_process(export_columns, caller.store.cells, dataset.id, job.result.indices, path)
         if not dataset or not path.exists():
             raise HttpError(404, "The job's dataset has been deleted. Its `result.features` still names the columns.")
         headers = attachment(data_file(dataset.name)) | {"Content-Length": str(path.stat().st_size)}

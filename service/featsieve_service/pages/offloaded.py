@@ -1,7 +1,6 @@
 """What runs in a process beside the API's: drawing holds the GIL, and a table's cells can take gigabytes."""
 
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import TypeVar, TypeVarTuple
 
@@ -14,14 +13,12 @@ from featsieve.report.export import write_chosen_columns
 from featsieve.wire.models import Dataset, Job
 from featsieve_service.api.errors import HttpError
 from featsieve_service.pages.rendering import Site, job_page
-from featsieve_store.cells import load_table
-from featsieve_store.connection import Connection
+from featsieve_store.cells import Cells
 
 Made = TypeVar("Made")
 Arguments = TypeVarTuple("Arguments")
 
 _DRAWERS = anyio.CapacityLimiter(2)
-_connection = cache(Connection)
 
 
 async def in_process(function: Callable[[*Arguments], Made], *arguments: *Arguments) -> Made:
@@ -32,18 +29,18 @@ async def in_process(function: Callable[[*Arguments], Made], *arguments: *Argume
         raise HttpError(503, "The process that made this died, most likely for want of memory. Try again.") from None
 
 
-def _table(redis_url: str, dataset_id: str) -> Table | None:
+def _table(cells: Cells, dataset_id: str) -> Table | None:
     """None if the dataset was deleted a moment ago."""
     try:
-        return load_table(_connection(redis_url), dataset_id)
+        return cells.load(dataset_id)
     except TableError:
         return None
 
 
-def drawn_job_page(redis_url: str, job: Job, dataset: Dataset | None, site: Site | None, test_name: str | None) -> str:
-    return job_page(job, dataset, _table(redis_url, dataset.id) if dataset else None, site, test_name)
+def drawn_job_page(cells: Cells, job: Job, dataset: Dataset | None, site: Site | None, test_name: str | None) -> str:
+    return job_page(job, dataset, _table(cells, dataset.id) if dataset else None, site, test_name)
 
 
-def export_columns(redis_url: str, dataset_id: str, indices: list[int], path: Path) -> None:
-    if table := _table(redis_url, dataset_id):
+def export_columns(cells: Cells, dataset_id: str, indices: list[int], path: Path) -> None:
+    if table := _table(cells, dataset_id):
         write_chosen_columns(table, indices, path)

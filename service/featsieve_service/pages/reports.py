@@ -31,7 +31,7 @@ async def get_job_report(caller: Visiting, job_id: JobId, download: Download = F
     test_set = await datasets.find(caller.tenant, job.spec.test_dataset) if job.spec.test_dataset else None
     test_name = test_set.name if test_set else None
     if job.result:
-        html = await in_process(drawn_job_page, caller.store.redis_url, job, dataset, site, test_name)
+        html = await in_process(drawn_job_page, caller.store.cells, job, dataset, site, test_name)
     else:
         html = await asyncio.to_thread(job_page, job, dataset, None, site, test_name)
     subject = dataset.name if dataset else job.id
