@@ -2,7 +2,6 @@
 
 import html
 from collections.abc import Mapping
-from typing import Any
 
 import jinja2
 from markupsafe import Markup
@@ -79,7 +78,3 @@ _TEMPLATES = environment()
 
 def report_page(report: Report) -> str:
     return _TEMPLATES.get_template("report.html").render(report_values(report))
-
-
-def job_page(job: Any, dataset: Any, table: Any, source: Any = None) -> str:
-    return report_page(Report(job.spec, job.result, dataset, table, source=source))

@@ -1,3 +1,0 @@
-from featsieve.report.progress import Status
-
-__all__ = ["Status"]
