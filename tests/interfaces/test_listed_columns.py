@@ -130,7 +130,7 @@ def test_other_estimators_get_just_the_subset(model):
 
 def test_a_column_without_which_the_model_fails_is_named():
     def scale_by_noise(X):
-        return X / float(X["noise"].max() - X["noise"].min() > 0)
+        return X * (1 / float(np.ptp(X["noise"])))
 
     model = make_pipeline(FunctionTransformer(scale_by_noise), Ridge())
     with pytest.warns(UserWarning) as caught:
