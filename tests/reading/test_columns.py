@@ -173,7 +173,7 @@ def test_names_match_exactly_and_then_loosely():
     assert "'Skew', 'skew'" in refusal(content, ignore=["SKEW"])
 
 
-@pytest.mark.parametrize("options", [{"target": None}, {"target": "klass"}, {"ignore": ["x"]}, {"row_group": "x"}])
+@pytest.mark.parametrize("options", [{"target": None}, {"target": "outcome"}, {"ignore": ["x"]}, {"row_group": "x"}])
 def test_an_unknown_column_lists_the_known_ones(options):
     message = refusal(text(), **options)
     assert f"`{next(iter(options))}`" in message
@@ -270,4 +270,9 @@ def test_a_refusal_lists_every_column_at_fault():
 def test_a_target_that_is_not_found_says_what_may_be_wrong():
     assert "`encoding`" in refusal(text(with_cell(0, 4, "진단")).replace("größe", "a").encode("cp949"), target="진단")
     assert "No header was found" in refusal(text(ROWS))
-    assert "`encoding`" not in refusal(text(), target="klass")
+    assert "`encoding`" not in refusal(text(), target="outcome")
+
+
+def test_a_misspelt_name_gets_the_nearest_and_a_strange_one_all():
+    assert refusal(text(), target="clas") == "`target` names 'clas', which is not a column. Did you mean 'class'?"
+    assert "The columns are 'größe'" in refusal(text(), target="outcome")

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -210,7 +211,10 @@ class Table:
     """Each row's weight. None is negative, and some are positive."""
     identifiers: dict[str, NDArray[Any]] = field(default_factory=dict)
     """The cells of `info.identifiers`, as floats, NumPy's dates or durations, or UTF-8 bytes. No search reads them."""
-    _scaled: dict[ScaleName, "Table"] = field(default_factory=dict, init=False, repr=False)
+
+    @cached_property
+    def _scaled(self) -> dict[ScaleName, "Table"]:
+        return {}
 
     def on_scale(self, name: ScaleName | None) -> "Table":
         """The table as a job with this `target_scale` sees it. Only the labels differ: the cells are shared."""

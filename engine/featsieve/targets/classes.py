@@ -1,11 +1,13 @@
 """A target of classes."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
 from featsieve.targets.base import Labels, Target
+from featsieve.targets.held_out import Details, Predictions, class_details
 from featsieve.types import Floats, Ints
 
 
@@ -39,6 +41,9 @@ class Classes(Target):
 
     def predicted(self, decisions: Floats) -> Labels:
         return np.asarray(decisions.argmax(axis=0))
+
+    def details(self, folds: Sequence[Predictions]) -> Details:
+        return class_details(self.classes, folds)
 
     def narrowed(self, labels: Labels) -> tuple[Self, Labels]:
         present = np.bincount(labels, minlength=len(self.classes)) > 0

@@ -1,10 +1,12 @@
 """A target of numbers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from featsieve.targets.base import Labels, Target
+from featsieve.targets.held_out import Details, Predictions, error_details
 from featsieve.targets.scales import Scale
 from featsieve.types import Floats, Ints
 
@@ -39,6 +41,9 @@ class Numbers(Target):
 
     def predicted(self, decisions: Floats) -> Labels:
         return np.asarray(decisions[0])
+
+    def details(self, folds: Sequence[Predictions]) -> Details:
+        return error_details(folds, self.in_units)
 
     def in_units(self, labels: Labels) -> Labels:
         return self.scale.in_units(labels)

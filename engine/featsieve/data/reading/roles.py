@@ -10,11 +10,12 @@ from functools import cached_property
 from featsieve.data.reading.options import ReadOptions
 from featsieve.data.reading.upload import Upload
 from featsieve.errors import TableError
-from featsieve.wording import listing
+from featsieve.wording import listing, nearest
 
 KEEP = "Name it in `keep` to use it."
 TRANSPOSE = "If the features are in rows and the samples in columns, set `transpose`."
 _LISTED_COLUMNS = 60
+_MOST_MISSPELT = 10
 _ONE_COLUMN = ("target", "event", "row_group", "row_order", "row_weight")
 _CLASHES = [
     *(("target", other) for other in ("ignore", "event", "row_group", "row_order", "row_weight")),
@@ -151,6 +152,7 @@ def _check_task(options: ReadOptions) -> None:
 def _named_places(names: Names, upload: Upload) -> dict[str, set[int]]:
     places: dict[str, set[int]] = {}
     faults = []
+    lists_columns = False
     for option in (*_ONE_COLUMN, "ignore", "keep", "categorical"):
         given = getattr(upload.options, option)
         found = {name: names.find(option, name) for name in (given if isinstance(given, list) else [given]) if name}
@@ -158,9 +160,23 @@ def _named_places(names: Names, upload: Upload) -> dict[str, set[int]]:
         if unknown := [name for name, place in found.items() if place is None]:
             verb = "is not a column" if len(unknown) == 1 else "are not columns"
             faults.append(f"`{option}` names {listing(unknown, _LISTED_COLUMNS)}, which {verb}.")
+            if meant := _meant(unknown, names):
+                faults.append(f"Did you mean {listing(meant)}?")
+            else:
+                lists_columns = True
+    if lists_columns:
+        faults.append(f"The columns are {names.listed()}.")
     if faults:
-        raise TableError(" ".join([*faults, f"The columns are {names.listed()}.", *_likely_causes(names, upload)]))
+        raise TableError(" ".join([*faults, *_likely_causes(names, upload)]))
     return places
+
+
+def _meant(unknown: list[str], names: Names) -> list[str]:
+    """The column that each of a few misspelt names is nearest to, or none unless each is near one."""
+    if len(unknown) > _MOST_MISSPELT:
+        return []
+    meant = [near for name in unknown if (near := nearest(name, names.distinct))]
+    return meant if len(meant) == len(unknown) else []
 
 
 def _likely_causes(names: Names, upload: Upload) -> Iterator[str]:
