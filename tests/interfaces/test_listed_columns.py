@@ -6,6 +6,8 @@ import polars as pl
 import pytest
 from catboost import CatBoostRegressor
 from feature_engine.encoding import OneHotEncoder as EngineEncoder
+from feature_engine.outliers import Winsorizer
+from feature_engine.selection import DropFeatures
 from lightgbm import LGBMRegressor
 from scipy import sparse
 from sklearn.calibration import CalibratedClassifierCV
@@ -48,7 +50,8 @@ LISTING = {
     "constraints by place": LGBMRegressor(monotone_constraints=[0, 0, 1, -1], **LIGHTGBM),
     "constraints as text": XGBRegressor(monotone_constraints="(0,0,1,-1)", **XGBOOST),
     "catboost": CatBoostRegressor(cat_features=["region"], verbose=0, allow_writing_files=False, **CATBOOST),
-    "feature-engine": make_pipeline(EngineEncoder(variables=["region"]), Ridge()),
+    "feature-engine": make_pipeline(Winsorizer(variables=["noise", "up"]), EngineEncoder(variables="region"), Ridge()),
+    "dropping": make_pipeline(DropFeatures(["region"]), Ridge()),
     "a later step": make_pipeline(FunctionTransformer(), encoded(Ridge())),
     "a wrapper": TransformedTargetRegressor(encoded(Ridge(), [0]), transformer=StandardScaler()),
     "a grid": GridSearchCV(encoded(Ridge()), {"ridge__alpha": [1]}, cv=2),

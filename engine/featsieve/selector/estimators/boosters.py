@@ -52,13 +52,13 @@ def must_be_told_of_text(model: Any) -> bool:
     return _is_from("catboost", model)
 
 
-def told_of_text(model: Any, places: list[int]) -> Any:
+def told_of_text(model: Any, places: list[int], in_frame: bool) -> Any:
     """A CatBoost that takes the columns at these places as categories, unless it has its own list."""
     parameters = model.get_params()
     if not places or parameters.keys() & {"cat_features", "text_features"}:
         return model
-    # A tuple is not copied, so `clone` takes the result.
-    return unfitted(model).set_params(cat_features=tuple(places))
+    # A tuple is not copied, so `clone` takes the result. But with an array, CatBoost insists on a list.
+    return unfitted(model).set_params(cat_features=tuple(places) if in_frame else places)
 
 
 def quieten(model: Any) -> None:

@@ -11,12 +11,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sklearn.compose import ColumnTransformer
-from sklearn.pipeline import Pipeline
 
 from featsieve.selector.cells import Blank, among_blanks, with_gaps_as_text
 from featsieve.selector.estimators.boosters import told_of_text
-from featsieve.selector.estimators.parts import first_step, parts_of, unfitted
+from featsieve.selector.estimators.cutting import cut_down, cut_parameter
+from featsieve.selector.estimators.parts import parts_of
 from featsieve.types import Ints
 
 _ABOUT_COLUMNS = re.compile("feature(?!_range)|col|variable|categor|constrain|monoton|interaction|transformers")
@@ -40,10 +39,8 @@ class Layout:
     def estimator_for(self, estimator: Any, places: Ints) -> Any:
         """The estimator for what `input_of` gives. It may be the very one that was given."""
         if self.text:
-            estimator = told_of_text(estimator, self._text_within(places))
-        if self.blanks is None and isinstance(first_step(estimator), ColumnTransformer):
-            return _cut_down(estimator, places, self.names)
-        return estimator
+            estimator = told_of_text(estimator, self._text_within(places), in_frame=self.library is not None)
+        return cut_down(estimator, places, self.names) if self.blanks is None else estimator
 
     def input_of(self, chosen: Any, places: Ints) -> Any:
         """What the estimator gets, from the columns of X at these places."""
@@ -65,12 +62,10 @@ class Layout:
 
 def lists_columns(estimator: Any) -> bool:
     """Whether some parameter looks like a list of columns. Most such lists fail without their columns, which a trial
-    fit shows; but a list by place can fit other columns in silence. A ColumnTransformer at the head does not count."""
-    head = first_step(estimator)
+    fit shows; but a list by place can fit other columns in silence. A list that can be cut down does not count."""
     for part in parts_of(estimator):
-        parameters = dict(part.get_params(deep=False))
-        if part is head and isinstance(head, ColumnTransformer):
-            del parameters["transformers"]
+        cut = cut_parameter(estimator, part)
+        parameters = {name: value for name, value in part.get_params(deep=False).items() if name != cut}
         if any(_ABOUT_COLUMNS.search(name) and _is_listing(value) for name, value in _with_grids(parameters)):
             return True
     return False
@@ -94,37 +89,3 @@ def _is_listing(value: Any) -> bool:
         return len(value) > 0
     # A count is never 0, and any other place fails on a table of one column.
     return isinstance(value, slice) or (type(value) is int and value == 0)
-
-
-def _cut_down(estimator: Pipeline, places: Ints, names: list[Any]) -> Any:
-    """A copy whose ColumnTransformer lists just the columns that are present.
-
-    Blanks would serve too, but this commonest of pipelines is fitted much sooner to a few columns than to all.
-    """
-    estimator = unfitted(estimator)
-    head = first_step(estimator)
-    new_place = {place: at for at, place in enumerate(places.tolist())}
-
-    def present(listed: Any) -> Any:
-        if callable(listed):
-            return listed
-        kept = [new_place[place] for place in _places_of(listed, names) if place in new_place]
-        # A transformer that is given one column and not a list, such as a vectorizer, gets a vector.
-        return kept[0] if kept and np.isscalar(listed) else kept
-
-    head.transformers = [(name, step, present(listed)) for name, step, listed in head.transformers]
-    return estimator
-
-
-def _places_of(listed: Any, names: list[Any]) -> list[int]:
-    """Of the columns that a ColumnTransformer lists by name, by place, by a mask or by a slice."""
-    place_of = {name: place for place, name in enumerate(names)}
-    if isinstance(listed, slice):
-        start = place_of[listed.start] if isinstance(listed.start, str) else listed.start
-        # A slice by name takes in its end.
-        stop = place_of[listed.stop] + 1 if isinstance(listed.stop, str) else listed.stop
-        return list(range(len(names))[start : stop : listed.step])
-    wanted = np.atleast_1d(listed)
-    if wanted.dtype.kind in "biu":
-        return list(np.arange(len(names))[wanted].tolist())
-    return [place_of[name] for name in wanted.tolist()]
