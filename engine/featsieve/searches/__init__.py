@@ -10,6 +10,7 @@ from featsieve.searches.given import Given
 from featsieve.searches.ranking.boruta import Boruta
 from featsieve.searches.ranking.mutual_information import MutualInformation
 from featsieve.searches.ranking.recursive_elimination import RecursiveElimination
+from featsieve.searches.relevance.stability_selection import StabilitySelection
 from featsieve.searches.robust.search import Robust
 from featsieve.searches.sequential.floating import Sbfs, Sffs
 from featsieve.searches.sequential.greedy import Sbs, Sfs
@@ -41,6 +42,7 @@ AnySearch = (
     | RecursiveElimination
     | MutualInformation
     | Boruta
+    | StabilitySelection
     | Robust
     | Given
 )

@@ -4,12 +4,10 @@ Each step adds a row to a Cholesky factor of the terms' products, which takes on
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
+from featsieve.searches.relevance.terms import Singles
 from featsieve.steps import Steps
 from featsieve.types import Bools, Floats
-
-Singles = NDArray[np.float32]
 
 _LEAST_NEW_SHARE = 1e-3
 """A term of which the chosen ones leave less is taken for their copy. Single precision could not tell more."""
@@ -19,11 +17,12 @@ _BLOCK_CELLS = 1 << 20
 def forward_selection(terms: Singles, outputs: Floats, samples: Bools, favour: Floats, bars: Floats) -> Steps[Bools]:
     """Samples x terms: which terms each sample chose.
 
-    `terms` are terms x rows, `outputs` are samples x outputs x rows, and `samples` mark the rows that each holds.
-    A term's chi-squared statistic is multiplied by its `favour`, which is samples x terms, and a sample stops at the
-    first step whose best is under that step's entry of `bars`.
+    `terms` are terms x rows, `outputs` are outputs x rows, and `samples` mark the rows that each holds.
+    A term's chi-squared statistic is multiplied by its `favour`, and a sample stops at the first
+    step whose best is under that step's entry of `bars`.
     """
-    count, width, rows = outputs.shape
+    count, rows = samples.shape
+    width = len(outputs)
     each = np.arange(count)
     masks = samples.astype(np.float32)
     wanted = (outputs * masks[:, None]).astype(np.float32)
@@ -40,8 +39,8 @@ def forward_selection(terms: Singles, outputs: Floats, samples: Bools, favour: F
     for step, bar in enumerate(bars):
         gains = np.einsum("sot,sot->st", products, products) / np.where(squares > floors, squares, np.inf)
         best = (gains * favour).argmax(axis=1)
-        variances = unexplained / (width * (masks.sum(axis=1) - step))
-        going &= gains[each, best] * favour[each, best] > bar * np.maximum(variances, _LEAST_NEW_SHARE)
+        variances = unexplained / (width * np.maximum(masks.sum(axis=1) - step, 1))
+        going &= gains[each, best] * favour[best] > bar * np.maximum(variances, _LEAST_NEW_SHARE)
         if not going.any():
             break
         chosen[going, best[going]] = True
