@@ -5,6 +5,9 @@ import json
 import pytest
 
 from featsieve.report.spreadsheets import csv_lines
+from featsieve.data.bundled import load_bundled
+from featsieve.planning.plan import plan
+from featsieve.wire.batches import plan_jobs, read_jobs
 from tests.running import accepted, eventually
 from tests.service.specs import ENDLESS, QUICK, answer, every_page, problem
 
@@ -92,3 +95,20 @@ def test_a_spreadsheet_runs_no_cell():
     cells = ["=1+1", "+a", "-2+3", "@x", "\tx", " =1", "-1", "+1.5e3", "a=b", -1.5, None]
     [row] = csv.reader(io.StringIO(csv_lines([cells])))
     assert row == ["'=1+1", "'+a", "'-2+3", "'@x", "'\tx", "' =1", "-1", "+1.5e3", "a=b", "-1.5", ""]
+
+
+def test_jobs_that_differ_only_in_their_seeds_and_labels_are_planned_once():
+    info = load_bundled("wine").info
+    shapes = [{}, {"criterion": "knn"}, {"criterion": "lda", "search": "genetic"}, {"size": 99}]
+    bodies = [{"dataset": "wine", "seed": n, "ttl": n + 1, "tags": {"n": str(n)}} | own for n in range(3) for own in shapes]
+    requests = read_jobs(bodies, {})
+    planned = []
+
+    def planning(request):
+        planned.append(request)
+        return plan(request, info).spec
+
+    specs, skipped = plan_jobs(requests, planning, skip_invalid=True)
+    assert len(planned) == len(shapes)
+    assert [each.index for each in skipped] == [3, 7, 11]
+    assert specs == [plan(request, info).spec for request in requests if request.size != 99]

@@ -1,11 +1,13 @@
 """What is said of a field that is misspelt, misplaced or of the wrong kind."""
 
 import json
+import re
 
 import pytest
 
 from featsieve.wire.models import JobRequest
-from tests.running import Client, command, eventually, free_port
+from featsieve.wire.schema import homes_in
+from tests.running import Client, accepted, command, eventually, free_port
 from tests.service.specs import problem
 from tests.service.test_datasets import TABLE
 
@@ -23,12 +25,52 @@ from tests.service.test_datasets import TABLE
         ({"target": "class"}, "`target` is given when the table is read"),
         ({"budget": 60}, 'budget: it must be a JSON object, such as {"seconds": 60}.'),
         ({"criterion": {"name": "lda", "cv": 5}}, 'criterion.cv: it must be a JSON object, such as {"folds": 5}.'),
-        ({"include": "hue"}, 'include: it must be a list, such as ["age"].'),
+        ({"include": "hue"}, 'include: it must be a list, such as ["hue"].'),
+        ({"exclude": "no such feature"}, "exclude: it must be a list, such as [0]."),
+        ({"incumbent": "hue"}, 'such as ["hue"].'),
+        ({"tolerance": "1%"}, "tolerance: it must be a number, such as 0.005."),
+        ({"sample": 1000}, "`sample` is given when the table is read"),
+        ({"source": "/data"}, "`source` is given when the table is read"),
+        ({"event": "died"}, "`event` is given when the table is read"),
+        ({"search": "genetik"}, "search: there is no such name; did you mean 'genetic'?"),
+        ({"criterion": {"name": "lda", "scoring": "rocauc"}}, "did you mean 'roc_auc'?"),
+        ({"dataset": "diabetes", "class_weight": "balanced"}, "it belongs in `criterion`, for "),
         ({"top": "many"}, "top: it must be a whole number, such as 1."),
     ],
 )
 def test_a_job_is_told_what_was_meant(bare, fields, told):
     assert told in problem(bare.ann.post("/v1/jobs", json={"dataset": "wine"} | fields), 422)
+
+
+@pytest.mark.parametrize(
+    ("word", "value", "meant"),
+    [
+        *((word, 3, "size") for word in ("num_features", "max_features", "features")),
+        ("features", ["hue"], "include"),
+        ("method", "sfs", "search"),
+        *((word, "knn", "criterion") for word in ("estimator", "classifier", "method")),
+        ("ignore", ["hue"], "exclude"),
+        ("tol", 0.01, "tolerance"),
+    ],
+)
+def test_another_librarys_word_gets_ours(bare, word, value, meant):
+    assert f"did you mean {meant!r}?" in problem(bare.ann.post("/v1/jobs", json={"dataset": "wine", word: value}), 422)
+    accepted(bare.ann.post("/v1/estimates", json={"dataset": "wine", meant: value}))
+
+
+@pytest.mark.parametrize("dataset", ["wine", "diabetes"])
+def test_no_sample_is_shown_that_would_be_refused(bare, dataset):
+    """Every field of a job, at any depth, is put at the top with a value that may not suit it."""
+    shown = 0
+    for field in homes_in(JobRequest).keys() - {"dataset"}:
+        for value in (3, "x"):
+            reply = bare.ann.post("/v1/estimates", json={"dataset": dataset, field: value})
+            if found := re.search(r"(as in|such as) (.*)\.$", reply.json().get("detail", "")):
+                sample = json.loads(found[2])
+                mended = sample if found[1] == "as in" else {field: sample}
+                accepted(bare.ann.post("/v1/estimates", json={"dataset": dataset} | mended))
+                shown += 1
+    assert shown > 30
 
 
 @pytest.mark.parametrize(
@@ -38,6 +80,7 @@ def test_a_job_is_told_what_was_meant(bare, fields, told):
         ({"criterion": "lda", "cv": 3}, {"criterion": {"name": "lda", "cv": {"folds": 5}}}),
         ({"neighbours": 3}, {"criterion": {"name": "knn", "neighbors": 3}}),
         ({"criterion": {"name": "svm", "folds": 3}}, {"criterion": {"name": "svm", "cv": {"folds": 3}}}),
+        ({"fdr": 0.05}, {"search": {"name": "stability_selection", "fdr": 0.05}}),
         ({"seconds": 9}, {"budget": {"seconds": 9}}),
     ],
 )
@@ -50,7 +93,15 @@ def test_a_misplaced_field_is_shown_in_its_place(bare, fields, mended):
 def test_batches_and_uploads_are_told_too(bare):
     batch = {"jobs": [{"dataset": "wine", "search": {"name": "genetic", "populaton": 9}}]}
     assert "did you mean 'population'?" in problem(bare.ann.post("/v1/batches", json=batch), 422)
-    for field, told in (("taget", "mean 'target'?"), ("tag", "mean 'tags'?"), ("size", "it belongs in a job")):
+    hints = {
+        "taget": "mean 'target'?",
+        "tag": "mean 'tags'?",
+        "exclude": "mean 'ignore'?",
+        "nrows": "mean 'sample'?",
+        "size": "it belongs in a job",
+        "source": "in a JSON body",
+    }
+    for field, told in hints.items():
         assert told in problem(bare.ann.post("/v1/datasets", files={"file": TABLE}, data={field: "1"}), 422)
 
 

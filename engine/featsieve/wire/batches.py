@@ -16,12 +16,16 @@ from featsieve.wire.tags import Tags
 MOST_JOBS = 10_000
 # A grid repeats its base in every job, so a small body could otherwise stand for gigabytes.
 MOST_EXPANDED_BYTES = 64 * 2**20
+_UNPLANNED_FIELDS = {"seed", "tags", "ttl", "webhook"}
 
 GridField = Literal[
     "dataset",
     "criterion",
     "search",
     "size",
+    "tolerance",
+    "incumbent",
+    "target_scale",
     "seed",
     "include",
     "exclude",
@@ -55,7 +59,9 @@ class BatchRequest(Model):
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
-        if (self.jobs is None) == (self.grid is None) or (self.jobs and self.base is not None):
+        is_list = self.jobs is not None and self.base is None and self.grid is None
+        is_grid = self.jobs is None and self.grid is not None
+        if not (is_list or is_grid):
             raise ValueError("give either `jobs`, or `base` and `grid`")
         if self.grid is not None:
             count = math.prod(map(len, self.grid.values()))
@@ -67,6 +73,7 @@ class BatchRequest(Model):
         return self
 
     def bodies(self) -> list[Any]:
+        """Each job as the body of `POST /v1/jobs`, not yet checked."""
         if self.grid is None:
             return list(self.jobs or ())
         combinations = itertools.product(*self.grid.values())
@@ -88,9 +95,11 @@ def plan_jobs(
     requests: Iterable[JobRequest | list[Fault]], plan: Callable[[JobRequest], JobRequest], skip_invalid: bool
 ) -> tuple[list[JobRequest], list[SkippedJob]]:
     """The planned specs of the jobs that can run, and the jobs that are left out."""
-    specs, skipped = [], []
+    plans = _SharedPlans(plan)
+    specs = []
+    skipped = []
     for index, request in enumerate(requests):
-        planned = _attempt(plan, request) if isinstance(request, JobRequest) else request
+        planned = plans.of(request) if isinstance(request, JobRequest) else request
         if isinstance(planned, JobRequest):
             specs.append(planned)
         elif skip_invalid:
@@ -103,6 +112,24 @@ def plan_jobs(
     if not specs:
         raise InvalidBatchError(f"None of the batch's jobs can run. The first: {skipped[0].detail}")
     return specs, skipped
+
+
+class _SharedPlans:
+    """Plans once for all the jobs that differ only in what no plan depends on."""
+
+    def __init__(self, plan: Callable[[JobRequest], JobRequest]) -> None:
+        self._plan = plan
+        self._planned: dict[tuple[str, bool], JobRequest | list[Fault]] = {}
+
+    def of(self, request: JobRequest) -> JobRequest | list[Fault]:
+        # A webhook may be refused, whatever its address.
+        key = request.model_dump_json(exclude_unset=True, exclude=_UNPLANNED_FIELDS), request.webhook is None
+        if key not in self._planned:
+            self._planned[key] = _attempt(self._plan, request)
+        planned = self._planned[key]
+        if not isinstance(planned, JobRequest):
+            return planned
+        return planned.model_copy(update={name: getattr(request, name) for name in _UNPLANNED_FIELDS})
 
 
 def _attempt(step: Callable[[Any], JobRequest], value: object) -> JobRequest | list[Fault]:

@@ -1,21 +1,25 @@
-"""What to tell someone whose field is misspelt, misplaced or given a value of the wrong kind."""
+"""What to tell someone whose field is misspelt, misplaced or given a value of the wrong kind.
 
-import difflib
+A sample is shown only once the request has been tried with it, and was accepted.
+"""
+
 import json
-from collections.abc import Iterator, Sequence
-from functools import cache
-from typing import Any, get_args
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from pydantic import ValidationError
 
 from featsieve.data.reading.options import ReadOptions
 from featsieve.spec import Spec
-from featsieve.types import Model
+from featsieve.types import Json, Model
+from featsieve.wire.schema import FieldPath, homes_in, models_at, name_of
+from featsieve.wording import nearest
 
-Path = tuple[str, ...]
-Place = Sequence[str | int]
+CanRun = Callable[[Any], bool]
+"""Whether a request that is well formed also suits its table."""
 
-# For the fields whose default is no example.
-_EXAMPLES: dict[str, Any] = {
-    "body": {"dataset": "wine"},
+# For the fields whose default is no example. Features go by their indices, which every table has.
+_EXAMPLES: Json = {
     "dataset": "wine",
     "budget": {"seconds": 60},
     "seconds": 60,
@@ -26,128 +30,190 @@ _EXAMPLES: dict[str, Any] = {
     "size": {"min": 2, "max": 8},
     "min": 2,
     "max": 8,
-    "include": ["age"],
-    "exclude": ["age"],
-    "ignore": ["age"],
-    "keep": ["age"],
-    "categorical": ["region"],
+    "tolerance": 0.005,
+    "incumbent": [0, 1],
+    "include": [0],
+    "exclude": [0],
     "missing": ["-999"],
-    "feature_groups": {"blood": ["hdl", "ldl"]},
-    "feature_costs": {"per_feature": {"scan": 8}, "default": 1, "max_total": 10},
+    "sample": 100_000,
+    "feature_groups": {"pair": [0, 1]},
+    "feature_costs": {"default": 1, "max_total": 10},
     "max_total": 10,
     "validation": {"folds": 5},
-    "subsets": [["age", "sex"]],
+    "subsets": [[0, 1]],
     "webhook": {"url": "https://example.com/done"},
     "tags": {"run": "nightly"},
     "ttl": 3600,
 }
-_SCIKIT_LEARNS = {"n_neighbors": "neighbors", "n_splits": "folds", "random_state": "seed", "n_features": "size"}
-_LONGEST_VALUE = 40
+# What other libraries, and our other requests, call a field. A word that could mean several goes by its value.
+_OTHER_NAMES = {
+    "size": "num_features max_features features n_features n_features_to_select k_features k top_k",
+    "include": "features keep covariates",
+    "exclude": "ignore drop",
+    "search": "method algorithm strategy",
+    "criterion": "estimator classifier regressor model method",
+    "tolerance": "tol",
+    "incumbent": "current current_features previous_features deployed",
+    "fdr": "false_discovery_rate q_value",
+    "neighbors": "n_neighbors k",
+    "folds": "n_splits n_folds k",
+    "scoring": "metric scorer",
+    "seed": "random_state",
+    "target": "label target_column",
+    "ignore": "exclude drop",
+    "event": "status event_column event_col",
+    "source": "path url uri location",
+    "sample": "sample_size n_samples n_rows nrows max_rows",
+    "sample_seed": "seed random_state",
+}
+_NAMED_OBJECTS = ("criterion", "search", "classifier")
+# A name from the object in hand is offered more readily than one from elsewhere in the request.
+_LIKENESS_HERE = 0.75
+_LIKENESS_ELSEWHERE = 0.8
+_LONGEST_NAME = 100
+_LONGEST_SAMPLE = 200
 
 
-def model_named(name: str, among: type[Model] = Model) -> type[Model] | None:
-    """A validation error gives only its model's name."""
-    found = (kind if kind.__name__ == name else model_named(name, kind) for kind in among.__subclasses__())
-    return next(filter(None, found), None)
+class Hints:
+    """For one refused request. Without `can_run`, no sample names a criterion or a search that the caller did not."""
 
+    def __init__(self, root: type[Model], given: Any, faulty: Iterable[FieldPath], can_run: CanRun | None) -> None:
+        self._root = root
+        self._given = given
+        self._can_run = can_run
+        self._sound = given if isinstance(given, dict) else {}
+        for path in faulty:
+            self._sound = _without(self._sound, path)
 
-def _models_in(annotation: Any) -> list[type[Model]]:
-    if isinstance(annotation, type) and issubclass(annotation, Model):
-        return [annotation]
-    return [kind for part in get_args(annotation) for kind in _models_in(part)]
-
-
-def _name_of(kind: type[Model]) -> str | None:
-    """That of a criterion or a search."""
-    default = kind.model_fields["name"].default if "name" in kind.model_fields else None
-    return default if isinstance(default, str) else None
-
-
-def _kinds_at(root: type[Model], place: Place, given: Any) -> list[type[Model]]:
-    """The models that the object at this place may be. There is one, where the request says which."""
-    kinds = [root]
-    for step in map(str, place):
-        fields = [kind.model_fields[step] for kind in kinds if step in kind.model_fields]
-        kinds = list(dict.fromkeys(kind for field in fields for kind in _models_in(field.annotation)))
-        given = given.get(step) if isinstance(given, dict) else None
-        if kinds[1:] and isinstance(given, dict):
-            usual = getattr(fields[0].get_default(call_default_factory=True), "name", "lda")
-            kinds = [kind for kind in kinds if _name_of(kind) == given.get("name", usual)] or kinds
-    return kinds
-
-
-def _walk(kind: type[Model], path: Path, owner: str | None) -> Iterator[tuple[Path, str | None]]:
-    for name, field in kind.model_fields.items():
-        yield (*path, name), owner
-        for inner in _models_in(field.annotation):
-            yield from _walk(inner, (*path, name), _name_of(inner) or owner)
-
-
-@cache
-def _homes(root: type[Model]) -> dict[str, dict[Path, list[str]]]:
-    """By a field's name: the objects that have it, outermost first, and the criteria or searches that do there."""
-    homes: dict[str, dict[Path, list[str]]] = {}
-    for path, owner in sorted(_walk(root, (), None), key=lambda found: len(found[0])):
-        homes.setdefault(path[-1], {}).setdefault(path[:-1], []).extend([owner] if owner else [])
-    return homes
-
-
-def example_for(root: type[Model] | None, place: Place, given: Any) -> str | None:
-    """A value that the field could have, as JSON."""
-    name = str(place[-1]) if place else "body"
-    kinds = _kinds_at(root, place[:-1], given) if root else []
-    fields = [kind.model_fields[name] for kind in kinds if name in kind.model_fields]
-    if place and not fields:
+    def example(self, path: FieldPath, value: Any) -> str | None:
+        """A value that the field could have in place of this one, as JSON."""
+        if not path:
+            return json.dumps({"dataset": _EXAMPLES["dataset"]}) if "dataset" in self._root.model_fields else None
+        name = path[-1]
+        kinds = models_at(self._root, path[:-1], self._given)
+        defaults = [kind.model_fields[name].default for kind in kinds if name in kind.model_fields]
+        if not defaults:
+            return None
+        numbers = [default for default in defaults if type(default) in (int, float)]
+        for candidate in [*numbers[:1], *_values_for(name, value)]:
+            if self._accepts(_nested(path, candidate)):
+                return json.dumps(candidate)
         return None
-    if fields and type(fields[0].default) in (int, float):
-        return json.dumps(fields[0].default)
-    return json.dumps(_EXAMPLES[name]) if name in _EXAMPLES else None
+
+    def about_unknown(self, path: FieldPath, value: Any) -> str:
+        """The name that was meant, or where the field belongs, or else the names that there are."""
+        name = path[-1][:_LONGEST_NAME]
+        here = path[:-1]
+        kinds = models_at(self._root, here, self._given)
+        allowed = list(dict.fromkeys(field for kind in kinds for field in kind.model_fields))
+        homes = homes_in(self._root)
+        ours = [field for field, others in _OTHER_NAMES.items() if name in others.split()]
+        if fitting := [field for field in ours if field in allowed]:
+            accepted = (field for field in fitting if self._accepts(_nested((*here, field), value)))
+            return f"there is no such field; did you mean {next(accepted, fitting[0])!r}?"
+        if name not in homes and (elsewhere := self._in_another_request(name)):
+            return elsewhere
+
+        known = [field for field in (name, *ours) if field in homes]
+        close = nearest(name, allowed, _LIKENESS_HERE) or nearest(name, homes, _LIKENESS_ELSEWHERE)
+        meant = known[0] if known else close
+        if meant in allowed:
+            return f"there is no such field; did you mean {meant!r}?"
+        own_name = name_of(kinds[0]) if len(kinds) == 1 else None
+        fields = f"{own_name} takes" if own_name else "the fields are"
+        if meant is None:
+            return f"there is no such field; {fields} {', '.join(allowed)}"
+        if owners := homes[meant].get(here):
+            return f"there is no such field here; {meant} is for {', '.join(owners)}, and {fields} {', '.join(allowed)}"
+        return f"there is no such field here; {self._its_place(meant, here, value)}"
+
+    def _in_another_request(self, name: str) -> str | None:
+        if issubclass(self._root, Spec) and (name in ReadOptions.model_fields or name == "source"):
+            return f"there is no such field in a job; `{name}` is given when the table is read"
+        if name == "source" and "file" in self._root.model_fields:
+            return "there is no such field in a form; send `source` in a JSON body, with no file"
+        if name in Spec.model_fields or name == "fdr":
+            return "there is no such field here; it belongs in a job"
+        return None
+
+    def _its_place(self, field: str, here: FieldPath, value: Any) -> str:
+        homes = homes_in(self._root)[field]
+        nearby = (home for home in homes if here and home[:1] == here[:1])
+        home = next(nearby, next(iter(homes)))
+        if not home:
+            return f"{field} belongs beside `{here[0]}`, and not inside it"
+        place = f"it belongs in `{'.'.join(home)}`"
+        for sample in self._samples(home, homes[home], field, value):
+            if self._accepts(sample):
+                return f"{place}, as in {json.dumps(sample)}"
+        return f"{place}, for {', '.join(homes[home])}" if homes[home] else place
+
+    def _samples(self, home: FieldPath, owners: list[str], field: str, value: Any) -> Iterator[Json]:
+        """The field inside its objects: under the caller's criterion or search if that has it, else under others."""
+        values = _values_for(field, value)
+        if not owners:
+            yield from (_nested((*home, field), each) for each in values)
+            return
+        depth = 1 + max(place for place, step in enumerate(home) if step in _NAMED_OBJECTS)
+        own = _name_at(self._sound, home[:depth])
+        if own in owners:
+            owners = [own]
+        elif not self._can_run:
+            return
+        for owner in owners:
+            for each in values:
+                yield _nested(home[:depth], {"name": owner} | _nested((*home[depth:], field), each))
+
+    def _accepts(self, change: Json) -> bool:
+        """Whether the request, less its faults, would be accepted with this change."""
+        try:
+            request = self._root.model_validate(_merged(self._sound, change))
+        except ValidationError as error:
+            # That it still lacks another field is no fault of the change.
+            return all(each["type"] == "missing" and each["loc"][0] not in change for each in error.errors())
+        return self._can_run is None or self._can_run(request)
 
 
-def about_unknown(root: type[Model], place: Place, value: Any, given: Any) -> str:
-    """Where the field belongs, or else the nearest name, or else the names that there are."""
-    name, here = str(place[-1])[:100], tuple(map(str, place[:-1]))
-    kinds, homes = _kinds_at(root, here, given), _homes(root)
-    allowed = list(dict.fromkeys(field for kind in kinds for field in kind.model_fields))
-    if name not in homes and name in ReadOptions.model_fields and issubclass(root, Spec):
-        return f"there is no such field in a job; `{name}` is given when the table is read"
-    if name not in homes and name in Spec.model_fields:
-        return "there is no such field here; it belongs in a job"
-    usual = _SCIKIT_LEARNS.get(name, name)
-    meant = usual if usual in homes else _nearest(usual, allowed, 0.75) or _nearest(usual, list(homes), 0.8)
-    if meant in allowed:
-        return f"there is no such field; did you mean {meant!r}?"
-    others = f"{(_name_of(kinds[0]) if len(kinds) == 1 else None) or 'it'} takes {', '.join(allowed)}"
-    if meant is None:
-        return f"there is no such field; {others.replace('it takes', 'the fields are')}"
-    if owners := homes[meant].get(here):
-        return f"there is no such field here; {meant} is for {', '.join(owners)}, and {others}"
-    path = next((path for path in homes[meant] if here and path[:1] == here[:1]), next(iter(homes[meant])))
-    if not path:
-        return f"there is no such field here; {meant} belongs beside `{here[0]}`, and not inside it"
-    sample = _placed(path, homes[meant][path], {meant: _fitting(meant, value)}, given)
-    return f"there is no such field here; it belongs in `{'.'.join(path)}`, as in {json.dumps(sample)}"
+def _values_for(field: str, value: Any) -> list[Any]:
+    """The caller's own value if it is short, that as a list where a list is wanted, and then our example."""
+    example = _EXAMPLES.get(field)
+    values = []
+    if isinstance(value, str | int | float | list | dict) and len(repr(value)) <= _LONGEST_SAMPLE:
+        values.append([value] if isinstance(example, list) and not isinstance(value, list) else value)
+    if example is not None:
+        values.append(example)
+    return values
 
 
-def _nearest(name: str, names: list[str], likeness: float) -> str | None:
-    return next(iter(difflib.get_close_matches(name.lower(), names, 1, likeness)), None) or next(
-        (each for each in names if each.lower() == name.lower()), None
-    )
+def _nested(path: FieldPath, value: Any) -> Json:
+    first, *rest = path
+    return {first: _nested(tuple(rest), value) if rest else value}
 
 
-def _fitting(name: str, value: Any) -> Any:
-    """The caller's own value, unless it is long or of the wrong shape."""
-    example = _EXAMPLES.get(name)
-    short = isinstance(value, str | int | float) and len(str(value)) <= _LONGEST_VALUE
-    return value if short and not isinstance(example, dict | list) else example or "..."
+def _name_at(body: Any, path: FieldPath) -> Any:
+    """The name of the criterion or search there, whether it is bare or in an object."""
+    for step in path:
+        body = body.get(step) if isinstance(body, dict) else None
+    return body.get("name") if isinstance(body, dict) else body
 
 
-def _placed(path: Path, owners: list[str], inner: dict[str, Any], given: Any) -> dict[str, Any]:
-    """The field inside its objects, under the caller's criterion or search if that has it."""
-    for step in reversed(path):
-        if owners and step in ("criterion", "search", "classifier"):
-            own = given.get(step) if isinstance(given, dict) else None
-            own = own.get("name") if isinstance(own, dict) else own
-            inner = {"name": own if own in owners else owners[0]} | inner
-        inner = {step: inner}
-    return inner
+def _without(body: Json, path: FieldPath) -> Json:
+    """A copy that lacks the field, or the whole list that the path leads into."""
+    if not path or path[0] not in body:
+        return body
+    inner = body[path[0]]
+    if len(path) > 1 and isinstance(inner, dict):
+        return body | {path[0]: _without(inner, path[1:])}
+    return {name: value for name, value in body.items() if name != path[0]}
+
+
+def _merged(body: Json, change: Json) -> Json:
+    """Objects are merged field by field, but settings do not pass to another criterion or search."""
+    merged = dict(body)
+    for name, new in change.items():
+        old = body.get(name)
+        if isinstance(old, dict) and isinstance(new, dict) and new.get("name") in (None, old.get("name")):
+            merged[name] = _merged(old, new)
+        else:
+            merged[name] = new
+    return merged

@@ -9,8 +9,9 @@ from fastapi import Request
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
-from featsieve.wire.faults import faults_of
-from featsieve_service.api.errors import HttpError, invalid
+from featsieve.wire.faults import MOST_FAULTS, describe, faults_of
+from featsieve.wire.hints import CanRun
+from featsieve_service.api.errors import HttpError
 
 Body = TypeVar("Body", bound=BaseModel)
 
@@ -18,6 +19,16 @@ JSON = "application/json"
 MOST_JSON_BYTES = 16 * 2**20
 # Checking a smaller body takes less time than handing it to a thread.
 _SMALL_BYTES = 16 * 2**10
+
+
+class InvalidBodyError(HttpError):
+    """The body is JSON, and not what the call takes."""
+
+    def __init__(self, error: ValidationError, body: Any, can_run: CanRun | None = None) -> None:
+        faults = faults_of(error, body, can_run)
+        super().__init__(422, describe(faults), faults[:MOST_FAULTS])
+        self.error = error
+        self.body = body
 
 
 def media_type(request: Request) -> str:
@@ -60,7 +71,7 @@ def parse_json(content: bytes, model: type[Body]) -> tuple[Body, str]:
     try:
         return model.model_validate(data), json.dumps(data, sort_keys=True)
     except ValidationError as error:
-        raise invalid(faults_of(error, data)) from None
+        raise InvalidBodyError(error, data) from None
 
 
 def described(content: dict[str, tuple[type[BaseModel], dict[str, Any]]]) -> dict[str, Any]:

@@ -31,7 +31,8 @@ async def submit_batch(
     """Queue up to 10,000 jobs, as a list or as a grid. All are accepted or none, unless `skip_invalid` is set."""
     request, fingerprint = await read_json(caller.request, BatchRequest)
     order = ",".join(request.grid) if request.grid else None
-    creation, batches = caller.creation("batch", idempotency_key, fingerprint, order), caller.store.batches
+    creation = caller.creation("batch", idempotency_key, fingerprint, order)
+    batches = caller.store.batches
 
     async def create(batch_id: str) -> Batch:
         jobs, skipped = await plan_batch(caller, request)

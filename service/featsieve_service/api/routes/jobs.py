@@ -10,8 +10,8 @@ from starlette.responses import StreamingResponse
 from featsieve.planning.plan import Estimate
 from featsieve.wire.models import Job, JobRequest, JobState, JobSummary, Page
 from featsieve_service.api import examples
-from featsieve_service.api.admission import new_job, plan_one
-from featsieve_service.api.bodies import JSON, described, read_json
+from featsieve_service.api.admission import new_job, plan_one, read_job
+from featsieve_service.api.bodies import JSON, described
 from featsieve_service.api.dependencies import Calling, Cursor, IdempotencyKey, Limit, TagFilters, WaitSeconds
 from featsieve_service.api.errors import documented_errors
 from featsieve_service.api.waiting import create_and_wait, job_events, until_ended
@@ -43,8 +43,9 @@ async def submit_job(
     caller: Calling, response: Response, wait: WaitSeconds, idempotency_key: IdempotencyKey = None
 ) -> Job:
     """Queue a search for the best subset of a dataset's features. With `Prefer: wait=30` the reply holds the result."""
-    request, fingerprint = await read_json(caller.request, JobRequest)
-    creation, jobs = caller.creation("job", idempotency_key, fingerprint), caller.store.jobs
+    request, fingerprint = await read_job(caller)
+    creation = caller.creation("job", idempotency_key, fingerprint)
+    jobs = caller.store.jobs
 
     async def create(job_id: str) -> Job:
         plan, datasets = await plan_one(caller, request)
@@ -136,6 +137,6 @@ async def delete_job(caller: Calling, job_id: JobId) -> None:
 @router.post("/estimates", responses=documented_errors(404, 413, 415), openapi_extra=_JOB_BODY)
 async def estimate_job(caller: Calling) -> Estimate:
     """What a job would cost. Nothing is queued."""
-    request, _ = await read_json(caller.request, JobRequest)
+    request, _ = await read_job(caller)
     plan, _ = await plan_one(caller, request, refuse_hopeless=False)
     return plan.estimate
