@@ -56,12 +56,13 @@ def seconds(action: Callable[..., object], *arguments: object, **keywords: objec
 
 
 @contextmanager
-def sampling(measure: Callable[[], float]) -> Iterator[list[float]]:
-    """What `measure` gives before the block, and every 10 ms during it."""
-    samples, done = [measure()], threading.Event()
+def sampling(measure: Callable[[], float], every: float = 0.01) -> Iterator[list[float]]:
+    """What `measure` gives before the block, and every so many seconds during it."""
+    samples = [measure()]
+    done = threading.Event()
 
     def watch() -> None:
-        while not done.wait(0.01):
+        while not done.wait(every):
             samples.append(measure())
 
     watcher = threading.Thread(target=watch)
