@@ -15,6 +15,9 @@ JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Ttl = Annotated[int, Field(ge=1, le=10 * 365 * 86400)]
 Item = TypeVar("Item")
 
+_LEADING_FIELDS = ("id", "name", "warnings", "rows", "sample", "target", "task")
+_LONG_FIELDS = ("classes", "ignored", "features")
+
 
 class Page(Model, Generic[Item]):
     """A part of a list, newest first."""
@@ -26,6 +29,8 @@ class Page(Model, Generic[Item]):
 
 
 class DatasetHeading(Model):
+    """What the store knows of a dataset without opening its table."""
+
     id: str
     """What a job's `dataset` refers to."""
     name: str
@@ -49,8 +54,8 @@ class Dataset(TableInfo, DatasetHeading):
     def _long_lists_last(self, serialize: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
         # With a return type, pydantic would publish that as the schema.
         fields = serialize(self)
-        first = {name: fields[name] for name in ("id", "name", "warnings", "rows", "target", "task") if name in fields}
-        last = {name: fields.pop(name) for name in ("classes", "ignored", "features") if name in fields}
+        first = {name: fields[name] for name in _LEADING_FIELDS if name in fields}
+        last = {name: fields.pop(name) for name in _LONG_FIELDS if name in fields}
         return first | fields | last
 
 
@@ -85,13 +90,15 @@ class Delivery(Model):
     """Why the last attempt failed."""
 
 
-class JobTarget(Model):
+class _OnDataset(Model):
+    """A class of its own, so that `dataset` comes first in a job."""
+
     dataset: str = Field(max_length=100)
     """The id of an uploaded dataset, or one of the built-in `iris`, `wine`, `wdbc` and, for regression,
     `diabetes`."""
 
 
-class JobRequest(Spec, JobTarget):
+class JobRequest(Spec, _OnDataset):
     """What to search for, and on which dataset."""
 
     webhook: Webhook | None = None
@@ -178,7 +185,8 @@ class JobSummary(Model):
 
     @staticmethod
     def of(job: Job) -> "JobSummary":
-        best, validation = job.result or job.progress.best, job.result.validation if job.result else None
+        best = job.result or job.progress.best
+        validation = job.result.validation if job.result else None
         return JobSummary(
             id=job.id,
             state=job.state,

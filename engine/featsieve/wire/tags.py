@@ -4,7 +4,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, WithJsonSchema
 
-MOST_TAGS, LONGEST_KEY, LONGEST_VALUE = 20, 64, 255
+MOST_TAGS = 20
+LONGEST_KEY = 64
+LONGEST_VALUE = 255
 
 
 def check_tags(tags: dict[str, str]) -> dict[str, str]:

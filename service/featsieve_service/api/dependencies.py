@@ -32,6 +32,8 @@ bearer = HTTPBearer(
 
 @dataclass(frozen=True)
 class Caller:
+    """A request, and the tenant that it comes from."""
+
     tenant: str
     request: Request
 
@@ -61,8 +63,8 @@ class Caller:
 
     def linked(self, work: Work) -> Work:
         """With the address of its report, as this caller reaches the service."""
-        path = f"v1/{'jobs' if isinstance(work, Job) else 'batches'}/{work.id}/report"
-        return work.model_copy(update={"report_url": f"{self.request.base_url}{path}"})
+        collection = "jobs" if isinstance(work, Job) else "batches"
+        return work.model_copy(update={"report_url": f"{self.request.base_url}v1/{collection}/{work.id}/report"})
 
 
 def _digest(text: str) -> str:
@@ -70,6 +72,7 @@ def _digest(text: str) -> str:
 
 
 def tenant_of(key: str | None, settings: Settings) -> str:
+    """Whose API key it is. Raises a 401 where the service has keys, and this is none of them."""
     if not settings.api_keys:
         return KEYLESS_TENANT
     for known, tenant in settings.api_keys.items():

@@ -41,7 +41,8 @@ class Observed:
         given = Headers(scope=scope).get("x-request-id", "")
         request_id = given if _USABLE_REQUEST_ID.fullmatch(given) else secrets.token_hex(8)
         scope.setdefault("state", {})["request_id"] = request_id
-        started, status = time.perf_counter(), 0
+        started = time.perf_counter()
+        status = 0
 
         async def send_marked(message: Message) -> None:
             nonlocal status
@@ -63,12 +64,12 @@ class Observed:
 
 
 def _record(scope: Scope, status: int, seconds: float) -> None:
-    method, path = scope["method"], scope["path"]
+    method = scope["method"]
     route = getattr(scope.get("route"), "path", "other")
     REQUEST_SECONDS.labels(method if method in _ROUTED_METHODS else "other", route, status).observe(seconds)
     known = scope["state"] | scope.get("path_params", {})
     ids = {name: known[name] for name in ("request_id", "tenant", "job_id", "batch_id", "dataset_id") if name in known}
-    details = {"method": method, "path": path, "status": status, "seconds": round(seconds, 4), **ids}
+    details = {"method": method, "path": scope["path"], "status": status, "seconds": round(seconds, 4), **ids}
     logger.log(logging.DEBUG if route in _PROBES else logging.INFO, "request", extra=details)
 
 
@@ -96,7 +97,9 @@ def _foreign_header(headers: Headers) -> str | None:
     except ValueError:
         return "Host"
     own_origins = (f"http://{host}", f"https://{host}")
-    return None if headers.get("origin", own_origins[0]).lower() in own_origins else "Origin"
+    if "origin" in headers and headers["origin"].lower() not in own_origins:
+        return "Origin"
+    return None
 
 
 class BehindProxy:
@@ -113,7 +116,8 @@ class BehindProxy:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         if public := self._public:
-            scope["scheme"], scope["root_path"] = public.scheme, public.path
+            scope["scheme"] = public.scheme
+            scope["root_path"] = public.path
             MutableHeaders(scope=scope)["host"] = public.netloc
             if not f"{scope['path']}/".startswith(f"{public.path}/"):
                 scope["path"] = public.path + scope["path"]

@@ -14,6 +14,7 @@ BODY_MODELS = (BatchRequest, FileUpload, JsonUpload, ProblemDetails)
 
 
 def complete_document(app: FastAPI) -> Json:
+    """FastAPI keeps the document that it makes, so that is completed in place, once."""
     if app.openapi_schema is None:
         document = FastAPI.openapi(app)
         schemas = document["components"]["schemas"]
@@ -23,23 +24,34 @@ def complete_document(app: FastAPI) -> Json:
         for schema in schemas.values():
             for field in schema.get("properties", {}).values():
                 _drop_object_default(field)
-        for calls in document["paths"].values():
-            for parameter in calls.get("get", {}).get("parameters", ()):
-                # Swagger UI fills in an example, and one who looks at a job's progress does not want to wait.
-                if parameter["name"] == "Prefer":
-                    del parameter["examples"]
+        _drop_waiting_from_gets(document["paths"])
         form = schemas[FileUpload.__name__]
         _leave_blank(form)
-        # Swagger UI would otherwise join a list's entries with commas.
-        lists = {name: {"explode": True} for name, field in form["properties"].items() if field.get("type") == "array"}
-        document["paths"]["/v1/datasets"]["post"]["requestBody"]["content"][MULTIPART]["encoding"] = lists
+        _repeat_list_fields(form, document["paths"]["/v1/datasets"]["post"]["requestBody"]["content"][MULTIPART])
     return FastAPI.openapi(app)
 
 
 def _drop_object_default(field: Json) -> None:
     """Generators of clients cannot write an object as a default, and leave out every call that uses its model."""
-    if isinstance(field.get("default"), dict) and (name := field.pop("default").get("name")):
-        field["description"] = f"{field.get('description', '')} The default is `{name}`.".lstrip()
+    if not isinstance(field.get("default"), dict):
+        return
+    default = field.pop("default")
+    if "name" in default:
+        field["description"] = f"{field.get('description', '')} The default is `{default['name']}`.".lstrip()
+
+
+def _drop_waiting_from_gets(paths: Json) -> None:
+    """Swagger UI fills in an example, and one who looks at a job's progress does not want to wait."""
+    for calls in paths.values():
+        for parameter in calls.get("get", {}).get("parameters", ()):
+            if parameter["name"] == "Prefer":
+                del parameter["examples"]
+
+
+def _repeat_list_fields(form: Json, body: Json) -> None:
+    """Swagger UI would otherwise join a list's entries with commas."""
+    lists = (name for name, field in form["properties"].items() if field.get("type") == "array")
+    body["encoding"] = {name: {"explode": True} for name in lists}
 
 
 def _leave_blank(form: Json) -> None:

@@ -4,17 +4,13 @@ Parsers hold the GIL for seconds and can exhaust memory, so the API's own proces
 """
 
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from featsieve.data.reading import Limits, ReadOptions, read_json_body, read_table
 from featsieve.data.sources import read_source
 from featsieve.data.table import Table
 from featsieve.types import Json
-from featsieve_store.cells import StagedTable, stage_table
-from featsieve_store.connection import Connection
-
-_connection = cache(Connection)
+from featsieve_store.cells import Cells, StagedTable
 
 
 @dataclass(frozen=True)
@@ -48,10 +44,10 @@ class SourceReading:
 Reading = FileReading | SourceReading
 
 
-def read_and_stage(reading: Reading, limits: Limits, redis_url: str, dataset_id: str) -> tuple[StagedTable, Json]:
+def read_and_stage(reading: Reading, limits: Limits, cells: Cells, dataset_id: str) -> tuple[StagedTable, Json]:
     """The staged table, and the keys of a JSON body that say nothing about reading it."""
     table, others = reading.read(limits)
-    return stage_table(_connection(redis_url), dataset_id, table), others
+    return cells.stage(dataset_id, table), others
 
 
 def warm_up() -> None:

@@ -223,7 +223,7 @@ async def _stage(
                     reader.read_and_stage,
                     ready,
                     caller.settings.table_limits(),
-                    caller.store.redis_url,
+                    caller.store.cells,
                     dataset_id,
                     cancellable=True,
                     limiter=anyio.CapacityLimiter(1),
