@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from featsieve.report.spreadsheets import csv_lines
 from featsieve.data.bundled import load_bundled
 from featsieve.planning.plan import plan
+from featsieve.report.spreadsheets import csv_lines
 from featsieve.wire.batches import plan_jobs, read_jobs
 from tests.running import accepted, eventually
 from tests.service.specs import ENDLESS, QUICK, answer, every_page, problem
@@ -100,7 +100,9 @@ def test_a_spreadsheet_runs_no_cell():
 def test_jobs_that_differ_only_in_their_seeds_and_labels_are_planned_once():
     info = load_bundled("wine").info
     shapes = [{}, {"criterion": "knn"}, {"criterion": "lda", "search": "genetic"}, {"size": 99}]
-    bodies = [{"dataset": "wine", "seed": n, "ttl": n + 1, "tags": {"n": str(n)}} | own for n in range(3) for own in shapes]
+    bodies = [
+        {"dataset": "wine", "seed": n, "ttl": n + 1, "tags": {"n": str(n)}} | own for n in range(3) for own in shapes
+    ]
     requests = read_jobs(bodies, {})
     planned = []
 

@@ -9,7 +9,8 @@ from pydantic import ValidationError
 from featsieve.errors import SpecError
 from featsieve.types import Model
 from featsieve.wire.hints import CanRun, Hints
-from featsieve.wire.schema import FieldPath, model_named, nearest
+from featsieve.wire.schema import FieldPath, model_named
+from featsieve.wording import nearest
 
 MOST_FAULTS = 10
 _LONGEST_FIELD = 200

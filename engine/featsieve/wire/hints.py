@@ -12,7 +12,8 @@ from pydantic import ValidationError
 from featsieve.data.reading.options import ReadOptions
 from featsieve.spec import Spec
 from featsieve.types import Json, Model
-from featsieve.wire.schema import FieldPath, homes_in, models_at, name_of, nearest
+from featsieve.wire.schema import FieldPath, homes_in, models_at, name_of
+from featsieve.wording import nearest
 
 CanRun = Callable[[Any], bool]
 """Whether a request that is well formed also suits its table."""

@@ -1,7 +1,6 @@
 """Finding one's way about a request's models: which fields there are, and where."""
 
-import difflib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any, get_args
 
@@ -48,13 +47,6 @@ def homes_in(root: type[Model]) -> dict[str, Homes]:
         if owner and owner not in owners:
             owners.append(owner)
     return homes
-
-
-def nearest(name: str, names: Iterable[str], likeness: float = 0.7) -> str | None:
-    """The name that was most likely meant, whatever its case. None where none is close."""
-    by_lowered = {each.lower(): each for each in names}
-    close = difflib.get_close_matches(name[:80].lower(), by_lowered, 1, likeness)
-    return by_lowered[close[0]] if close else None
 
 
 def _models_in(annotation: Any) -> list[type[Model]]:

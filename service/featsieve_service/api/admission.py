@@ -40,10 +40,10 @@ async def plan_one(
     caller: Caller, request: JobRequest, refuse_hopeless: bool = True
 ) -> tuple[Plan[JobRequest], Mapping[str, Dataset]]:
     """The job's plan, and the datasets that it names. Raises SpecError if it cannot run."""
-    datasets = await _datasets(caller, _datasets_named(request))
+    datasets = await _datasets(caller, datasets_named(request))
     if len(datasets[request.dataset].features) <= _FEW_FEATURES:
-        return _plan(request, datasets, caller.settings, refuse_hopeless), datasets
-    return await asyncio.to_thread(_plan, request, datasets, caller.settings, refuse_hopeless), datasets
+        return plan_request(request, datasets, caller.settings, refuse_hopeless), datasets
+    return await asyncio.to_thread(plan_request, request, datasets, caller.settings, refuse_hopeless), datasets
 
 
 async def plan_batch(caller: Caller, batch: BatchRequest) -> tuple[list[NewJob], list[SkippedJob]]:
@@ -51,18 +51,19 @@ async def plan_batch(caller: Caller, batch: BatchRequest) -> tuple[list[NewJob],
     settings = caller.settings
     _check_webhook(batch.webhook, settings)
     requests = await asyncio.to_thread(lambda: read_jobs(batch.bodies(), batch.tags))
-    names = {name for request in requests if isinstance(request, JobRequest) for name in _datasets_named(request)}
+    names = {name for request in requests if isinstance(request, JobRequest) for name in datasets_named(request)}
     datasets = await _datasets(caller, names, skip_unknown=batch.skip_invalid)
 
     def plan_all() -> tuple[list[NewJob], list[SkippedJob]]:
-        specs, skipped = plan_jobs(requests, lambda job: _plan(job, datasets, settings).spec, batch.skip_invalid)
+        specs, skipped = plan_jobs(requests, lambda job: plan_request(job, datasets, settings).spec, batch.skip_invalid)
         ids = new_ids("job", len(specs))
         return [new_job(job_id, spec, datasets, settings) for job_id, spec in zip(ids, specs, strict=True)], skipped
 
     return await asyncio.to_thread(plan_all)
 
 
-def _datasets_named(request: JobRequest) -> Sequence[str]:
+def datasets_named(request: JobRequest) -> Sequence[str]:
+    """The ids of its table and, if it has one, its test set."""
     return [request.dataset] if request.test_dataset is None else [request.dataset, request.test_dataset]
 
 
@@ -82,11 +83,12 @@ def _check_webhook(webhook: Webhook | None, settings: Settings) -> None:
         raise SpecError("webhook", "the operator has turned webhooks off; use Prefer: wait or the event stream")
 
 
-def _plan(
+def plan_request(
     request: JobRequest, datasets: Mapping[str, Dataset], settings: Settings, refuse_hopeless: bool = True
 ) -> Plan[JobRequest]:
+    """Plan under the operator's settings. Raises SpecError if the job cannot run."""
     _check_webhook(request.webhook, settings)
-    if unknown := [name for name in _datasets_named(request) if name not in datasets]:
+    if unknown := [name for name in datasets_named(request) if name not in datasets]:
         raise SpecError("dataset", f"there is no dataset with the id {unknown[0]!r}")
     memory_limit = settings.memory_limit or DEFAULT_MEMORY_LIMIT
     test_info = None if request.test_dataset is None else datasets[request.test_dataset]
@@ -95,7 +97,7 @@ def _plan(
 
 def _can_run(datasets: Mapping[str, Dataset], settings: Settings, request: JobRequest) -> bool:
     try:
-        _plan(request, datasets, settings)
+        plan_request(request, datasets, settings)
     except SpecError:
         return False
     return True
