@@ -234,7 +234,7 @@ def test_scorings_weigh_rows_as_scikit_learns_do(scoring):
 
 
 @pytest.mark.parametrize(
-    ("module", "limit", "name"), [("svm", "_TERMS_A_CALL", "svm"), ("knn", "_TERMS_A_STEP", "knn")]
+    ("module", "limit", "name"), [("svm", "_TERMS_A_CALL", "svm"), ("knn.model", "_TERMS_A_STEP", "knn")]
 )
 def test_a_fit_that_stops_again_and_again_gives_the_same_score(module, limit, name, monkeypatch):
     table, criterion = table_of(*generated(200, 4, 3)), {"name": name, "scoring": "matthews_corrcoef"}

@@ -16,6 +16,7 @@ from tests.engine.twins import SEPARATIONS, twin_score
 DEFAULTS = [
     {"name": name, **({"n_estimators": 3} if "n_estimators" in kind.model_fields else {})}
     for name, kind in CRITERIA.items()
+    if "survival" not in kind.tasks  # test_cox.py has those twins.
 ]
 VARIANTS = [
     *({"name": "sample_distance", "metric": each} for each in ("manhattan", "chebyshev", "cosine", "mahalanobis")),
@@ -195,6 +196,6 @@ def test_a_sparse_table_and_a_window_on_it_give_the_dense_tables_answer(criterio
 
 @pytest.mark.parametrize("name", [name for name, kind in CRITERIA.items() if len(kind.tasks) == 1])
 def test_the_other_task_is_refused_with_the_criteria_that_serve_it(name):
-    other = "regression" if CRITERIA[name].tasks == ("classification",) else "classification"
+    other = "regression" if "classification" in CRITERIA[name].tasks else "classification"
     with pytest.raises(SpecError, match=r"cannot predict .*use one of knn, .*random_forest"):
         score(table_of(*sample(other)), name, [0])

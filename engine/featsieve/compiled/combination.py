@@ -10,9 +10,13 @@ from featsieve.types import Floats, Ints
 
 
 class Combination(NamedTuple):
+    """What `combine` needs of a criterion."""
+
     link: int
     pairs: Ints
+    """Pairs x 2: the classes of each."""
     weights: Floats
+    """Each pair's share of J."""
 
 
 @inline
@@ -25,8 +29,10 @@ def combine(combination: Combination, forms: Floats, log_determinants: Floats) -
         return score
     pairs = len(combination.pairs)
     for pair in range(pairs):
-        first, second = pairs + combination.pairs[pair, 0], pairs + combination.pairs[pair, 1]
+        first = pairs + combination.pairs[pair, 0]
+        second = pairs + combination.pairs[pair, 1]
         own = load(log_determinants, first * WIDTH) + load(log_determinants, second * WIDTH)
+        # Bhattacharyya (1943): the quadratic form, plus half the log of det(pair) over the classes' geometric mean.
         distance = load(forms, pair * WIDTH) + load(log_determinants, pair * WIDTH) * 0.5 - own * 0.25
         if combination.link == Link.JEFFRIES_MATUSITA:
             distance = 2.0 - 2.0 * exp(0.0 - distance)

@@ -13,14 +13,19 @@ import platformdirs
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so Numba's runtime is off: its reference counts cost more than most inner loops here.
+# That option is private, which is why pyproject.toml caps Numba's version.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def _cache_folder() -> str:
     # Numba notices an edit to a kernel's own file only, so the folder is named after the code that kernels share.
     shared = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    name = hashlib.sha256(shared).hexdigest()[:16]
+    # Nor does it notice that a cached kernel was compiled with bounds checks, or without.
+    if numba.config.BOUNDSCHECK:
+        name += "-checked"
     root = os.environ.get("FEATSIEVE_CACHE_DIR") or platformdirs.user_cache_dir("featsieve")
-    return str(Path(root, "kernels", hashlib.sha256(shared).hexdigest()[:16]))
+    return str(Path(root, "kernels", name))
 
 
 _CACHE_FOLDER = _cache_folder()
@@ -32,7 +37,8 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
     # The folder is read at decoration, so a program's own Numba setting can be put straight back.
     with _DECORATING:
-        theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
+        theirs = numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = _CACHE_FOLDER
         try:
             return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
         finally:

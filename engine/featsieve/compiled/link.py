@@ -4,6 +4,8 @@ from enum import IntEnum
 
 
 class Link(IntEnum):
+    """How the quadratic forms and determinants of a criterion's matrices become its J."""
+
     SUM = 0
     BHATTACHARYYA = 1
     JEFFRIES_MATUSITA = 2

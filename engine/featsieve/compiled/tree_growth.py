@@ -1,4 +1,4 @@
-"""Grows one tree, and passes the test rows down it as it grows. The tree itself is never stored.
+"""Grows one tree depth first, and passes the test rows down it as it grows. The tree itself is never stored.
 
 A node's random draws follow from its path alone, so leaving out the nodes that no test row reaches changes nothing.
 """
@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from featsieve.compiled.jit import inline, subroutine
+from featsieve.compiled.splitmix import random_below, random_word
 from featsieve.compiled.tree_splits import (
     Counters,
     Indices,
     Node,
-    Targets,
+    Responses,
     best_for_classes,
     best_for_numbers,
     count_ranks,
@@ -21,22 +22,32 @@ from featsieve.compiled.tree_splits import (
 from featsieve.types import Floats, Ints
 
 _TIE = 1e-10
+"""Gains that differ by less than this share of the node's greatest possible impurity are equal."""
 _PAST_HALFWAY = 0.5 + 1e-9
 """A test row halfway between two training values goes left, whatever rounding did to the three."""
+_LEAST_CURVATURE = 1e-150
+"""scikit-learn's boosting takes no step in a leaf with less."""
+_STACK_HEIGHT = 40
+"""The larger side of a split waits, so the rows at least halve with each node that is waiting."""
+# Which of a node's random words are its children's keys, and from which on they draw its columns.
+_LEFT_KEY, _RIGHT_KEY, _FIRST_DRAW = range(3)
 
 
 class Ranked(NamedTuple):
-    """Columns x rows."""
+    """A fold's cells, as columns x rows."""
 
     ranks: Indices
     """Each training cell's place among its column's distinct values."""
     values: Floats
     """Those values, ascending, and then padding."""
     distinct: Ints
+    """How many each column has."""
     test: Floats
 
 
-class Limits(NamedTuple):
+class SplitRules(NamedTuple):
+    """Which nodes may be split, and on what."""
+
     depth: int
     least_leaf: int
     tried: int
@@ -44,6 +55,8 @@ class Limits(NamedTuple):
 
 
 class Outputs(NamedTuple):
+    """What a tree adds its findings to."""
+
     predictions: Floats
     """Outputs x test rows. Each test row's leaf is added: its mean, or its share of each of many classes."""
     gains: Floats
@@ -55,158 +68,235 @@ class Outputs(NamedTuple):
     step: float
 
 
-class Room(NamedTuple):
+class Branch(NamedTuple):
+    """A node that is still to be grown: its ranges of `Scratch.rows` and of `Scratch.test_rows`, and its path."""
+
+    start: int
+    stop: int
+    test_start: int
+    test_stop: int
+    depth: int
+    key: int
+
+
+class Scratch(NamedTuple):
+    """The working arrays of one tree at a time."""
+
     rows: Indices
+    """The training rows, ordered so that each node's lie together."""
     test_rows: Indices
     spare: Indices
     places: Ints
     """0, 1, ... for the subset's columns."""
     swaps: Ints
+    """The swaps that drew a node's columns, so that they can be undone."""
     stack: Ints
+    """The branches that are waiting, a row each."""
     counters: Counters
 
     @staticmethod
-    def empty(rows: int, test_rows: int, columns: int, classes: int) -> "Room":
+    def empty(rows: int, test_rows: int, columns: int, classes: int) -> "Scratch":
         own, tested, spare = np.zeros((3, max(rows, test_rows) + 1), np.uint32)
-        places, stack = np.arange(columns), np.empty((40, 6), np.int64)
-        return Room(own, tested[:test_rows], spare, places, places.copy(), stack, Counters.empty(rows, classes))
+        return Scratch(
+            rows=own,
+            test_rows=tested[:test_rows],
+            spare=spare,
+            places=np.arange(columns),
+            swaps=np.arange(columns),
+            stack=np.empty((_STACK_HEIGHT, len(Branch._fields)), np.int64),
+            counters=Counters.empty(rows, classes),
+        )
 
 
 @inline
-def mixed(key: int, number: int) -> Any:
-    """SplitMix64: the `number`th random word that follows from `key`."""
-    bits = np.uint64(key) + np.uint64(number + 1) * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.int64(bits ^ (bits >> np.uint64(31)))
-
-
-@inline
-def below(word: int, count: int) -> int:
-    return ((word >> 32 & 0xFFFFFFFF) * count) >> 32
-
-
-@inline
-def _describe(targets: Targets, rows: Indices, totals: Floats, least_leaf: int, many: bool) -> Node:
-    """A node whose rows all have one target gets no tolerance."""
-    weight, total, low, high = 0.0, 0.0, math.inf, -math.inf
-    if many:
-        for label in range(len(totals)):
-            totals[label] = 0.0
-        differs = False
-        for row in rows:
-            totals[targets.classes[row]] += targets.weights[row]
-            differs |= targets.classes[row] != targets.classes[rows[0]]
-        for own in totals:
-            weight, total = weight + own, total + own * own
-        return Node(weight, total, least_leaf, _TIE * weight * differs)
+def _describe_classes(responses: Responses, rows: Indices, totals: Floats, least_leaf: int) -> Node:
+    """Fill each class's weight. A node whose rows all have one class gets no tolerance."""
+    for label in range(len(totals)):
+        totals[label] = 0.0
+    mixed = False
     for row in rows:
-        own, number = targets.weights[row], targets.numbers[row]
-        weight, total = weight + own, total + own * number
-        low, high = number if number < low else low, number if number > high else high
+        totals[responses.classes[row]] += responses.weights[row]
+        mixed |= responses.classes[row] != responses.classes[rows[0]]
+    weight = 0.0
+    squares = 0.0
+    for own in totals:
+        weight += own
+        squares += own * own
+    return Node(weight, squares, least_leaf, _TIE * weight if mixed else 0.0)
+
+
+@inline
+def _describe_numbers(responses: Responses, rows: Indices, least_leaf: int) -> Node:
+    """A node whose rows all have one target gets no tolerance."""
+    weight = 0.0
+    total = 0.0
+    low = math.inf
+    high = -math.inf
+    for row in rows:
+        own = responses.weights[row]
+        number = responses.numbers[row]
+        weight += own
+        total += own * number
+        # Unlike `min` and `max`, which mind NaN, these are one instruction each.
+        low = number if number < low else low
+        high = number if number > high else high
     return Node(weight, total / weight, least_leaf, _TIE * weight * (high - low) ** 2)
 
 
 @inline
 def _best_split(
-    ranked: Ranked, columns: Ints, targets: Targets, rows: Indices, node: Node, tried: int, key: int, room: Room
+    ranked: Ranked,
+    columns: Ints,
+    responses: Responses,
+    rows: Indices,
+    node: Node,
+    tried: int,
+    key: int,
+    scratch: Scratch,
 ) -> tuple[int, int, int, float]:
     """The column's place in the subset or -1, the last rank that goes left, the first that goes right, and the gain."""
-    places, counters, many = room.places, room.counters, len(targets.classes) > 0
-    chosen, last, following, best = -1, 0, 0, -2 * node.tolerance
-    drawn, varied = 0, False
+    places = scratch.places
+    counters = scratch.counters
+    multiclass = len(responses.classes) > 0
+    chosen = -1
+    last_left = 0
+    first_right = 0
+    best = -2 * node.tolerance  # Even a split that gains nothing is taken, as scikit-learn takes it.
+    drawn = 0
+    varied = False
     while drawn < len(columns) and (drawn < tried or not varied):
-        other = room.swaps[drawn] = drawn + below(mixed(key, drawn + 2), len(columns) - drawn)
+        # One step of a Fisher-Yates shuffle.
+        other = drawn + random_below(random_word(key, _FIRST_DRAW + drawn), len(columns) - drawn)
+        scratch.swaps[drawn] = other
         places[drawn], places[other] = places[other], places[drawn]
         column = columns[places[drawn]]
-        if many:
-            held = count_ranks(targets, ranked.ranks[column], ranked.distinct[column], rows, counters, True)
-            best, cut = best_for_classes(targets, counters, held, len(rows), node, best)
+        # With a constant in each branch, the counting loop is compiled without a test inside it.
+        if multiclass:
+            held = count_ranks(responses, ranked.ranks[column], ranked.distinct[column], rows, counters, True)
+            best, cut = best_for_classes(responses, counters, held, len(rows), node, best)
         else:
-            held = count_ranks(targets, ranked.ranks[column], ranked.distinct[column], rows, counters, False)
+            held = count_ranks(responses, ranked.ranks[column], ranked.distinct[column], rows, counters, False)
             best, cut = best_for_numbers(counters, held, len(rows), node, best)
         if cut:
-            chosen, last, following = places[drawn], counters.ranks[cut - 1], counters.ranks[cut]
-        drawn, varied = drawn + 1, varied or held > 1
+            chosen = places[drawn]
+            last_left = counters.ranks[cut - 1]
+            first_right = counters.ranks[cut]
+        varied = varied or held > 1
+        drawn += 1
     for undone in range(drawn - 1, -1, -1):
-        places[undone], places[room.swaps[undone]] = places[room.swaps[undone]], places[undone]
-    return chosen, last, following, best
+        other = scratch.swaps[undone]
+        places[undone], places[other] = places[other], places[undone]
+    return chosen, last_left, first_right, best
 
 
 @inline
 def _partition(rows: Indices, cells: Any, most: Any, spare: Indices) -> int:
     """Put the rows whose cell is at most `most` first, each side in its old order. Returns how many they are."""
-    left, right = np.uint64(0), np.uint64(0)
+    left = np.uint64(0)
+    right = np.uint64(0)
     for row in rows:
+        # Each row is written to both sides, and only one moves on, which avoids a branch that cannot be predicted.
         rows[left] = spare[right] = row
         goes_left = np.uint64(cells[row] <= most)
-        left, right = left + goes_left, right + np.uint64(1) - goes_left
+        left += goes_left
+        right += np.uint64(1) - goes_left
     for place in range(right):
         rows[left + np.uint64(place)] = spare[place]
     return int(np.int64(left))
 
 
 @inline
-def _add_leaf(targets: Targets, rows: Indices, tests: Indices, node: Node, totals: Floats, outputs: Outputs) -> None:
-    for label in range(len(totals) if len(targets.classes) else 0):
-        if totals[label]:
-            for row in tests:
-                outputs.predictions[label, row] += totals[label] / node.weight
-    if len(targets.classes):
+def _divide(
+    ranked: Ranked, column: int, last_left: int, first_right: int, branch: Branch, scratch: Scratch
+) -> tuple[Branch, Branch]:
+    """Split the branch's rows between two ranks of a column. Returns the side with fewer training rows first."""
+    low = ranked.values[column, last_left]
+    high = ranked.values[column, first_right]
+    threshold = low + (high - low) * _PAST_HALFWAY
+    if not threshold < high:
+        threshold = low
+    rows = scratch.rows[branch.start : branch.stop]
+    tests = scratch.test_rows[branch.test_start : branch.test_stop]
+    middle = branch.start + _partition(rows, ranked.ranks[column], last_left, scratch.spare)
+    test_middle = branch.test_start + _partition(tests, ranked.test[column], threshold, scratch.spare)
+    depth = branch.depth + 1
+    left = Branch(branch.start, middle, branch.test_start, test_middle, depth, random_word(branch.key, _LEFT_KEY))
+    right = Branch(middle, branch.stop, test_middle, branch.test_stop, depth, random_word(branch.key, _RIGHT_KEY))
+    if middle - branch.start > branch.stop - middle:
+        return right, left
+    return left, right
+
+
+@inline
+def _add_leaf(
+    responses: Responses, rows: Indices, tests: Indices, node: Node, totals: Floats, outputs: Outputs
+) -> None:
+    if len(responses.classes):
+        for label in range(len(totals)):
+            if totals[label]:
+                for row in tests:
+                    outputs.predictions[label, row] += totals[label] / node.weight
         return
     value = node.mean * outputs.step
     if len(outputs.fitted):
         curvature = 0.0
         for row in rows:
-            curvature += targets.weights[row] * outputs.curvatures[row] / node.weight
-        value = value / curvature if curvature > 1e-150 else 0.0
+            curvature += responses.weights[row] * outputs.curvatures[row] / node.weight
+        value = value / curvature if curvature > _LEAST_CURVATURE else 0.0
         for row in rows:
             outputs.fitted[row] += value
     for row in tests:
         outputs.predictions[0, row] += value
 
 
+@inline
+def _root(weights: Floats, key: int, scratch: Scratch) -> Branch:
+    """The training rows that have any weight, and all the test rows."""
+    count = 0
+    for row, weight in enumerate(weights):
+        scratch.rows[count] = row
+        count += weight > 0  # Avoids a branch: a row without weight is overwritten by the next.
+    for row in range(len(scratch.test_rows)):
+        scratch.test_rows[row] = row
+    return Branch(0, count, 0, len(scratch.test_rows), 0, key)
+
+
 @subroutine
 def grow(
-    ranked: Ranked, columns: Ints, targets: Targets, limits: Limits, key: int, outputs: Outputs, room: Room
+    ranked: Ranked, columns: Ints, responses: Responses, rules: SplitRules, key: int, outputs: Outputs, scratch: Scratch
 ) -> None:
-    """On the training rows that have any weight."""
-    stack, totals, many, count = room.stack, room.counters.totals, len(targets.classes) > 0, 0
-    for row, weight in enumerate(targets.weights):
-        room.rows[count] = row
-        count += weight > 0
-    for row in range(len(room.test_rows)):
-        room.test_rows[row] = row
-    every_node = len(outputs.gains) > 0 or len(outputs.fitted) > 0
-    start, stop, first_test, stop_test, depth, height = 0, count, 0, len(room.test_rows), 0, 0
-    while count:
-        rows, tests, place = room.rows[start:stop], room.test_rows[first_test:stop_test], -1
-        if every_node or len(tests):
-            node = _describe(targets, rows, totals, limits.least_leaf, many)
-            if node.tolerance and depth < limits.depth and len(rows) >= 2 * limits.least_leaf:
-                place, last, following, gain = _best_split(
-                    ranked, columns, targets, rows, node, limits.tried, key, room
+    """Grow a tree on these columns, with the random draws that follow from `key`, and add it to the outputs."""
+    totals = scratch.counters.totals
+    needs_every_node = len(outputs.gains) > 0 or len(outputs.fitted) > 0
+    branch = _root(responses.weights, key, scratch)
+    if not branch.stop:
+        return
+    height = 0
+    while True:
+        rows = scratch.rows[branch.start : branch.stop]
+        tests = scratch.test_rows[branch.test_start : branch.test_stop]
+        place = -1
+        if needs_every_node or len(tests):
+            if len(responses.classes):
+                node = _describe_classes(responses, rows, totals, rules.least_leaf)
+            else:
+                node = _describe_numbers(responses, rows, rules.least_leaf)
+            if node.tolerance and branch.depth < rules.depth and len(rows) >= 2 * rules.least_leaf:
+                place, last_left, first_right, gain = _best_split(
+                    ranked, columns, responses, rows, node, rules.tried, branch.key, scratch
                 )
             if place < 0:
-                _add_leaf(targets, rows, tests, node, totals, outputs)
-        if place < 0:
-            if not height:
-                return
+                _add_leaf(responses, rows, tests, node, totals, outputs)
+        if place >= 0:
+            if len(outputs.gains):
+                outputs.gains[place] += max(gain, 0.0)
+            branch, waiting = _divide(ranked, columns[place], last_left, first_right, branch, scratch)
+            for field, value in enumerate(waiting):
+                scratch.stack[height, field] = value
+            height += 1
+        elif height:
             height -= 1
-            start, stop, first_test, stop_test, depth, key = stack[height]
-            continue
-        column = columns[place]
-        if len(outputs.gains):
-            outputs.gains[place] += max(gain, 0.0)
-        low, high = ranked.values[column, last], ranked.values[column, following]
-        threshold = low + (high - low) * _PAST_HALFWAY
-        middle = start + _partition(rows, ranked.ranks[column], last, room.spare)
-        tested = first_test + _partition(tests, ranked.test[column], threshold if threshold < high else low, room.spare)
-        now = start, middle, first_test, tested, depth + 1, mixed(key, 0)
-        later = middle, stop, tested, stop_test, depth + 1, mixed(key, 1)
-        if middle - start > stop - middle:  # Taking the smaller side first keeps the stack short.
-            now, later = later, now
-        for field, value in enumerate(later):
-            stack[height, field] = value
-        height += 1
-        start, stop, first_test, stop_test, depth, key = now
+            start, stop, test_start, test_stop, depth, key = scratch.stack[height]
+            branch = Branch(start, stop, test_start, test_stop, depth, key)
+        else:
+            return

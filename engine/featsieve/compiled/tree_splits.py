@@ -1,7 +1,10 @@
-"""The best split of a node's rows on one column, by the fall in squared error or in Gini impurity.
+"""The best split of a node's rows on one column, by the fall in squared error or in Gini impurity (Breiman, Friedman,
+Olshen and Stone, Classification and Regression Trees, 1984).
 
 A column is ranked once. A node's rows are then counted by rank, and a bit set gives the ranks that it holds in order.
 So nothing is sorted, and a node costs time in proportion to its rows, however many or few values the column has.
+
+Indices are made unsigned throughout, which spares each the check for a negative one.
 """
 
 from typing import Any, NamedTuple
@@ -16,9 +19,17 @@ from featsieve.types import Floats
 Indices = NDArray[np.uint32]
 _ONE = np.uint64(1)
 _END = np.uint32(2**32 - 1)
+_WORD_BITS = 64
+_WORD_SHIFT = 6
+# Each rank has four places in `Counters.sums`, so that a shift finds them. The first is its weight.
+_SUMS_SHIFT = np.uint64(2)
+_WEIGHTED_TARGET = np.uint64(1)
+_ROW_COUNT = np.uint64(2)
 
 
-class Targets(NamedTuple):
+class Responses(NamedTuple):
+    """What a tree is fitted to, by training row."""
+
     weights: Floats
     numbers: Floats
     """Each row's target. Two classes are 0 and 1, whose squared error is half their Gini impurity."""
@@ -35,20 +46,32 @@ class Counters(NamedTuple):
     """By rank: the first of its rows, each of which names the next in `links`."""
     links: Indices
     words: NDArray[np.uint64]
+    """A bit for each rank that the node holds."""
     ranks: Indices
     """The ranks that the node holds, ascending."""
     totals: Floats
     """By class: the node's weight."""
     left: Floats
+    """By class: the weight to the left of the split that is being tried."""
 
     @staticmethod
     def empty(rows: int, classes: int) -> "Counters":
         heads, links, ranks = np.full((3, rows), _END)
-        words = np.zeros(rows // 32 + 64, np.uint64)
-        return Counters(np.zeros(4 * rows), heads, links, words, ranks, np.zeros(classes), np.zeros(classes))
+        return Counters(
+            sums=np.zeros(4 * rows),
+            heads=heads,
+            links=links,
+            # Words are scanned in whole runs, which can end as far again beyond the last rank.
+            words=np.zeros(2 * rows // _WORD_BITS + _WORD_BITS, np.uint64),
+            ranks=ranks,
+            totals=np.zeros(classes),
+            left=np.zeros(classes),
+        )
 
 
 class Node(NamedTuple):
+    """The totals of a node's rows, and what a split of them must meet."""
+
     weight: float
     mean: float
     """The mean target, or with many classes the sum of their squared weights."""
@@ -58,84 +81,116 @@ class Node(NamedTuple):
 
 
 @inline
-def _count(targets: Targets, ranks: Indices, row: Any, counters: Counters, many: bool) -> Any:
+def _count(responses: Responses, ranks: Indices, row: Any, counters: Counters, multiclass: bool) -> Any:
+    """Enter one row under its rank, and return that."""
     rank = np.uint64(ranks[row])
-    if many:
-        counters.links[row], counters.heads[rank] = counters.heads[rank], row
+    if multiclass:
+        counters.links[row] = counters.heads[rank]
+        counters.heads[rank] = row
     else:
-        weight, place = targets.weights[row], rank << np.uint64(2)
-        counters.sums[place] += weight
-        counters.sums[place + _ONE] += weight * targets.numbers[row]
-        counters.sums[place + np.uint64(2)] += 1.0
+        weight = responses.weights[row]
+        at = rank << _SUMS_SHIFT
+        counters.sums[at] += weight
+        counters.sums[at + _WEIGHTED_TARGET] += weight * responses.numbers[row]
+        counters.sums[at + _ROW_COUNT] += 1.0
     return rank
 
 
 @inline
-def count_ranks(targets: Targets, ranks: Indices, distinct: int, rows: Indices, counters: Counters, many: bool) -> int:
+def count_ranks(
+    responses: Responses, ranks: Indices, distinct: int, rows: Indices, counters: Counters, multiclass: bool
+) -> int:
     """Fill the counters for a column with so many distinct values. Returns how many of them the node holds."""
-    words, occupied, span, held = counters.words, np.uint64(0), 0, 0
-    if distinct <= 64:
+    words = counters.words
+    # Each bit of `occupied` stands for a run of 2**span words.
+    occupied = np.uint64(0)
+    span = 0
+    if distinct <= _WORD_BITS:
+        only_word = np.uint64(0)
         for row in rows:
-            occupied |= _ONE << _count(targets, ranks, row, counters, many)
-        words[0], occupied = occupied, _ONE
+            only_word |= _ONE << _count(responses, ranks, row, counters, multiclass)
+        words[0] = only_word
+        occupied = _ONE
     else:
-        # Each bit of `occupied` stands for 2**span words.
-        while 4096 << span < distinct:
+        while (_WORD_BITS * _WORD_BITS) << span < distinct:
             span += 1
         for row in rows:
-            rank = _count(targets, ranks, row, counters, many)
-            words[rank >> np.uint64(6)] |= _ONE << (rank & np.uint64(63))
-            occupied |= _ONE << (rank >> np.uint64(6 + span))
+            rank = _count(responses, ranks, row, counters, multiclass)
+            words[rank >> np.uint64(_WORD_SHIFT)] |= _ONE << (rank & np.uint64(_WORD_BITS - 1))
+            occupied |= _ONE << (rank >> np.uint64(_WORD_SHIFT + span))
+    held = 0
     while occupied:
         first = np.int64(trailing_zeros(occupied)) << span
-        occupied &= occupied - _ONE
+        occupied &= occupied - _ONE  # Clears the lowest bit.
         for word in range(first, first + (1 << span)):
-            bits, words[np.uint64(word)] = words[np.uint64(word)], 0
+            bits = words[np.uint64(word)]
+            words[np.uint64(word)] = 0
             while bits:
-                counters.ranks[np.uint64(held)] = 64 * word + np.int64(trailing_zeros(bits))
-                bits, held = bits & (bits - _ONE), held + 1
+                counters.ranks[np.uint64(held)] = _WORD_BITS * word + np.int64(trailing_zeros(bits))
+                bits &= bits - _ONE
+                held += 1
     return held
 
 
 @inline
 def best_for_numbers(counters: Counters, held: int, rows: int, node: Node, best: float) -> tuple[float, int]:
-    """The gain that beats `best`, and how many of the held ranks go left; or `best` and 0. It clears the counters."""
-    sums, weight, excess, count, cut = counters.sums, 0.0, 0.0, 0.0, 0
+    """The gain that beats `best`, and how many of the held ranks go left; or `best` and 0. It clears the counters.
+
+    The gain is the left side's excess over the node's mean, squared, times the node's weight over both sides' weights.
+    """
+    sums = counters.sums
+    weight = 0.0
+    excess = 0.0
+    count = 0.0
+    cut = 0
     bar = (best + node.tolerance) / node.weight
     for place in range(held):
-        at = np.uint64(counters.ranks[np.uint64(place)]) << np.uint64(2)
+        at = np.uint64(counters.ranks[np.uint64(place)]) << _SUMS_SHIFT
         weight += sums[at]
-        excess += sums[at + _ONE] - sums[at] * node.mean
-        count += sums[at + np.uint64(2)]
-        sums[at] = sums[at + _ONE] = sums[at + np.uint64(2)] = 0.0
+        excess += sums[at + _WEIGHTED_TARGET] - sums[at] * node.mean
+        count += sums[at + _ROW_COUNT]
+        sums[at] = sums[at + _WEIGHTED_TARGET] = sums[at + _ROW_COUNT] = 0.0
         product = weight * (node.weight - weight)
+        # Multiplied out, so that only a new best costs a division.
         if excess * excess > bar * product and node.least_leaf <= count <= rows - node.least_leaf and product > 0:
-            best, cut = excess * excess / product * node.weight, place + 1
+            best = excess * excess / product * node.weight
+            cut = place + 1
             bar = (best + node.tolerance) / node.weight
     return best, cut
 
 
 @inline
 def best_for_classes(
-    targets: Targets, counters: Counters, held: int, rows: int, node: Node, best: float
+    responses: Responses, counters: Counters, held: int, rows: int, node: Node, best: float
 ) -> tuple[float, int]:
-    """As `best_for_numbers`."""
-    left, weight, squares, crossed, count, cut = counters.left, 0.0, 0.0, 0.0, 0, 0
+    """As `best_for_numbers`. A side's purity is the sum of its classes' squared weights, over its own weight."""
+    left = counters.left
     for label in range(len(left)):
         left[label] = 0.0
+    weight = 0.0
+    left_squares = 0.0
+    left_times_totals = 0.0
+    count = 0
+    cut = 0
     unsplit = node.mean / node.weight
     for place in range(held):
         rank = counters.ranks[np.uint64(place)]
-        row, counters.heads[rank] = counters.heads[rank], _END
+        row = counters.heads[rank]
+        counters.heads[rank] = _END
         while row != _END:
-            own, label = targets.weights[row], targets.classes[row]
-            squares += own * (2 * left[label] + own)
-            crossed += own * counters.totals[label]
+            own = responses.weights[row]
+            label = responses.classes[row]
+            left_squares += own * (2 * left[label] + own)
+            left_times_totals += own * counters.totals[label]
             left[label] += own
-            row, weight, count = counters.links[row], weight + own, count + 1
+            weight += own
+            count += 1
+            row = counters.links[row]
+        right_squares = node.mean - 2 * left_times_totals + left_squares
         product = weight * (node.weight - weight)
-        purity = squares * (node.weight - weight) + (node.mean - 2 * crossed + squares) * weight
+        purity = left_squares * (node.weight - weight) + right_squares * weight
         allowed = node.least_leaf <= count <= rows - node.least_leaf and product > 0
         if purity > (best + unsplit + node.tolerance) * product and allowed:
-            best, cut = purity / product - unsplit, place + 1
+            best = purity / product - unsplit
+            cut = place + 1
     return best, cut

@@ -1,4 +1,5 @@
-"""Gradient boosting on any subset of ranked columns: of the log loss for classes, and squared error for numbers."""
+"""Gradient boosting (Friedman 2001) on any subset of ranked columns: of the log loss for classes, and otherwise of the
+squared error."""
 
 import math
 from typing import NamedTuple
@@ -6,67 +7,93 @@ from typing import NamedTuple
 import numpy as np
 
 from featsieve.compiled.jit import inline, kernel
-from featsieve.compiled.tree_growth import Limits, Outputs, Ranked, Room, grow, mixed
-from featsieve.compiled.tree_splits import Targets
+from featsieve.compiled.splitmix import random_word
+from featsieve.compiled.tree_growth import Outputs, Ranked, Scratch, SplitRules, grow
+from featsieve.compiled.tree_splits import Responses
 from featsieve.steps import Steps
-from featsieve.targets import Labels, Target
-from featsieve.trees.forest import CELLS_A_CALL, NOTHING, Growth
+from featsieve.targets import Classes, Labels, Target
+from featsieve.trees.forest import CELLS_A_CALL, NO_CLASSES, NOTHING, Growth
 from featsieve.trees.ranks import RankedColumns
 from featsieve.types import Floats, Ints
 
+_CELLS_A_CALL = 4 * CELLS_A_CALL
+"""Its trees are shallow, and take about a quarter of the time of a forest's."""
+_LEAST_PRIOR = 1e-15
+"""Keeps the logit of a class that has no weight finite."""
+
 
 class Stagewise(NamedTuple):
-    """Outputs x rows. Two classes have one output, the second's logit, and more have one each."""
+    """A fit so far, as outputs x rows. Two classes have one output, the second's logit, and more have one each."""
 
     wanted: Floats
     fitted: Floats
     predictions: Floats
+    """For the test rows."""
     residuals: Floats
     curvatures: Floats
     gains: Floats
+    """By place in the subset. Empty where they are not wanted."""
     step: float
     classifies: bool
 
 
 class Boosting:
+    """Predictions and importances from stages that are fitted anew for each call."""
+
     def __init__(self, columns: RankedColumns, labels: Labels, target: Target, weights: Floats) -> None:
-        classes = len(target.classes)
-        self._columns, self._classes = columns, classes
-        self._targets = Targets(weights, NOTHING, np.empty(0, np.uint32))
+        self._columns = columns
+        self._target = target
+        self._responses = Responses(weights, NOTHING, NO_CLASSES)
         self._wanted = target.as_outputs(labels)
-        means = (self._wanted * weights).sum(axis=1, keepdims=True) / weights.sum()
-        priors = means.clip(1e-15, 1 - 1e-15)
-        self._start = np.log(priors / (1 - priors) if classes == 2 else priors) if classes else means
-        self._room = Room.empty(len(labels), columns.ranked.test.shape[1], len(columns.keys), 0)
+        self._start = self._first_guess(weights)
+        self._scratch = Scratch.empty(len(labels), columns.test_rows, len(columns.keys), classes=0)
+
+    def _first_guess(self, weights: Floats) -> Floats:
+        """Outputs x 1: the constant that fits best."""
+        means: Floats = (self._wanted * weights).sum(axis=1, keepdims=True) / weights.sum()
+        if not isinstance(self._target, Classes):
+            return means
+        priors = means.clip(_LEAST_PRIOR, 1 - _LEAST_PRIOR)
+        if self._target.decision_count == 2:
+            return np.asarray(np.log(priors / (1 - priors)))
+        return np.asarray(np.log(priors))
 
     def predict(self, columns: Ints, growth: Growth, rate: float, decisions: Floats) -> Steps[None]:
-        """Fill classes x test rows with logits, or for regression with predictions."""
-        decisions[0] = 0
-        yield from self._boost(columns, growth, rate, decisions[self._classes == 2 :], NOTHING)
+        """Fill classes x test rows with logits, or for a target that has no classes with predictions."""
+        decisions[0] = 0  # The logit of the first of two classes, which has no output.
+        yield from self._boost(columns, growth, rate, decisions[-len(self._wanted) :], NOTHING)
 
     def importances(self, columns: Ints, growth: Growth, rate: float) -> Steps[Floats]:
-        predictions, gains = np.empty((len(self._wanted), len(self._room.test_rows))), np.zeros(len(columns))
+        """Each column's share of the fall in squared error."""
+        predictions = np.empty((len(self._wanted), self._columns.test_rows))
+        gains = np.zeros(len(columns))
         yield from self._boost(columns, growth, rate, predictions, gains)
-        return gains[self._columns.in_order(columns).argsort()] / (gains.sum() or 1)
+        return self._columns.shares(columns, gains)
 
     def _boost(self, columns: Ints, growth: Growth, rate: float, predictions: Floats, gains: Floats) -> Steps[None]:
-        columns, outputs = columns[self._columns.in_order(columns)], len(self._wanted)
+        columns = columns[self._columns.in_order(columns)]
         fitted, residuals, curvatures = np.ones((3, *self._wanted.shape))
-        fitted[:], predictions[:] = self._start, self._start
-        rate *= (outputs - 1) / outputs or 1
-        state = Stagewise(self._wanted, fitted, predictions, residuals, curvatures, gains, rate, self._classes > 0)
-        step = 4 * CELLS_A_CALL // (fitted.size * len(columns)) + 1
+        fitted[:] = self._start
+        predictions[:] = self._start
+        outputs = len(self._wanted)
+        if outputs > 1:
+            rate *= (outputs - 1) / outputs  # Friedman's factor for several classes.
+        classifies = isinstance(self._target, Classes)
+        state = Stagewise(self._wanted, fitted, predictions, residuals, curvatures, gains, float(rate), classifies)
+        rules = growth.rules(len(columns))
+        step = _CELLS_A_CALL // (fitted.size * len(columns)) + 1
         for first in range(0, growth.trees, step):
             if first:
                 yield
-            stages = growth.seed, first, min(first + step, growth.trees)
+            stop = min(first + step, growth.trees)
             _add_stages(
-                self._columns.ranked, columns, self._targets, growth.limits(len(columns)), *stages, state, self._room
+                self._columns.ranked, columns, self._responses, rules, growth.seed, first, stop, state, self._scratch
             )
 
 
 @inline
 def _find_residuals(state: Stagewise) -> None:
+    """The loss's slope, negated, and for classes its curvature. For squared error that stays 1."""
     outputs, rows = state.fitted.shape
     for row in range(rows):
         if not state.classifies:
@@ -90,18 +117,20 @@ def _find_residuals(state: Stagewise) -> None:
 def _add_stages(
     ranked: Ranked,
     columns: Ints,
-    targets: Targets,
-    limits: Limits,
+    responses: Responses,
+    rules: SplitRules,
     seed: int,
     first: int,
     stop: int,
     state: Stagewise,
-    room: Room,
+    scratch: Scratch,
 ) -> None:
+    """Fit the stages that are numbered from `first` up to `stop`. Each grows one tree for each output."""
     for stage in range(first, stop):
         _find_residuals(state)
+        stage_key = random_word(random_word(seed, 0), stage)
         for output in range(len(state.fitted)):
-            own = Targets(targets.weights, state.residuals[output], targets.classes)
+            residuals = Responses(responses.weights, state.residuals[output], responses.classes)
             predictions = state.predictions[output : output + 1]
             outputs = Outputs(predictions, state.gains, state.fitted[output], state.curvatures[output], state.step)
-            grow(ranked, columns, own, limits, mixed(mixed(mixed(seed, 0), stage), output), outputs, room)
+            grow(ranked, columns, residuals, rules, random_word(stage_key, output), outputs, scratch)

@@ -6,6 +6,7 @@ columns' covariance and m their covariance with the target.
 
 import math
 from abc import abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,50 +19,92 @@ from featsieve.subsets.moves import Moves
 from featsieve.types import Floats, Ints
 
 _SAFE_PIVOT = 1e-5
+"""Where the others leave less of a column's variance, scikit-learn may drop a direction, so `weights` takes over."""
+_SPARE_ROWS = 16
+"""A factor has room for so many more rows than it needs, so that a growing subset seldom makes a new one."""
 _NO_RIDGE = np.zeros(1)
 
 
+class Residuals(NamedTuple):
+    """For each row of the factor: what is left of its column, given the rows above it."""
+
+    of_means: Floats
+    """Functions x rows."""
+    of_test: Floats
+    """Rows x test rows."""
+
+
 class LinearFunctions(FoldModel):
+    """A model whose decisions are such functions, one for each class or one in all."""
+
     def __init__(
         self, rows: Floats, diagonal: Floats, means: Floats, test: Floats, offsets: Floats, penalty: float, rank: int
     ) -> None:
-        """C is the mean product of `rows`, plus `diagonal`. Each function is its offset + w'x - penalty w'm."""
-        self.rows, self.diagonal, self.means = rows, diagonal, means
-        self._test, self._offsets, self._penalty, self.rank = test, offsets, penalty, rank
-        bounds, mix = np.array([0, rows.shape[1]]), np.array([[1 / rows.shape[1]]])
-        self._covariances = covariances_of(rows, bounds, mix, diagonal[None])
-        self._seated = np.empty((len(offsets), test.shape[1]))
-        self._make_room(16)
+        """C is the mean product of `rows`, plus `diagonal`. Each function is its offset + w'x - penalty w'm.
+
+        `rank` is the most that those products can have.
+        """
+        self.rows = rows
+        self.diagonal = diagonal
+        self.means = means
+        self.test = test
+        self.offsets = offsets
+        self.rank = rank
+        self._penalty = penalty
+        count = rows.shape[1]
+        self._covariances = covariances_of(rows, np.array([0, count]), np.array([[1 / count]]), diagonal[None])
+        self._of_base = np.empty((len(offsets), test.shape[1]))
+        self._allocate(_SPARE_ROWS)
 
     @abstractmethod
     def weights(self, columns: Ints) -> Floats:
         """Columns x functions, by a slower way that also serves where C is singular."""
 
-    def _make_room(self, capacity: int) -> None:
+    def _allocate(self, capacity: int) -> None:
         self._factor = Factor.empty(1, 1, capacity)
-        self._residuals = np.empty((len(self._offsets), capacity)), np.empty((capacity, self._test.shape[1]))
+        self._residuals = Residuals(np.empty((len(self.offsets), capacity)), np.empty((capacity, self.test.shape[1])))
 
     def decide(self, moves: Moves, decisions: Floats) -> None:
         needed = min(len(moves.base), self.rank) + min(moves.edits.shape[1], self.rank)
         if needed > len(self._factor.columns):
-            self._make_room(needed + 16)
-        fitted = self._covariances, self.means, self._test, self._offsets, self._penalty
-        (of_means, of_test), (base, edits, drops) = self._residuals, moves.arrays
-        if _solve_each(*fitted, self._factor, of_means, of_test, self._seated, base, edits, drops, decisions):
-            singular = np.isnan(decisions[:, 0, 0]).nonzero()[0]
-            for move, columns in zip(singular, moves.take(singular).afresh().edits, strict=True):
-                weights = self.weights(columns := columns[columns >= 0])
-                offsets = self._offsets - self._penalty * (weights * self.means[columns]).sum(axis=0)
-                decisions[move] = weights.T @ self._test[columns] + offsets[:, None]
+            self._allocate(needed + _SPARE_ROWS)
+        failures = _solve_each(
+            self._covariances,
+            self.means,
+            self.test,
+            self.offsets,
+            self._penalty,
+            self._factor,
+            self._residuals,
+            self._of_base,
+            *moves.arrays,
+            decisions,
+        )
+        if failures:
+            singular = np.isnan(decisions[:, 0, 0])
+            decisions[singular] = self.decide_singular(moves.take(singular))
+
+    def decide_singular(self, moves: Moves) -> Floats:
+        """The decisions of subsets on which C is singular, or nearly so."""
+        decisions = np.empty((moves.total, len(self.offsets), self.test.shape[1]))
+        for move, subset in enumerate(moves.afresh().edits):
+            columns = subset[subset >= 0]
+            weights = self.weights(columns)
+            offsets = self.offsets - self._penalty * (weights * self.means[columns]).sum(axis=0)
+            decisions[move] = weights.T @ self.test[columns] + offsets[:, None]
+        return decisions
 
     def importances(self, columns: Ints) -> Steps[Floats | None]:
         return at_once((self.weights(columns) ** 2).sum(axis=1))
 
 
 @inline
-def _residualise(means: Floats, test: Floats, factor: Factor, row: int, of_means: Floats, of_test: Floats) -> None:
-    """What is left of the row's column, in the class means and the test rows, given the rows above it."""
-    column, lower, count = factor.columns[row], factor.lower[0, row], test.shape[1]
+def _residualise(means: Floats, test: Floats, factor: Factor, row: int, residuals: Residuals) -> None:
+    """Fill a new row of the residuals, by forward substitution."""
+    of_means, of_test = residuals
+    column = factor.columns[row]
+    lower = factor.lower[0, row]
+    count = test.shape[1]
     for label in range(len(of_means)):
         own = means[column, label] if column >= 0 else 0.0
         of_means[label, row] = own - dot(lower, of_means[label], row)
@@ -76,16 +119,32 @@ def _residualise(means: Floats, test: Floats, factor: Factor, row: int, of_means
 
 @inline
 def _add_terms(
-    pivots: Floats, of_means: Floats, of_test: Floats, rows: range, penalty: float, source: Floats, logits: Floats
+    pivots: Floats, residuals: Residuals, rows: range, penalty: float, source: Floats, target: Floats
 ) -> None:
-    for label in range(len(logits)):
-        offset, own, before = 0.0, logits[label], source[label]
+    """Write the functions in `source`, with the terms of these rows of the factor added, to `target`."""
+    of_means, of_test = residuals
+    for label in range(len(target)):
+        offset = 0.0
         for row in rows:
             offset -= penalty * of_means[label, row] ** 2 / pivots[row]
+        own = target[label]
+        before = source[label]
         for test_row in range(len(own)):
             own[test_row] = before[test_row] + offset
         for row in rows:
             add_scaled(own, of_means[label, row] / pivots[row], of_test[row], len(own))
+
+
+@inline
+def _add_row(
+    covariances: Covariances, means: Floats, test: Floats, factor: Factor, residuals: Residuals, row: int, column: int
+) -> bool:
+    """Make the column this row of the factor. False if that leaves C too near singular."""
+    if row >= len(factor.columns):  # There are more columns than C can have rank.
+        return False
+    if extend(covariances, factor, row, column, _NO_RIDGE):
+        _residualise(means, test, factor, row, residuals)
+    return bool(column < 0 or factor.pivots[0, row] > _SAFE_PIVOT)
 
 
 @kernel
@@ -96,38 +155,36 @@ def _solve_each(
     offsets: Floats,
     penalty: float,
     factor: Factor,
-    of_means: Floats,
-    of_test: Floats,
-    seated: Floats,
+    residuals: Residuals,
+    of_base: Floats,
     base: Ints,
     edits: Ints,
     drops: int,
     decisions: Floats,
 ) -> int:
-    """Returns how many moves were too near singular, and were marked with NaN."""
-    pivots, singular = factor.pivots[0], 0
+    """Fill the decisions. Returns how many moves were too near singular, and were marked with NaN."""
+    pivots = factor.pivots[0]
+    for row in range(len(base)):
+        if not _add_row(covariances, means, test, factor, residuals, row, base[row]):
+            for move in range(len(edits)):
+                decisions[move, 0, 0] = math.nan
+            return len(edits)
+    for label in range(len(of_base)):
+        fill(of_base[label], offsets[label], of_base.shape[1])
+    _add_terms(pivots, residuals, range(len(base)), penalty, of_base, of_base)
+
+    failures = 0
     for move in range(len(edits)):
-        first = len(base) if move else 0
-        row, regular = first, True
-        for place in range(first, len(base) + edits.shape[1]):
+        row = len(base)
+        regular = True
+        for place in range(len(base), len(base) + edits.shape[1]):
             used, column = edit_at(base, edits[move], drops, place)
             if used and regular:
-                regular = row < len(pivots)
-                if regular and extend(covariances, factor, row, column, _NO_RIDGE):
-                    _residualise(means, test, factor, row, of_means, of_test)
-                regular = regular and (column < 0 or pivots[row] > _SAFE_PIVOT)
+                regular = _add_row(covariances, means, test, factor, residuals, row, column)
                 row += 1
-            if not regular and place < len(base):
-                for each in range(len(edits)):
-                    decisions[each, 0, 0] = math.nan
-                return len(edits)
-        if move == 0:
-            for label in range(len(seated)):
-                fill(seated[label], offsets[label], seated.shape[1])
-            _add_terms(pivots, of_means, of_test, range(len(base)), penalty, seated, seated)
         if regular:
-            _add_terms(pivots, of_means, of_test, range(len(base), row), penalty, seated, decisions[move])
+            _add_terms(pivots, residuals, range(len(base), row), penalty, of_base, decisions[move])
         else:
             decisions[move, 0, 0] = math.nan
-            singular += 1
-    return singular
+            failures += 1
+    return failures

@@ -1,4 +1,4 @@
-"""Naive Bayes: log-likelihoods add up over columns, so long as the subset's smoothing stays the base's."""
+"""Gaussian naive Bayes: log-likelihoods add up over columns, so long as the subset's smoothing stays the base's."""
 
 import math
 from typing import NamedTuple
@@ -12,10 +12,16 @@ from featsieve.subsets.moves import Moves
 from featsieve.types import Floats, Ints
 
 _SMOOTHING = 1e-9
+"""scikit-learn's `var_smoothing`: this share of the widest column's variance is added to every variance."""
+_LEAST_PRIOR = 1e-300
+"""Keeps the logarithm of a class that has no weight finite."""
 
 
 class Moments(NamedTuple):
+    """The model fitted to all of a fold's columns, and its test rows."""
+
     means: Floats
+    """Columns x classes, as is the next."""
     variances: Floats
     smoothings: Floats
     """What each column would add to every variance, were it the subset's widest."""
@@ -24,23 +30,26 @@ class Moments(NamedTuple):
 
 
 class NaiveBayesModel(FoldModel):
+    """Its decisions are the logarithms of each class's joint density."""
+
     def __init__(self, fold: Fold) -> None:
         train, test = fold.centred()
         counts = np.bincount(fold.labels, fold.row_weights)
         means, variances = np.empty((2, len(train), len(counts)))
         for label in range(len(counts)):
             own = fold.labels == label
-            cells, weights = train.compress(own, axis=1), fold.row_weights[own] / (counts[label] or 1)
+            cells = train.compress(own, axis=1)
+            weights = fold.row_weights[own] / (counts[label] or 1)
             means[:, label] = (cells * weights).sum(axis=1)
             variances[:, label] = ((cells - means[:, label, None]) ** 2 * weights).sum(axis=1)
-        overall = ~fold.scaling.constant * (1.0 if fold.standard else fold.scaling.deviations**2)
-        self._moments = Moments(
-            means, variances, _SMOOTHING * overall, np.log(np.maximum(counts / counts.sum(), 1e-300)), test
-        )
-        self._seated = np.empty((len(counts), test.shape[1]))
+        overall_variances = 1.0 if fold.standard else fold.scaling.deviations**2
+        smoothings = np.where(fold.scaling.constant, 0.0, _SMOOTHING * overall_variances)
+        log_priors = np.log(np.maximum(counts / counts.sum(), _LEAST_PRIOR))
+        self._moments = Moments(means, variances, smoothings, log_priors, test)
+        self._of_base = np.empty((len(counts), test.shape[1]))
 
     def decide(self, moves: Moves, decisions: Floats) -> None:
-        _log_joints(self._moments, self._seated, *moves.arrays, decisions)
+        _log_joints(self._moments, self._of_base, *moves.arrays, decisions)
 
 
 @inline
@@ -49,8 +58,11 @@ def _add_column(moments: Moments, column: int, smoothing: float, sign: float, jo
         return  # A constant column adds the same to every class, and so much that it would swamp the rest.
     cells = moments.test[column]
     for label in range(len(joints)):
-        variance, mean, own = moments.variances[column, label] + smoothing, moments.means[column, label], joints[label]
-        offset, weight = sign * math.log(2 * math.pi * variance) / 2, sign / (2 * variance)
+        mean = moments.means[column, label]
+        variance = moments.variances[column, label] + smoothing
+        offset = sign * math.log(2 * math.pi * variance) / 2
+        weight = sign / (2 * variance)
+        own = joints[label]
         for row in range(len(own)):
             own[row] -= offset + weight * (cells[row] - mean) ** 2
 
@@ -63,31 +75,41 @@ def _is_dropped(column: int, edits: Ints, drops: int) -> bool:
     return dropped
 
 
+@inline
+def _smoothing_of(moments: Moments, base: Ints, base_smoothing: float, edits: Ints, drops: int) -> float:
+    """The greatest among the columns of a move's subset."""
+    smoothing = 0.0
+    for column in base:
+        if moments.smoothings[column] > smoothing and not _is_dropped(column, edits, drops):
+            smoothing = moments.smoothings[column]
+            if smoothing == base_smoothing:
+                break
+    for column in edits[drops:]:
+        if column >= 0:
+            smoothing = max(smoothing, moments.smoothings[column])
+    return smoothing
+
+
 @kernel
-def _log_joints(moments: Moments, seated: Floats, base: Ints, edits: Ints, drops: int, decisions: Floats) -> None:
-    seated_smoothing, base_smoothing = -1.0, 0.0
+def _log_joints(moments: Moments, of_base: Floats, base: Ints, edits: Ints, drops: int, decisions: Floats) -> None:
+    """The base's sums are made again whenever a move has another smoothing than the last."""
+    summed_with = -1.0
+    base_smoothing = 0.0
     for column in base:
         base_smoothing = max(base_smoothing, moments.smoothings[column])
     for move in range(len(edits)):
-        smoothing = 0.0
-        for column in base:
-            if moments.smoothings[column] > smoothing and not _is_dropped(column, edits[move], drops):
-                smoothing = moments.smoothings[column]
-                if smoothing == base_smoothing:
-                    break
-        for column in edits[move][drops:]:
-            smoothing = max(smoothing, moments.smoothings[column] if column >= 0 else 0.0)
+        smoothing = _smoothing_of(moments, base, base_smoothing, edits[move], drops)
         if not smoothing:
             decisions[move, 0, 0] = math.nan
             continue
-        if smoothing != seated_smoothing:
-            seated_smoothing = smoothing
-            for label in range(len(seated)):
-                fill(seated[label], moments.log_priors[label], seated.shape[1])
+        if smoothing != summed_with:
+            summed_with = smoothing
+            for label in range(len(of_base)):
+                fill(of_base[label], moments.log_priors[label], of_base.shape[1])
             for column in base:
-                _add_column(moments, column, smoothing, 1.0, seated)
-        for label in range(len(seated)):
-            copy(decisions[move, label], seated[label], seated.shape[1])
+                _add_column(moments, column, smoothing, 1.0, of_base)
+        for label in range(len(of_base)):
+            copy(decisions[move, label], of_base[label], of_base.shape[1])
         for place, column in enumerate(edits[move]):
             if column >= 0:
                 _add_column(moments, column, smoothing, -1.0 if place < drops else 1.0, decisions[move])

@@ -16,7 +16,9 @@ from featsieve.subsets.moves import NONE, NOTHING, Moves
 from featsieve.types import Floats, Ints
 
 _COLUMNS_A_ROW = 4
+"""With more columns than this for each row, the rotation saves more than it takes."""
 _BLOCK = 512
+"""Columns at a time, so that no copy of a whole wide subset is made."""
 
 
 def rotation_cost(rows: float, size: float) -> tuple[Cost, float]:
@@ -28,17 +30,24 @@ def rotation_cost(rows: float, size: float) -> tuple[Cost, float]:
 
 
 class RotatedWhenWide(FoldModel):
+    """Passes narrow subsets to the model as they are, and fits wide ones on the principal axes of all the rows."""
+
     def __init__(self, model: FoldModel, fold: Fold, refit: Callable[[Fold, Ints], FoldModel], edits: bool) -> None:
         """`refit` makes the model for a rotated fold that stands for the given columns. `edits` lets a move reuse its
         base's inner products, which makes the last digits depend on the path."""
-        self._model, self._refit, self._edits = model, refit, edits
+        self._model = model
+        self._refit = refit
+        self._edits = edits
         self._values = np.hstack(fold.centred())
         self._fold = replace(fold, train=np.empty((0, 0)), test=np.empty((0, 0)), standard=False)
-        self._base, self._base_products = NOTHING, self._products(NOTHING)
+        self._base = NOTHING
+        self._base_products = self._products(NOTHING)
 
     @staticmethod
     def pays(fold: Fold) -> bool:
-        return len(fold.train) > _COLUMNS_A_ROW * (len(fold.labels) + len(fold.test.T))
+        """Whether any subset of this fold could be wide."""
+        rows = len(fold.labels) + len(fold.test.T)
+        return len(fold.train) > _COLUMNS_A_ROW * rows
 
     def decide(self, moves: Moves, decisions: Floats) -> Steps[None]:
         named = moves.edits != NONE
@@ -56,6 +65,7 @@ class RotatedWhenWide(FoldModel):
         return self._model.importances(columns)
 
     def _products(self, columns: Ints) -> Floats:
+        """The inner products of all the rows, on these columns."""
         products = np.zeros((self._values.shape[1],) * 2)
         for start in range(0, len(columns), _BLOCK):
             block = self._values[columns[start : start + _BLOCK]]
@@ -67,7 +77,8 @@ class RotatedWhenWide(FoldModel):
         columns = columns[columns != NONE]
         if self._edits and len(move.base):
             if not np.array_equal(move.base, self._base):
-                self._base, self._base_products = move.base, self._products(move.base)
+                self._base = move.base
+                self._base_products = self._products(move.base)
             dropped, added = (part[part != NONE] for part in np.split(move.edits[0], [move.drops]))
             products = self._base_products - self._products(dropped) + self._products(added)
         else:
@@ -76,7 +87,8 @@ class RotatedWhenWide(FoldModel):
             decisions[:] = np.nan
             return
         lengths, directions = np.linalg.eigh(products)
-        train, test = np.split((directions * np.sqrt(lengths.clip(0))).T, [len(self._fold.labels)], axis=1)
-        train, test = np.ascontiguousarray(train), np.ascontiguousarray(test)
+        coordinates = (directions * np.sqrt(lengths.clip(0))).T
+        train = np.ascontiguousarray(coordinates[:, : len(self._fold.labels)])
+        test = np.ascontiguousarray(coordinates[:, len(self._fold.labels) :])
         rotated = replace(self._fold, train=train, test=test, scaling=Scaling.fit(train))
         yield from self._refit(rotated, columns).decide(Moves.listing([range(len(train))]), decisions) or ()

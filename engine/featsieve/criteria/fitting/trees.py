@@ -12,6 +12,8 @@ from featsieve.types import Floats, Ints
 
 
 class _TreeModel(FoldModel):
+    """A model that is grown anew for each subset."""
+
     def decide(self, moves: Moves, decisions: Floats) -> Steps[None]:
         for columns, own in zip(moves.afresh().edits, decisions, strict=True):
             yield from self._predict(columns[columns >= 0], own)
@@ -21,10 +23,15 @@ class _TreeModel(FoldModel):
 
 
 class ForestModel(_TreeModel):
+    """A random forest, or without `bagged` and with one tree, a decision tree."""
+
     def __init__(self, fold: Fold, weights: Floats, growth: Growth, tried: Callable[[int], int], bagged: bool) -> None:
         """`tried` gives how many of so many columns a node draws."""
-        self._forest = Forest(RankedColumns(fold.train.copy(), fold.test), fold.labels, fold.target, weights)
-        self._growth, self._tried, self._draws = growth, tried, len(fold.labels) * bagged
+        columns = RankedColumns(fold.train.copy(), fold.test)
+        self._forest = Forest(columns, fold.labels, fold.target, weights)
+        self._growth = growth
+        self._tried = tried
+        self._draws = len(fold.labels) if bagged else 0
 
     def _predict(self, columns: Ints, decisions: Floats) -> Steps[None]:
         return self._forest.predict(columns, self._growth, self._tried(len(columns)), self._draws, decisions)
@@ -34,10 +41,13 @@ class ForestModel(_TreeModel):
 
 
 class BoostingModel(_TreeModel):
+    """Gradient boosting, whose stages each count at this `rate`."""
+
     def __init__(self, fold: Fold, growth: Growth, rate: float) -> None:
         columns = RankedColumns(fold.train.copy(), fold.test)
         self._boosting = Boosting(columns, fold.labels, fold.target, fold.row_weights)
-        self._growth, self._rate = growth, rate
+        self._growth = growth
+        self._rate = rate
 
     def _predict(self, columns: Ints, decisions: Floats) -> Steps[None]:
         return self._boosting.predict(columns, self._growth, self._rate, decisions)

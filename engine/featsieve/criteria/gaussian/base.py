@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from featsieve.criteria.base import NANOSECOND, Cost, Criterion, Scorer, Shape
-from featsieve.criteria.gaussian.formula import PROOF_BYTES, Classes, Formula
+from featsieve.criteria.gaussian.formula import PROOF_BYTES, ClassMoments, Formula, FormulaSize
 from featsieve.data.columns.design import Design
 from featsieve.types import Ints, must_be
 
@@ -27,11 +27,11 @@ class QuadraticForm(Criterion):
         return True
 
     @abstractmethod
-    def work(self, classes: int) -> tuple[int, int, bool]:
-        """How many matrices the formula has, how many vectors each, and whether it takes logarithms."""
+    def formula_size(self, classes: int) -> FormulaSize:
+        """For a table of so many classes."""
 
     def prepared_cost(self, shape: Shape, size: float) -> Cost:
-        matrices, vectors, logarithms = self.work(shape.classes)
+        matrices, vectors, logarithms = self.formula_size(shape.classes)
         tabled = shape.columns <= max(256, shape.rows)
         gather = size * (matrices if tabled else shape.rows / 10 + 4 * shape.classes * (2 + matrices / 4))
         edit = (130 + gather + matrices * (10 + 5 * size + size**2 / 14 + vectors * (4 + size / 4))) * NANOSECOND
@@ -44,12 +44,14 @@ class QuadraticForm(Criterion):
 
 
 class Gaussian(QuadraticForm):
+    """A criterion of the classes' means and covariances."""
+
     ridge: Ridge = "auto"
     """Added to the diagonal of every covariance. `auto` is 1e-6 where the within-class covariance of all the features
     is singular, else 0."""
 
     @abstractmethod
-    def formula(self, classes: Classes) -> Formula: ...
+    def formula(self, classes: ClassMoments) -> Formula: ...
 
     def prepare(self, design: Design) -> Scorer:
         from featsieve.criteria.gaussian.scorer import separation_scorer
@@ -64,7 +66,7 @@ class ClassGaussian(Gaussian):
     """How far each class's covariance is drawn towards the pooled one. `auto` is 0.5 where one that the criterion
     inverts is singular on all the features, or the data has text columns, else 0."""
 
-    def pooled(self, classes: Classes) -> Ints:
+    def pooled(self, classes: ClassMoments) -> Ints:
         """The sets of classes, a row each, whose pooled covariance must be regular."""
         return np.arange(len(classes.counts))[:, None]
 

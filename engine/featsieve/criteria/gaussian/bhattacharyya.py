@@ -4,7 +4,7 @@ import numpy as np
 
 from featsieve.compiled.link import Link
 from featsieve.criteria.gaussian.base import ClassGaussian
-from featsieve.criteria.gaussian.formula import Classes, Formula
+from featsieve.criteria.gaussian.formula import ClassMoments, Formula, FormulaSize
 
 
 class Overlap(ClassGaussian):
@@ -12,14 +12,14 @@ class Overlap(ClassGaussian):
 
     link: ClassVar[Link]
 
-    def formula(self, classes: Classes) -> Formula:
+    def formula(self, classes: ClassMoments) -> Formula:
         """The pairs' mean covariances, then the classes' own, which are there for their determinants."""
         matrices = np.concatenate([classes.covariances[classes.pairs].mean(axis=1), classes.covariances])
         vectors = np.concatenate([classes.gaps / np.sqrt(8), np.zeros_like(classes.means)])
         return Formula(matrices, vectors[:, None], link=self.link)
 
-    def work(self, classes: int) -> tuple[int, int, bool]:
-        return classes * (classes + 1) // 2, 1, True
+    def formula_size(self, classes: int) -> FormulaSize:
+        return FormulaSize(matrices=classes * (classes + 1) // 2, vectors=1, logarithms=True)
 
 
 class Bhattacharyya(Overlap):

@@ -3,7 +3,7 @@ from typing import Literal
 import numpy as np
 
 from featsieve.criteria.gaussian.base import ClassGaussian
-from featsieve.criteria.gaussian.formula import Classes, Formula
+from featsieve.criteria.gaussian.formula import ClassMoments, Formula, FormulaSize
 
 
 class Divergence(ClassGaussian):
@@ -12,7 +12,7 @@ class Divergence(ClassGaussian):
     name: Literal["divergence"] = "divergence"
     """Which criterion."""
 
-    def formula(self, classes: Classes) -> Formula:
+    def formula(self, classes: ClassMoments) -> Formula:
         """J = the sum over i and j != i of P_i P_j (trace(C_i^-1 (C_j - C_i)) + g' C_i^-1 g), gathered by i."""
         count = len(classes.counts)
         others = np.nonzero(~np.eye(count, dtype=bool))[1].reshape(count, -1)
@@ -21,5 +21,6 @@ class Divergence(ClassGaussian):
         traced = (weights * (classes.covariances[others] - classes.covariances[:, None])).sum(axis=1)
         return Formula(classes.covariances, gaps, traced)
 
-    def work(self, classes: int) -> tuple[int, int, bool]:
-        return 3 * classes, classes // 3, False
+    def formula_size(self, classes: int) -> FormulaSize:
+        # A traced matrix is about three times the work of a plain one, and its vectors are no dearer.
+        return FormulaSize(matrices=3 * classes, vectors=classes // 3)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ PROOF_BYTES = 128 << 20
 
 
 @dataclass(frozen=True)
-class Classes:
+class ClassMoments:
     """The classes' moments. A covariance is written as its weights on the classes' scatter matrices."""
 
     counts: Ints
@@ -28,10 +29,12 @@ class Classes:
 
     @cached_property
     def within(self) -> Floats:
+        """The pooled within-class covariance."""
         return np.full(len(self.counts), 1 / self.counts.sum())
 
     @cached_property
     def covariances(self) -> Floats:
+        """Each class's own, shrunk."""
         return self.shrunk(np.diag(1 / np.maximum(self.counts - 1, 1)))
 
     @cached_property
@@ -46,11 +49,23 @@ class Classes:
 
     @cached_property
     def gaps(self) -> Floats:
+        """Pairs x columns: the difference between the two classes' means."""
         gaps: Floats = self.means[self.pairs[:, 0]] - self.means[self.pairs[:, 1]]
         return gaps
 
     def shrunk(self, covariances: Floats) -> Floats:
+        """Drawn towards the pooled covariance, as in Friedman's regularised discriminant analysis (1989)."""
         return (1 - self.shrinkage) * covariances + self.shrinkage * self.within
+
+
+class FormulaSize(NamedTuple):
+    """How much work a formula is."""
+
+    matrices: int
+    vectors: int
+    """For each matrix."""
+    logarithms: bool = False
+    """Whether it takes determinants."""
 
 
 @dataclass(frozen=True)

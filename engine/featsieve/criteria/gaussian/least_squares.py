@@ -2,6 +2,7 @@ from typing import Literal
 
 from featsieve.criteria.base import Scorer
 from featsieve.criteria.gaussian.base import QuadraticForm
+from featsieve.criteria.gaussian.formula import FormulaSize
 from featsieve.data.columns.design import Design
 
 
@@ -14,8 +15,8 @@ class LeastSquares(QuadraticForm):
     tasks = ("regression",)
     weighs_rows = True
 
-    def work(self, classes: int) -> tuple[int, int, bool]:
-        return 1, 1, False
+    def formula_size(self, classes: int) -> FormulaSize:
+        return FormulaSize(matrices=1, vectors=1)
 
     def prepare(self, design: Design) -> Scorer:
         from featsieve.criteria.gaussian.scorer import least_squares_scorer

@@ -3,7 +3,7 @@ from typing import Literal
 import numpy as np
 
 from featsieve.criteria.gaussian.base import ClassGaussian
-from featsieve.criteria.gaussian.formula import Classes, Formula
+from featsieve.criteria.gaussian.formula import ClassMoments, Formula, FormulaSize
 from featsieve.types import Ints
 
 
@@ -13,13 +13,14 @@ class Mahalanobis(ClassGaussian):
     name: Literal["mahalanobis"] = "mahalanobis"
     """Which criterion."""
 
-    def formula(self, classes: Classes) -> Formula:
+    def formula(self, classes: ClassMoments) -> Formula:
         members = np.eye(len(classes.counts))[classes.pairs].sum(axis=1)
         pooled = members / np.maximum(members @ classes.counts - 2, 1)[:, None]
-        return Formula(classes.shrunk(pooled), (np.sqrt(classes.pair_weights)[:, None] * classes.gaps)[:, None])
+        gaps = np.sqrt(classes.pair_weights)[:, None] * classes.gaps
+        return Formula(classes.shrunk(pooled), gaps[:, None])
 
-    def pooled(self, classes: Classes) -> Ints:
+    def pooled(self, classes: ClassMoments) -> Ints:
         return classes.pairs
 
-    def work(self, classes: int) -> tuple[int, int, bool]:
-        return classes * (classes - 1) // 2, 1, False
+    def formula_size(self, classes: int) -> FormulaSize:
+        return FormulaSize(matrices=classes * (classes - 1) // 2, vectors=1)

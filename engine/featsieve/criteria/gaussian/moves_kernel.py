@@ -1,4 +1,7 @@
-"""Scores any batch of subsets under a Gaussian criterion, by growing the factors of its base."""
+"""Scores any batch of subsets under a Gaussian criterion, by growing the factors of its base.
+
+With A = L D L', the form v' A^-1 v is the sum of (L^-1 v)^2 / D and ln det A the sum of ln D, so each row adds a term.
+"""
 
 import math
 from typing import NamedTuple
@@ -14,9 +17,12 @@ from featsieve.compiled.link import Link
 from featsieve.types import Floats, Ints
 
 _SINGULAR_SHARE = 1e-14
+"""A pivot below this share of its column's variance is only rounding."""
 
 
 class Terms(NamedTuple):
+    """What each row of a `Factor` adds to J, and the kernel's scratch."""
+
     residuals: Floats
     """Matrices x vectors x rows: L^-1 of each vector."""
     forms: Floats
@@ -31,14 +37,14 @@ class Terms(NamedTuple):
     @staticmethod
     def empty(matrices: int, vectors: int, capacity: int) -> "Terms":
         return Terms(
-            np.zeros((matrices, vectors, capacity)),
-            np.zeros((capacity + 1, matrices)),
-            np.zeros((capacity + 1, matrices)),
-            np.zeros((matrices, WIDTH)),
-            np.zeros((matrices, WIDTH)),
-            np.zeros(WIDTH),
-            np.zeros(capacity),
-            np.zeros(matrices),
+            residuals=np.zeros((matrices, vectors, capacity)),
+            forms=np.zeros((capacity + 1, matrices)),
+            log_determinants=np.zeros((capacity + 1, matrices)),
+            lane_forms=np.zeros((matrices, WIDTH)),
+            lane_log_determinants=np.zeros((matrices, WIDTH)),
+            lane_scores=np.zeros(WIDTH),
+            direction=np.zeros(capacity),
+            no_ridges=np.zeros(matrices),
         )
 
 
@@ -59,15 +65,18 @@ def _traced(factor: Factor, matrix: int, row: int, direction: Floats) -> float:
 
 @inline
 def _accumulate(vectors: Floats, link: int, factor: Factor, terms: Terms, row: int) -> None:
+    """Add a new row's terms to the running sums. They are NaN from a singular pivot on."""
     column = factor.columns[row]
+    removal = column < 0
     for matrix in range(len(vectors)):
         pivot = factor.pivots[matrix, row]
-        if not (pivot < 0 if column < 0 else pivot > _SINGULAR_SHARE * factor.entries[matrix, row, row]):
+        regular = pivot < 0 if removal else pivot > _SINGULAR_SHARE * factor.entries[matrix, row, row]
+        if not regular:
             pivot = math.nan
         gain = _traced(factor, matrix, row, terms.direction) if len(factor.entries) > len(vectors) else 0.0
         for vector in range(vectors.shape[1]):
             residuals = terms.residuals[matrix, vector]
-            own = vectors[matrix, vector, column] if column >= 0 else 0.0
+            own = 0.0 if removal else vectors[matrix, vector, column]
             residuals[row] = own - dot(factor.lower[matrix, row], residuals, row)
             gain += residuals[row] ** 2
         terms.forms[row + 1, matrix] = terms.forms[row, matrix] + gain / pivot
@@ -87,8 +96,9 @@ def score_moves(
     drops: int,
     scores: Floats,
 ) -> None:
+    """Fill `scores`. The moves' sums are gathered in lanes, and combined eight at a time."""
     for move in range(len(edits)):
-        first = len(base) if move else 0
+        first = len(base) if move else 0  # The first move leaves the base's rows in place.
         row = first
         for place in range(first, len(base) + edits.shape[1]):
             used, column = edit_at(base, edits[move], drops, place)

@@ -3,7 +3,7 @@ from typing import Literal
 import numpy as np
 
 from featsieve.criteria.gaussian.base import Gaussian
-from featsieve.criteria.gaussian.formula import Classes, Formula
+from featsieve.criteria.gaussian.formula import ClassMoments, Formula, FormulaSize
 
 
 class Scatter(Gaussian):
@@ -12,12 +12,13 @@ class Scatter(Gaussian):
     name: Literal["scatter"] = "scatter"
     """Which criterion."""
 
-    def formula(self, classes: Classes) -> Formula:
+    def formula(self, classes: ClassMoments) -> Formula:
         # Sb has rank one less than the classes: merging them in one at a time gives that many vectors.
         merged = classes.priors.cumsum()
         centres = (classes.priors[:, None] * classes.means).cumsum(axis=0) / merged[:, None]
         weights = np.sqrt(classes.priors[1:] * merged[:-1] / merged[1:])
-        return Formula(classes.within[None], (weights[:, None] * (classes.means[1:] - centres[:-1]))[None])
+        vectors = weights[:, None] * (classes.means[1:] - centres[:-1])
+        return Formula(classes.within[None], vectors[None])
 
-    def work(self, classes: int) -> tuple[int, int, bool]:
-        return 1, classes - 1, False
+    def formula_size(self, classes: int) -> FormulaSize:
+        return FormulaSize(matrices=1, vectors=classes - 1)

@@ -44,7 +44,7 @@ class Knn(Classifier):
         return Cost(edit + planting / size**3, edit + seating - column / 2, seating, 0)
 
     def model(self, fold: Fold) -> FoldModel:
-        from featsieve.criteria.fitting.knn import KnnModel
+        from featsieve.criteria.fitting.knn.model import KnnModel
 
         tree_up_to = TREE_UP_TO_COLUMNS if len(fold.labels) >= TREE_FROM_ROWS else 0
         return KnnModel(fold, self.neighbors, self.metric == "manhattan", tree_up_to)

@@ -1,7 +1,9 @@
-"""A k-d tree over training rows, so that a block of test rows can pass over those that are out of reach.
+"""A k-d tree (Bentley 1975) over training rows, so that a block of test rows can pass over those out of reach.
 
 The tree is implicit: node n has children 2n and 2n + 1, and each leaf is the next LEAF rows in the tree's order.
 """
+
+import math
 
 import numpy as np
 
@@ -22,7 +24,7 @@ def tree_order(values: Floats, leaf: int) -> Ints:
     order = np.arange(leaf << depth)
     for level in range(depth):
         run = leaf << (depth - level)
-        runs = order[: -(-count // run) * run].reshape(-1, run)
+        runs = order[: math.ceil(count / run) * run].reshape(-1, run)
         halved = filled[level % len(values)].take(runs).argpartition(run // 2, axis=1)
         runs[:] = runs.take(halved + run * np.arange(len(runs))[:, None])
     return order.compress(order < count)
@@ -30,12 +32,15 @@ def tree_order(values: Floats, leaf: int) -> Ints:
 
 def boxes_of(ordered: Floats) -> Floats:
     """Nodes x (least, greatest) x columns. A node with no rows lies at infinity."""
-    leaves, starts = 1 << _depth(ordered.shape[1], LEAF), np.arange(0, ordered.shape[1], LEAF)
-    boxes = np.empty((2 * leaves, 2, len(ordered)))
+    width, rows = ordered.shape
+    leaves = 1 << _depth(rows, LEAF)
+    starts = np.arange(0, rows, LEAF)
+    boxes = np.empty((2 * leaves, 2, width))
     for side, (extreme, nothing) in enumerate([(np.minimum, np.inf), (np.maximum, -np.inf)]):
-        bounds, level = boxes[:, side], leaves
+        bounds = boxes[:, side]
         bounds[leaves:] = nothing
         bounds[leaves : leaves + len(starts)] = extreme.reduceat(ordered, starts, axis=1).T
+        level = leaves
         while level > 1:
             bounds[level // 2 : level] = extreme(bounds[level : 2 * level : 2], bounds[level + 1 : 2 * level : 2])
             level //= 2
