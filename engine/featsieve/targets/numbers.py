@@ -21,6 +21,7 @@ class Numbers(Target):
     noun = "numbers"
     default_scoring = "r2"
     plain_model = "linear"
+    is_ranked = True
 
     @property
     def decision_count(self) -> int:
