@@ -49,7 +49,7 @@ def _transforming_steps(estimator: Any) -> list[tuple[str, Any]]:
 def _variables_of(step: Any) -> list[str]:
     """The columns that a step names, as feature-engine's do. Empty where it gives any by place."""
     variables = getattr(step, "variables", None)
-    listed = variables if isinstance(variables, list) else [variables]
+    listed: list[Any] = variables if isinstance(variables, list) else [variables]
     return listed if all(isinstance(variable, str) for variable in listed) else []
 
 

@@ -4,7 +4,7 @@ import sys
 from typing import Any
 
 import numpy as np
-from sklearn import get_config
+from sklearn import config_context, get_config
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -35,9 +35,12 @@ _JUDGED = {
 }
 _MINKOWSKI = {1: "manhattan", 2: "euclidean"}
 _FEW_VALUES = 32
+"""With no more values than this in a column, the rows of any usual table tie as neighbours."""
 _SAMPLED_ROWS = 1000
-_CHECKED_COLUMNS = 4
+"""Enough to judge a column's spread and its number of values."""
+_RELEVANT_COLUMNS = 4
 _MOST_CHECKED_FOLDS = 10
+"""All of the usual numbers of folds, but not all of leave-one-out."""
 _ROUNDING = 1e-6
 """How far two scores of one closed-form fit may differ, as a share of their size or of 1."""
 _SOLVER_SLACK = 1e-3
@@ -133,13 +136,15 @@ def agrees_on_hard_columns(criterion: CrossValidated, setup: Setup, features: In
     values = design.table.take(features, rows)
     spreads = np.maximum(values.std(axis=1), np.finfo(float).tiny ** 0.5)
     extremes = [spreads.argmax(), spreads.argmin(), (np.abs(values.mean(axis=1)) / spreads).argmax()]
-    relevant = np.argsort(-design.relevance[features], kind="stable")[:_CHECKED_COLUMNS]
+    relevant = np.argsort(-design.relevance[features], kind="stable")[:_RELEVANT_COLUMNS]
     return _agrees(criterion, setup, design, features[np.union1d(extremes, relevant)], folds=1)
 
 
 def agrees_on_answer(criterion: CrossValidated, setup: Setup, chosen: Ints) -> bool:
     """Whether the estimator itself gives the chosen features the J that the criterion gave them."""
-    return _agrees(criterion, setup, Design.of(setup.data.table), chosen, _MOST_CHECKED_FOLDS)
+    # The first fit checked its parameters, and reading checked the cells.
+    with config_context(skip_parameter_validation=True, assume_finite=True):
+        return _agrees(criterion, setup, Design.of(setup.data.table), chosen, _MOST_CHECKED_FOLDS)
 
 
 def _agrees(criterion: CrossValidated, setup: Setup, design: Design, features: Ints, folds: int) -> bool:
