@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 from featsieve.evaluation.ties import tied
 from featsieve.report.content import Report
-from featsieve.report.wording import named, number, percent
+from featsieve.report.wording import ABSENT, named, number, percent
 from featsieve.result import Contribution, Result, StandIn
+from featsieve.result.survival import HazardRatio
 
+HAZARD_RATIO_HEADINGS = ("Feature", "For", "Hazard ratio", "95% interval")
 _ROUNDS_TO_NO_PERCENT = 0.005
 _MOST_NEXT_IN_LINE = 8
 
@@ -92,6 +94,17 @@ def stand_in_text(stand_in: StandIn, subset_score: float) -> str:
     if stand_in.recovered < _ROUNDS_TO_NO_PERCENT:
         return f"{score}, wins back nothing"
     return f"{score}, wins back {percent(stand_in.recovered)}"
+
+
+def hazard_ratio_cells(ratio: HazardRatio) -> list[str]:
+    """Its feature, what is compared, the ratio and its interval."""
+    compared = ratio.level or ""
+    if ratio.reference is not None:
+        compared += f" against {ratio.reference}"
+    if ratio.per is not None:
+        compared = f"a rise of {ratio.per:.4g}"
+    interval = " to ".join(f"{end:.3g}" for end in ratio.interval) if ratio.interval else ABSENT
+    return [ratio.feature, compared, f"{ratio.ratio:.3g}", interval]
 
 
 def has_q_values(result: Result) -> bool:

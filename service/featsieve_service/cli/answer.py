@@ -58,6 +58,9 @@ def _sections(console: Console, report: Report) -> Iterator[RenderableType]:
     yield _chosen(console, report)
     if result.contributions:
         yield _contributions(report)
+    if result.hazard_ratios:
+        ratios = map(features.hazard_ratio_cells, result.hazard_ratios)
+        yield table_of(features.HAZARD_RATIO_HEADINGS, {"Hazard ratio"}, ratios)
     if result.tests:
         yield from _tests(console, result)
     if incumbent := headlines.incumbent(report):
