@@ -5,6 +5,7 @@ It holds only names, so that reading it loads none of those libraries.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from featsieve.targets import Task
 from featsieve.types import Json
@@ -22,17 +23,17 @@ class Counterpart:
     """From the criterion's setting to the estimator's parameter."""
     implied: Json = field(default_factory=dict)
     """The parameters that make it fit as the criterion always does."""
-    own_draws: bool = False
-    """Whether its random draws differ from the criterion's, so that the two agree only in the mean over seeds."""
+    only_alike: bool = False
+    """Whether its trees differ from the criterion's, by their random draws or their bins."""
 
     def parameter(self, setting: str) -> str:
         return self.renamed.get(setting, setting)
 
 
-def _pair(criterion: str, module: str, stem: str, **fields: object) -> list[Counterpart]:
+def _pair(criterion: str, module: str, stem: str, **fields: Any) -> list[Counterpart]:
     """A classifier and a regressor that differ only in how their names end."""
     tasks: dict[Task, str] = {"classification": "Classifier", "regression": "Regressor"}
-    return [Counterpart(criterion, task, module, stem + end, **fields) for task, end in tasks.items()]  # type: ignore[arg-type]
+    return [Counterpart(criterion, task, module, stem + end, **fields) for task, end in tasks.items()]
 
 
 _SEEDED = {"seed": "random_state"}
@@ -52,9 +53,17 @@ COUNTERPARTS = (
     Counterpart("linear", "regression", _LINEAR, "Ridge"),
     LEAST_SQUARES,
     Counterpart("cox", "survival", "sksurv.linear_model", "CoxPHSurvivalAnalysis", implied={"ties": "efron"}),
-    *_pair("tree", "sklearn.tree", "DecisionTree", renamed=_SEEDED, own_draws=True),
-    *_pair("random_forest", "sklearn.ensemble", "RandomForest", renamed=_SEEDED, own_draws=True),
-    *_pair("gradient_boosting", "sklearn.ensemble", "GradientBoosting", renamed=_SEEDED, own_draws=True),
+    *_pair("tree", "sklearn.tree", "DecisionTree", renamed=_SEEDED, only_alike=True),
+    *_pair("random_forest", "sklearn.ensemble", "RandomForest", renamed=_SEEDED, only_alike=True),
+    *_pair("gradient_boosting", "sklearn.ensemble", "GradientBoosting", renamed=_SEEDED, only_alike=True),
+    *_pair(
+        "histogram_boosting",
+        "sklearn.ensemble",
+        "HistGradientBoosting",
+        renamed={"n_estimators": "max_iter", "num_leaves": "max_leaf_nodes", **_SEEDED},
+        implied={"early_stopping": False},
+        only_alike=True,
+    ),
     *_pair("lightgbm", "lightgbm", "LGBM", renamed=_SEEDED, implied={"subsample_freq": 1, "verbose": -1}),
 )
 

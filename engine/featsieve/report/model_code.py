@@ -219,8 +219,8 @@ def _fitting(
             steps["columns"] = "columns"
         if any(each.missing and each.kind != "categorical" for each in features):
             steps["gaps"] = "SimpleImputer(strategy='median')"
-        if counterpart.own_draws:
-            yield "# scikit-learn makes other random draws than featsieve, so its trees are alike but not the same."
+        if counterpart.only_alike:
+            yield "# scikit-learn's trees are like those that featsieve grew, but not the same."
         elif model.scale == "standard":
             steps["scale"] = "StandardScaler()"
     steps["model"] = estimator
