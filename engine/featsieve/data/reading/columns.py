@@ -149,7 +149,8 @@ def _refuse_quantities(
         )
     strays = np.flatnonzero(quantities.strays[inverse])
     word = words[int(inverse[strays[0]])]
-    if "," in word and not cells.upload.source.decimal:
+    other_mark = "." if cells.upload.source.decimal == "," else ","
+    if re.search(rf"[0-9][{other_mark}][0-9]", word):
         _ask_for_the_decimal_mark(cells, place, rows[strays[0]], word)
     refuse_stray(cells, place, rows[strays[0]], word, len(strays))
 

@@ -49,7 +49,7 @@ def read(upload: Upload) -> Cells:
     layout = find_layout(upload, sample)
     body = [(line, row) for line, row in sample if line >= layout.first_line]
     cells = Cells(upload, layout.names, lines - layout.first_line + 1, layout.declared)
-    _refuse_unclear_points(cells, body)
+    refuse_unclear_points(cells, body)
 
     types = _column_types(cells, [row for _, row in body[:_TYPING_ROWS]])
     line = layout.first_line
@@ -58,7 +58,7 @@ def read(upload: Upload) -> Cells:
         regular = b"\n".join(map(single_spaced, io.BytesIO(chunk))) if delimiter == SPACES else chunk
         frame = _read_regular(cells, regular, lines, delimiter, types)
         if frame is None:
-            cells.add_rows(_full_rows(split_rows(chunk, delimiter, limits, line), layout, delimiter))
+            cells.add_rows(full_rows(split_rows(chunk, delimiter, limits, line), layout, delimiter))
         else:
             span = cells.add_frame(frame, np.arange(line, line + lines))
             if places := _needing_their_spelling(cells, span, regular, frame, delimiter):
@@ -69,7 +69,7 @@ def read(upload: Upload) -> Cells:
     return cells
 
 
-def _refuse_unclear_points(cells: Cells, body: list[TextRow]) -> None:
+def refuse_unclear_points(cells: Cells, body: list[TextRow]) -> None:
     """1.234 may well be 1234 between semicolons, which go with decimal commas, or in a column that also holds 987."""
     source = cells.upload.source
     if source.delimiter == "," or source.decimal:
@@ -188,7 +188,8 @@ def _outside_text(mark: str, chunk: bytes, frame: pl.DataFrame) -> int:
     return chunk.count(mark.encode()) - int(_text_of(frame).str.count_matches(mark, literal=True).sum())
 
 
-def _full_rows(rows: Iterator[TextRow], layout: Layout, delimiter: str) -> Iterator[TextRow]:
+def full_rows(rows: Iterator[TextRow], layout: Layout, delimiter: str) -> Iterator[TextRow]:
+    """The rows that are not blank, each as wide as the table. Raises where one has too few or too many cells."""
     width = len(layout.names)
     for line, row in rows:
         if is_blank(row):
