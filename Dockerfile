@@ -8,7 +8,8 @@ RUN python -m venv /opt/featsieve \
 FROM ${BASE}
 # LightGBM links to libgomp.
 RUN apt-get update && apt-get install --yes --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/*
-RUN useradd --create-home --uid 10001 featsieve && chmod a+rx /home/featsieve && install -d -o featsieve /var/cache/featsieve
+RUN useradd --create-home --uid 10001 featsieve && chmod a+rx /home/featsieve \
+    && install -d -o featsieve /var/cache/featsieve /var/lib/featsieve
 COPY --from=build /opt/featsieve /opt/featsieve
 ENV PATH=/opt/featsieve/bin:$PATH \
     FEATSIEVE_CACHE_DIR=/var/cache/featsieve \

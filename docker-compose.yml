@@ -9,14 +9,19 @@ x-featsieve: &featsieve
   env_file:
     - path: .env
       required: false
+  volumes:
+    - cells:/var/lib/featsieve
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   depends_on:
     redis:
       condition: service_healthy
 
-x-redis-url: &redis-url
+x-stores: &stores
   FEATSIEVE_REDIS: redis://:${REDIS_PASSWORD:?set it in .env, see docs/deploying.md}@redis:6379/0
+  FEATSIEVE_STORAGE: ${FEATSIEVE_STORAGE:-/var/lib/featsieve/cells}
+  # Docker keeps both volumes on one disk.
+  FEATSIEVE_REDIS_DISK: /var/lib/featsieve
 
 services:
   redis:
@@ -63,7 +68,7 @@ services:
     <<: *featsieve
     command: [api]
     environment:
-      <<: *redis-url
+      <<: *stores
       FEATSIEVE_API_KEYS: ${FEATSIEVE_API_KEYS:?set it to tenant:key in .env, see docs/deploying.md}
       FEATSIEVE_HOST: 0.0.0.0
       FEATSIEVE_PORT: 8000
@@ -74,7 +79,7 @@ services:
     <<: *featsieve
     command: [worker]
     environment:
-      <<: *redis-url
+      <<: *stores
       FEATSIEVE_WORKERS: ${FEATSIEVE_WORKERS:-1}
     deploy:
       replicas: 2
@@ -83,4 +88,5 @@ services:
       disable: true
 
 volumes:
+  cells:
   redis:

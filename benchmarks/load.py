@@ -1,9 +1,10 @@
-"""The service's own figures: latency, scaling, throughput, fairness and recovery.
+"""The service's own figures: latency, scaling, throughput, fairness, recovery and storage.
 
 python -m benchmarks.load [NAME ...]
 """
 
 import argparse
+import io
 import itertools
 import socket
 import statistics
@@ -15,13 +16,15 @@ from typing import Any
 
 import httpx
 import numpy as np
+import polars as pl
 
 from tests.public_data import SHARED
-from tests.running import START_SECONDS, Client, accepted, command, eventually, kill, running_service
+from tests.running import START_SECONDS, Client, Service, accepted, command, eventually, is_alive, kill, running_service
 from tests.service.specs import ENDLESS, ENDLESS_SHARDS, QUICK, cancel_everything, events, under_way
 
 # What was measured, the figure, and its target.
 Figures = Iterator[tuple[str, str, str]]
+STORED_BYTES = 5 * 10**9
 
 
 def timed(action: Callable[[], Any]) -> tuple[float, Any]:
@@ -35,11 +38,11 @@ def latency() -> Figures:
     with ExitStack() as stack:
         seconds, service = timed(lambda: stack.enter_context(running_service(workers=1)))
         yield "start to ready, kernels cached", f"{seconds:.1f} s", "5 s"
-        for name, body in (("wdbc, knn, sfs, 10", spec), ("wine, lda, sfs, 3", QUICK)):
+        for name, body, target in (("wdbc, knn, sfs, 10", spec, ""), ("wine, lda, sfs, 3", QUICK, "8 ms")):
             runs = [timed(lambda body=body: service.client.run(**body)) for _ in range(100)]
             whole = statistics.median(seconds for seconds, _ in runs)
             search = statistics.median(job["result"]["seconds"] for _, job in runs)
-            yield f"{name}: request to result", f"{whole * 1000:.1f} ms, {search * 1000:.1f} of them search", ""
+            yield f"{name}: request to result", f"{whole * 1000:.1f} ms, {search * 1000:.1f} of them search", target
 
 
 def scaling() -> Figures:
@@ -70,7 +73,7 @@ def batches() -> Figures:
             accepting, batch = timed(lambda body=body: accepted(client.post("/v1/batches", json=body)))
             running, batch = timed(lambda batch=batch: client.ended(batch))
             rate = batch["counts"]["succeeded"] / (accepting + running)
-            yield f"batch of {count:,} (wine, lda, sfs)", f"{rate:.0f} jobs/s, accepted in {accepting:.2f} s", "100/s"
+            yield f"batch of {count:,} (wine, lda, sfs)", f"{rate:.0f} jobs/s, accepted in {accepting:.2f} s", "300/s"
         with ThreadPoolExecutor(8) as callers:
             seconds, _ = timed(lambda: [*callers.map(lambda seed: client.run(**body["base"], seed=seed), range(1000))])
         yield "1,000 such jobs, posted one by one by 8 callers", f"{1000 / seconds:.0f} jobs/s", "100/s"
@@ -134,7 +137,36 @@ def recovery() -> Figures:
             yield f"progress again after kill -9 of the {name}", f"{timed(resumed)[0]:.1f} s", "30 s"
 
 
-MEASURES = {each.__name__: each for each in (latency, scaling, batches, fairness, streams, recovery)}
+def storage() -> Figures:
+    def parquet(rows: int, columns: int) -> bytes:
+        content = io.BytesIO()
+        pl.DataFrame(np.random.default_rng(0).normal(size=(rows, columns))).write_parquet(content, compression="lz4")
+        return content.getvalue()
+
+    def seconds_to_restart(service: Service) -> float:
+        """From the death of Redis, which the supervisor notices at once, until it serves a request again."""
+        server = service.part("redis")
+        kill([server])
+        eventually(lambda: not is_alive(server))
+        return timed(lambda: eventually(lambda: service.client.get("/v1/datasets").is_success))[0]
+
+    # A wide table has a long description, which must stay out of Redis too.
+    files = [parquet(250_000, 100)] * 5 + [parquet(200, 20_000)]
+    with running_service(workers=1) as service:
+        empty = min(seconds_to_restart(service) for _ in range(3))
+        stored = 0
+        for content in itertools.cycle(files):
+            fields = {"target": "column_0"}
+            stored += accepted(service.client.post("/v1/datasets", files={"file": content}, data=fields))["bytes"]
+            if stored >= STORED_BYTES:
+                break
+        held = service.part("redis").memory_info().rss
+        yield f"Redis's memory with {stored / 1e9:.1f} GB of tables", f"{held / 1e6:.0f} MB", "100 MB"
+        full = min(seconds_to_restart(service) for _ in range(3))
+        yield "a restart of Redis with them", f"{full:.2f} s, and {empty:.2f} s when empty", "the same"
+
+
+MEASURES = {each.__name__: each for each in (latency, scaling, batches, fairness, streams, recovery, storage)}
 
 
 def main() -> None:

@@ -147,7 +147,7 @@ class Service:
 
 
 @contextmanager
-def running_service(workers=2, folder=None, port=None, **settings):
+def running_service(workers=2, folder=None, port=None, data_dir=None, **settings):
     """A `featsieve serve` that is ready.
 
     `settings` are FEATSIEVE_* variables, such as `api_keys="a:b"`, but `environment` holds any others.
@@ -155,7 +155,7 @@ def running_service(workers=2, folder=None, port=None, **settings):
     with tempfile.TemporaryDirectory(prefix="featsieve-") as scratch:
         folder, port = Path(folder or scratch), port or free_port()
         url, log = f"http://127.0.0.1:{port}", folder / "serve.log"
-        arguments = ("serve", "--port", port, "--workers", workers, "--data-dir", folder)
+        arguments = ("serve", "--port", port, "--workers", workers, "--data-dir", data_dir or folder)
         with command(*arguments, log=log, **settings) as process, Client(url) as client:
 
             def ready():

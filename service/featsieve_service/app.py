@@ -15,6 +15,7 @@ from featsieve_service.api.middleware import BehindProxy, LoopbackOnly, Observed
 from featsieve_service.api.openapi import complete_document
 from featsieve_service.api.routes import batches, datasets, jobs, operations, swagger
 from featsieve_service.api.uploads import start_a_reader
+from featsieve_service.folders import own_temporary_folder
 from featsieve_service.pages import downloads, home, reports, sessions
 from featsieve_service.pages.replies import ErrorsAsPages
 from featsieve_service.settings import Settings
@@ -35,13 +36,14 @@ for it with `"validation": true`. `result.score` is the criterion J on the rows 
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    async with app.state.store.opened():
+    async with own_temporary_folder(), app.state.store.opened():
         warming = asyncio.create_task(start_a_reader())
         yield
         warming.cancel()
 
 
 def create_app(settings: Settings, store: Store) -> FastAPI:
+    """The store is opened only when the application starts."""
     app = FastAPIOffline(
         title="featsieve",
         version=featsieve.__version__,
@@ -52,7 +54,8 @@ def create_app(settings: Settings, store: Store) -> FastAPI:
         separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.settings, app.state.store = settings, store
+    app.state.settings = settings
+    app.state.store = store
     app.openapi = partial(complete_document, app)  # type: ignore[method-assign]
     for resource in (jobs, datasets, batches):
         app.include_router(resource.router, dependencies=KNOWN_PARAMETERS_ONLY)

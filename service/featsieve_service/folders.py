@@ -1,19 +1,17 @@
-"""The folders that featsieve writes to: the cache of kernels and the installed Redis, and the temporary one."""
+"""The temporary folder, which uploads and downloads pass through."""
 
-import atexit
+import asyncio
 import os
 import shutil
 import tempfile
-from contextlib import suppress
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-import platformdirs
-
-_VARIABLE = "FEATSIEVE_CACHE_DIR"
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get(_VARIABLE) or platformdirs.user_cache_dir("featsieve"))
+_PREFIX = "featsieve-api-"
+_TIDY_SECONDS = 10
+_ABANDONED_SECONDS = 60
 
 
 def find_temporary_folder() -> None:
@@ -24,19 +22,31 @@ def find_temporary_folder() -> None:
         os.environ["TMPDIR"] = "/dev/shm"
 
 
-def make_kernels_writable() -> None:
-    """Numba refuses even to read a cache that it cannot write to, so this process is given a copy of such a one."""
-    kernels = cache_folder() / "kernels"
+@asynccontextmanager
+async def own_temporary_folder() -> AsyncIterator[None]:
+    """Gives an API and its readers a folder for their temporary files, and removes those of APIs that were killed."""
+    with tempfile.TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True) as own:
+        tempfile.tempdir = own
+        os.environ["TMPDIR"] = own
+        tidying = asyncio.create_task(_keep_tidy(Path(own)))
+        try:
+            yield
+        finally:
+            tidying.cancel()
+
+
+async def _keep_tidy(own: Path) -> None:
+    while True:
+        await asyncio.to_thread(_tidy, own)
+        await asyncio.sleep(_TIDY_SECONDS)
+
+
+def _tidy(own: Path) -> None:
+    """A living API touches its folder, so one that has lain still for a minute is abandoned."""
     with suppress(OSError):
-        kernels.mkdir(parents=True, exist_ok=True)
-    if all(os.access(folder, os.W_OK) for folder in (kernels, *kernels.glob("*/"))):
-        return
-    copy = tempfile.mkdtemp(prefix="featsieve-")
-    atexit.register(shutil.rmtree, copy, ignore_errors=True)
-    os.environ[_VARIABLE] = copy
-    # File by file, so that the copy does not inherit the permissions.
-    for source in filter(Path.is_file, kernels.rglob("*")):
-        target = Path(copy, source.relative_to(kernels.parent))
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with suppress(PermissionError):
-            shutil.copyfile(source, target)
+        own.mkdir(mode=0o700, exist_ok=True)
+        own.touch()
+    for folder in own.parent.glob(f"{_PREFIX}*"):
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(folder)

@@ -126,11 +126,3 @@ def _storage_at(address: str) -> Storage:
 @cache
 def _cells_of_this_process(redis_url: str, address: str | None) -> Cells:
     return Cells(Connection(redis_url), address)
-
-
-def stage_table(connection: Connection, dataset_id: str, table: Table) -> StagedTable:
-    return Cells(connection).stage(dataset_id, table)
-
-
-def load_table(connection: Connection, dataset_id: str) -> Table:
-    return Cells(connection).load(dataset_id)

@@ -30,7 +30,6 @@ class Store:
     """`storage` is where new cells go, and `redis_disk` a folder on the disk that Redis writes to, if it is known."""
 
     def __init__(self, redis_url: str, storage: str | None = None, redis_disk: Path | None = None) -> None:
-        self.redis_url = redis_url
         self._disk = redis_disk
         self._connection = AsyncConnection(redis_url, redis_disk)
         self.cells = Cells(Connection(redis_url), storage)

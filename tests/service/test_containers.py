@@ -31,6 +31,13 @@ def test_redis_keeps_what_it_accepts():
     assert SERVICES["redis"]["volumes"] == ["redis:/data"]
 
 
+def test_the_api_and_the_workers_share_a_volume_that_the_images_user_owns():
+    for name in ("api", "worker"):
+        assert SERVICES[name]["volumes"] == ["cells:/var/lib/featsieve"]
+        assert SERVICES[name]["environment"]["FEATSIEVE_STORAGE"] == "${FEATSIEVE_STORAGE:-/var/lib/featsieve/cells}"
+    assert re.search(r"install -d -o featsieve .*/var/lib/featsieve", (ROOT / "Dockerfile").read_text())
+
+
 def test_the_image_does_not_run_as_root():
     users = [line.split()[1] for line in (ROOT / "Dockerfile").read_text().splitlines() if line.startswith("USER ")]
     assert users and users[-1] not in ("0", "root")

@@ -1,6 +1,7 @@
 """Any Redis that an operator may bring: its URL, its ACL, its version, its link and its memory."""
 
 import asyncio
+import math
 import os
 import re
 import shutil
@@ -25,7 +26,7 @@ from featsieve_store.errors import MissingRightsError
 from featsieve_store.leases import Leases
 from tests.running import START_SECONDS, accepted, command, eventually, free_port
 from tests.service.conftest import keyless_api, plain_redis
-from tests.service.specs import QUICK, noise, problem
+from tests.service.specs import ENDLESS, QUICK, noise, problem, under_way
 from tests.service.test_proxy import MANUAL, certify_localhost
 from tests.service.test_scheduling import claim
 from tests.service.test_serve import refusal
@@ -123,8 +124,8 @@ def test_every_command_of_the_scripts_is_checked():
 
 
 @contextmanager
-def slow_link(url, bytes_a_second):
-    """The URL of a relay to the same Redis."""
+def link(urls, bytes_a_second=math.inf):
+    """The URL of a relay. Each new connection goes to the Redis that is then the first of `urls`."""
 
     def relay(source, target):
         with suppress(OSError), target:
@@ -135,25 +136,63 @@ def slow_link(url, bytes_a_second):
     def serve():
         with suppress(OSError):
             while True:
-                near, far = server.accept()[0], socket.create_connection(("127.0.0.1", port))
+                near, far = server.accept()[0], socket.create_connection(("127.0.0.1", urlsplit(urls[0]).port))
                 for ends in ((near, far), (far, near)):
                     threading.Thread(target=relay, args=ends, daemon=True).start()
 
-    port = urlsplit(url).port
     with socket.create_server(("127.0.0.1", 0)) as server:
         threading.Thread(target=serve, daemon=True).start()
-        yield url.replace(f":{port}/", f":{server.getsockname()[1]}/")
+        yield urls[0].replace(f":{urlsplit(urls[0]).port}/", f":{server.getsockname()[1]}/")
 
 
 def test_what_takes_longer_than_the_timeout_to_send_or_receive_still_arrives(bare, tmp_path):
     long_spec = QUICK | {"exclude": ["ash"] * 20_000}
     with (
-        slow_link(bare.redis_url, 100_000) as url,
+        link([bare.redis_url], 100_000) as url,
         keyless_api(f"{url}?socket_timeout=1", tmp_path) as api,
     ):
         accepted(api.post("/v1/datasets", json=noise(rows=800, features=20)))
         job = api.submit(**long_spec)
         assert api.job(job["id"]) == job
+
+
+def test_jobs_outlast_too_few_replicas_and_a_switchover(tmp_path):
+    (tmp_path / "second").mkdir()
+    replicating = ("--masterauth", "secret", "--repl-diskless-sync-delay", "0")
+    log = tmp_path / "worker.log"
+    with (
+        plain_redis(tmp_path, *replicating) as first_url,
+        plain_redis(tmp_path / "second", *replicating) as second_url,
+        link(primary_first := [first_url, second_url]) as url,
+        keyless_api(url, tmp_path) as api,
+        command("worker", "--workers", 1, log=log, redis=url),
+    ):
+        first, second = map(redis.Redis.from_url, primary_first)
+        eventually(api.workers, START_SECONDS)
+        job_id = under_way(api, ENDLESS)["id"]
+
+        def goes_on():
+            def revision():
+                return api.get(f"/v1/jobs/{job_id}").json().get("revision", 0)
+
+            reached = eventually(revision)
+            return eventually(lambda: revision() > reached + 1)
+
+        first.config_set("min-replicas-to-write", 1)
+        problem(api.post("/v1/jobs", json=QUICK), 503)
+        eventually(lambda: "NOREPLICAS" in log.read_text())
+        second.replicaof("127.0.0.1", urlsplit(first_url).port)
+        assert goes_on()
+
+        second.replicaof("NO", "ONE")
+        primary_first.reverse()
+        # Nothing listens there, so the old primary hears nothing of the new one.
+        first.replicaof("127.0.0.1", free_port())
+        eventually(lambda: api.post(f"/v1/jobs/{job_id}/cancel").is_success)
+        eventually(lambda: second.pubsub_numsub(key("changes"))[0][1] == 1)
+        assert api.run(**QUICK)["state"] == "succeeded"
+        assert api.metric("featsieve_slices_lost_total") == 0
+    assert "raised unexpected" not in log.read_text()
 
 
 def test_serve_stays_with_a_server_that_can_open_its_data(older_redis, tmp_path, monkeypatch):

@@ -1,3 +1,4 @@
+import shutil
 import signal
 import socket
 import stat
@@ -7,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.running import START_SECONDS, Client, command, eventually, free_port, is_alive, running_service
-from tests.service.specs import ENDLESS, QUICK, log_entries, problem, under_way
+from tests.running import START_SECONDS, Client, accepted, command, eventually, free_port, is_alive, running_service
+from tests.service.specs import ENDLESS, QUICK, answer, log_entries, noise, problem, under_way
 
 
 def refusal(folder, *arguments, **settings):
@@ -21,7 +22,7 @@ def refusal(folder, *arguments, **settings):
 
 def test_the_printed_curl_line_works(service):
     welcome = eventually(lambda: service.log.partition("featsieve is ready")[2])
-    assert f"{service.url}/docs" in welcome
+    assert {f"{service.url}/", f"{service.url}/docs"} <= set(welcome.split())
     curl = welcome[welcome.index("curl") : welcome.index("}'") + 2]
     assert '"state":"succeeded"' in subprocess.run(curl, shell=True, capture_output=True, text=True).stdout
 
@@ -56,14 +57,17 @@ def test_ctrl_c_checkpoints_and_leaves_no_process(tmp_path):
 
 
 def test_a_snapshot_restores_as_the_manual_says(service, tmp_path):
-    job = service.client.run(**QUICK)
+    spec = QUICK | {"dataset": accepted(service.client.post("/v1/datasets", json=noise()))["id"]}
+    job = service.client.run(**spec)
     (tmp_path / "redis").mkdir()
     cli = Path(service.part("redis").exe().removesuffix("server") + "cli")
     if not cli.exists():
         pytest.skip("this Redis came without its client")
     words = [cli, "-s", service.redis_url.removeprefix("unix://"), "--rdb", tmp_path / "redis" / "appendonly.aof"]
     subprocess.run(words, check=True, capture_output=True)
+    shutil.copytree(service.folder / "cells", tmp_path / "cells")
     with running_service(workers=1, folder=tmp_path) as restored:
+        assert answer(restored.client.run(**spec)) == answer(job)
         assert restored.client.job(job["id"]) == job | {"report_url": f"{restored.url}/v1/jobs/{job['id']}/report"}
 
 
@@ -84,6 +88,7 @@ def test_two_services_cannot_share_a_folder_or_a_port(service, tmp_path):
         (["serve"], {"api_keys": "ann:hunter2,bob:hunter2"}, "another tenant's key"),
         (["serve"], {"max_bytes": "lots"}, "FEATSIEVE_MAX_BYTES"),
         (["serve"], {"webhook_allow": "10.0.0.0/99"}, "FEATSIEVE_WEBHOOK_ALLOW"),
+        (["serve"], {"storage": "s3://ann:hunter2@tables/cells"}, "FEATSIEVE_STORAGE"),
         (["serve", "--redis", "unix:///nowhere"], {}, "--redis"),
         (["worker", "--redis", "localhost"], {}, "redis://"),
         (["worker"], {"redis": "redis://:hunter2/@localhost"}, "Percent-encode"),

@@ -1,5 +1,6 @@
 """Real processes are killed under running jobs, which must end as if nothing had happened."""
 
+import shutil
 import signal
 import time
 from contextlib import suppress
@@ -153,8 +154,7 @@ def test_a_job_that_keeps_killing_its_worker_fails_with_the_cause_and_sigterm_ha
 def test_a_job_that_cannot_go_on_fails_with_the_cause_and_spares_its_batch(victim):
     client = victim.client
     dataset = client.post("/v1/datasets", json=noise()).json()["id"]
-    with redis.Redis.from_url(victim.redis_url) as store:
-        store.delete(key("cells", dataset))
+    shutil.rmtree(victim.folder / "cells" / dataset)
     batch = client.ended(client.post("/v1/batches", json={"jobs": [QUICK | {"dataset": dataset}, QUICK]}).json())
     assert (batch["counts"]["failed"], batch["counts"]["succeeded"]) == (1, 1)
     assert "Upload it again" in client.job(batch["jobs"][0])["error"]["detail"]

@@ -80,6 +80,7 @@ def serve_all(
             environment = {
                 "FEATSIEVE_REDIS": own.url,
                 "FEATSIEVE_REDIS_DISK": str(own.data.parent),
+                "FEATSIEVE_STORAGE": settings.storage or str(own.data.parent / "cells"),
             }
         elif trouble := why_unreachable(redis_url):
             raise StartError(f"The Redis of --redis cannot be used: {trouble}")
