@@ -10,8 +10,6 @@ from featsieve.data.table import TableInfo
 from featsieve.findings import Finding
 from featsieve.result import Result
 from featsieve.result.validation import FoldResult, Gain, SizeScore, ValidationResult
-from featsieve.targets import Numbers
-from featsieve.targets.held_out import Details, class_details, error_details
 from featsieve.validation.estimates import HeldOutScores
 from featsieve.validation.held_out import ALL_FEATURES, BASELINE, CHOSEN, INCLUDED_ONLY, SIMPLE_RANKING, HeldOut
 from featsieve.validation.intervals import interval_of
@@ -55,7 +53,6 @@ def _summarise(scores: HeldOutScores, info: TableInfo, question: str) -> Validat
     times_chosen = Counter(feature for fold in folds for feature in fold.features)
     commonest_first = sorted(times_chosen, key=lambda feature: (-times_chosen[feature], feature))
     fold_results = [_fold_result(fold, names) for fold in folds]
-    repeats = len({fold.predictions.repeat for fold in folds})
     return ValidationResult(
         score=estimate.value,
         interval=interval_of(estimate, scores),
@@ -68,13 +65,13 @@ def _summarise(scores: HeldOutScores, info: TableInfo, question: str) -> Validat
         beyond_included=gain_over(scores, INCLUDED_ONLY),
         baseline=scores.value_of(BASELINE),
         by_size=_by_size(scores),
-        rows=sum(fold.tested_rows for fold in folds) // repeats,
+        rows=sum(fold.tested_rows for fold in folds) // scores.repeats,
         stability=_stability(list(times_chosen.values()), len(folds), len(names)),
         frequency={names[feature]: times_chosen[feature] / len(folds) for feature in commonest_first},
         classifier=scores.model.name,
         scoring=scores.model.scoring_name,
         folds=fold_results,
-        **_details(scores),
+        **scores.target.details([fold.predictions for fold in folds]),
     )
 
 
@@ -119,17 +116,6 @@ def _better_rivals(found: ValidationResult, scores: HeldOutScores) -> list[Findi
             message = f"{words} do clearly better on held-out rows: {theirs:.4g} against {found.score:.4g}."
             findings.append(Finding(code="rival_better", message=message))
     return findings
-
-
-def _details(scores: HeldOutScores) -> Details:
-    predictions = [fold.predictions for fold in scores.folds]
-    if scores.target.task == "classification":
-        return class_details(scores.target.classes, predictions)
-    return (
-        error_details(predictions, scores.target.in_units)
-        if isinstance(scores.target, Numbers)
-        else scores.target.details(predictions)
-    )
 
 
 def _fold_result(fold: HeldOut, names: list[str]) -> FoldResult:

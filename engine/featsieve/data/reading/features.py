@@ -1,18 +1,20 @@
-"""Sorting a table's columns into features, the rows' groups and order, and those that are set aside."""
+"""Sorting a table's columns into features and those that are set aside."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from featsieve.data.building import Named
+from featsieve.data.levels import Levels
 from featsieve.data.reading import identifiers
 from featsieve.data.reading.cells import Cells, Codes
 from featsieve.data.reading.columns import count_distinct, levels_of, read_kind, refuse_stray, spelled_alike
 from featsieve.data.reading.identifiers import FEWEST_TELLING_ROWS, named_as_id, names_people
 from featsieve.data.reading.roles import KEEP
+from featsieve.data.rows.structure import FEWEST_UNITS
 from featsieve.data.table import IgnoredColumn, Kind
 from featsieve.errors import TableError
 from featsieve.findings import Code
@@ -33,17 +35,19 @@ _ID_LIKE: Doubt = (
 )
 _UNNAMED: Doubt = "renamed_columns", "Columns with no name, named by their number"
 _RENAMED: Doubt = "renamed_columns", "Columns whose name an earlier column has, renamed"
-# Enough for five folds within each of five. Fewer shops or regions than twice that are more use as categories.
-_FEWEST_GROUPS = 10
+_FEWEST_PLACES = 2 * FEWEST_UNITS
+"""Fewer shops or regions than this are more use as categories. People never are."""
 _LEAST_REPEATED_SHARE = 0.02
-_FEWEST_TIMES = 10
-_FREE_TEXT_SPACES, _FREE_TEXT_BYTES = 3, 60
+_FREE_TEXT_SPACES = 3
+_FREE_TEXT_BYTES = 60
+"""Cells with more spaces or bytes than these, on average, are prose."""
+_GLANCED_CELLS = 200
 _MOST_RARE_LEVELS = 100_000
 
 
 @dataclass
 class Features:
-    """Whatever is not a list is by a column's place among the cells."""
+    """What each column has been taken for. Whatever is not a list is by a column's place among the cells."""
 
     cells: Cells
     rows: Ints
@@ -53,6 +57,8 @@ class Features:
     ignored: dict[int, IgnoredColumn] = field(default_factory=dict)
     identifiers: dict[int, NDArray[Any]] = field(default_factory=dict)
     doubts: dict[Doubt, list[str]] = field(default_factory=lambda: defaultdict(list))
+    repeated_ids: dict[int, int] = field(default_factory=dict)
+    """How many values each identifier has that was set aside, and repeats enough to group the rows."""
 
     def __post_init__(self) -> None:
         cells = self.cells
@@ -60,11 +66,12 @@ class Features:
         self._file_rows = self.rows if cells.file_rows is None else cells.file_rows[self.rows]
         self._has_header = cells.upload.source.header is not False
         self._last_filled = next((place for place in reversed(range(len(cells.names))) if self._filled_share(place)), 0)
-        self._repeated_ids: dict[int, int] = {}
 
     def consider(self, place: int) -> None:
+        """Take the column as a feature, set it aside, or pass over it as an empty one."""
         cells = self.cells
-        name, written = cells.names[place], cells.names.written[place]
+        name = cells.names[place]
+        written = cells.names.written[place]
         filled = 1.0 if written else self._filled_share(place)
         if place in cells.roles.ignored:
             self._set_aside(place, cells.roles.ignored[place])
@@ -76,7 +83,7 @@ class Features:
             self._set_aside(place, f"It has no name and is mostly empty, like notes beside a table. {KEEP}")
         else:
             kind = read_kind(cells, place, self.rows)
-            if kind != "date" and (reason := (self._take_numbers if kind == "numeric" else self._take_text)(place)):
+            if reason := self._reason_against(place, kind):
                 self._set_aside(place, f"{reason} {KEEP}")
                 self.keep_cells(place, kind)
                 return
@@ -85,45 +92,30 @@ class Features:
                 self.doubts[_RENAMED if written else _UNNAMED].append(name)
 
     def keep_cells(self, place: int, kind: Kind) -> None:
+        """Keep a column that is no feature, so that exported rows can be matched by it."""
         if (kept := identifiers.kept_cells(self.cells, place, self.rows, kind)) is not None:
             self.identifiers[place] = kept
 
-    def infer_groups(self) -> Named[Ints] | None:
-        """From the repeated identifier of people, else the one with the largest groups. A row with none is alone."""
-        if not self._repeated_ids:
-            return None
-        cells = self.cells
-        place = min(
-            self._repeated_ids, key=lambda each: (not names_people(cells.names[each]), self._repeated_ids[each])
-        )
-        names, codes = levels_of(cells, place, self.rows)
-        codes[codes < 0] = len(names) + np.arange(np.count_nonzero(codes < 0))
-        del self.ignored[place]
-        message = (
-            f"The identifier {cells.names[place]!r} repeats, so it was taken as `row_group`: it is no feature, and "
-            f"rows that share it stay in one fold. {KEEP}"
-        )
-        cells.upload.add_finding("row_structure", message, [cells.names[place]])
-        return Named(cells.names[place], codes)
-
-    def infer_order(self) -> Named[Floats] | None:
-        """From the first column of dates that is sorted either way. A row with none has the time of the one above."""
-        cells = self.cells
-        for place in sorted((cells.dates.keys() & set(self.places)) - cells.roles.kept):
-            if not cells.dates[place] and (times := sorted_times(cells.numbers[place, self.rows])) is not None:
-                self.places.remove(place)
-                self.keep_cells(place, "date")
-                message = (
-                    f"The dates in {cells.names[place]!r} are sorted, so it was taken as `row_order`: it is no "
-                    f"feature, and folds test on later rows than they train on. {KEEP}"
-                )
-                cells.upload.add_finding("row_structure", message, [cells.names[place]])
-                return Named(cells.names[place], times)
-        return None
+    def withdraw(self, place: int) -> None:
+        """Make a feature, or an identifier that was set aside, a column that describes the rows."""
+        if place in self.repeated_ids:
+            del self.repeated_ids[place], self.ignored[place]
+            return
+        self.places.remove(place)
+        for names in self.doubts.values():
+            with suppress(ValueError):
+                names.remove(self.cells.names[place])
+        if place in self.categories:
+            codes = np.nan_to_num(self.cells.numbers[place, self.rows], nan=-1).astype(np.int64)
+            if (kept := identifiers.kept_levels(Levels(self.categories.pop(place), codes))) is not None:
+                self.identifiers[place] = kept
+        else:
+            self.keep_cells(place, "date" if place in self.cells.dates else "numeric")
 
     def values(self) -> Floats:
         """The features' cells, moved to the front of the array that they were read into. Notes infinities as faults."""
-        numbers, rows = self.cells.numbers, self.rows
+        numbers = self.cells.numbers
+        rows = self.rows
         values = numbers.reshape(-1)[: len(self.places) * len(rows)].reshape(len(self.places), len(rows))
         every_row = len(rows) == numbers.shape[1]
         for index, place in enumerate(self.places):
@@ -131,7 +123,8 @@ class Features:
                 values[index] = numbers[place] if every_row else numbers[place, rows]
         infinite = np.isinf(np.fmin.reduce(values, axis=1)) | np.isinf(np.fmax.reduce(values, axis=1))
         for index in np.flatnonzero(infinite).tolist():
-            place, found = self.places[index], np.flatnonzero(np.isinf(values[index]))
+            place = self.places[index]
+            found = np.flatnonzero(np.isinf(values[index]))
             try:
                 refuse_stray(self.cells, place, rows[found[0]], str(values[index, found[0]]), len(found))
             except TableError as error:
@@ -141,12 +134,21 @@ class Features:
     def _set_aside(self, place: int, reason: str) -> None:
         self.ignored[place] = IgnoredColumn(name=self.cells.names[place], reason=reason)
 
+    def _reason_against(self, place: int, kind: Kind) -> str | None:
+        if kind == "date":
+            return None
+        return self._take_numbers(place) if kind == "numeric" else self._take_text(place)
+
     def _take_text(self, place: int) -> str | None:
         """Turn the column into codes, or give the reason to set it aside."""
-        cells, name = self.cells, self.cells.names[place]
-        codes, numbers = cells.word_codes(place, self.rows), cells.numbers[place, self.rows]
-        codes, numbers = codes[codes > 0], numbers[~np.isnan(numbers)]
-        present, distinct = len(codes) + len(numbers), count_distinct(codes) + count_distinct(numbers)
+        cells = self.cells
+        name = cells.names[place]
+        codes = cells.word_codes(place, self.rows)
+        codes = codes[codes > 0]
+        numbers = cells.numbers[place, self.rows]
+        numbers = numbers[~np.isnan(numbers)]
+        present = len(codes) + len(numbers)
+        distinct = count_distinct(codes) + count_distinct(numbers)
         telling = len(self.rows) >= FEWEST_TELLING_ROWS or self._may_name_rows(place)
         seldom_repeats = telling and 2 * distinct > present
         if place not in cells.roles.kept:
@@ -175,7 +177,8 @@ class Features:
         leads = place == 0 and not self._has_header
         if place in self.cells.roles.kept or not (named or leads or self._ordered[place]):
             return None
-        name, column = self.cells.names[place], self.cells.numbers[place, self.rows]
+        name = self.cells.names[place]
+        column = self.cells.numbers[place, self.rows]
         if self._ordered[place] and identifiers.counts_rows(column, self._file_rows):
             return "It is a row counter."
         present = column[~np.isnan(column)]
@@ -194,11 +197,11 @@ class Features:
 
     def _as_repeated_id(self, place: int, distinct: int, present: int) -> str | None:
         """The reason to set aside a column that is named as an identifier. With few values it is a category."""
-        fewest = _FEWEST_GROUPS if names_people(self.cells.names[place]) else 2 * _FEWEST_GROUPS
+        fewest = FEWEST_UNITS if names_people(self.cells.names[place]) else _FEWEST_PLACES
         if distinct < max(fewest, self.classes + 1) or 2 * present <= len(self.rows):
             return None
         if present - distinct >= _LEAST_REPEATED_SHARE * len(self.rows):
-            self._repeated_ids[place] = distinct
+            self.repeated_ids[place] = distinct
         return f"It is an identifier, by its name and its {distinct:,} values."
 
     def _encode(self, place: int) -> list[str]:
@@ -208,8 +211,9 @@ class Features:
         return levels.names
 
     def _is_prose(self, codes: Codes) -> bool:
-        words = [word.encode() for word in self.cells.spell(codes[:: 1 + len(codes) // 200])]
-        spaces, size = sum(word.count(b" ") for word in words), sum(map(len, words))
+        words = [word.encode() for word in self.cells.spell(codes[:: 1 + len(codes) // _GLANCED_CELLS])]
+        spaces = sum(word.count(b" ") for word in words)
+        size = sum(map(len, words))
         return spaces > _FREE_TEXT_SPACES * len(words) or size > _FREE_TEXT_BYTES * len(words)
 
     def _names_rows(self, place: int) -> bool:
@@ -236,13 +240,3 @@ class Features:
         if self.cells.has_words[place]:
             filled += np.count_nonzero(self.cells.words[place, self.rows])
         return float(filled / len(self.rows))
-
-
-def sorted_times(seconds: Floats) -> Floats | None:
-    """The times with their gaps filled, if they are sorted and there are enough of them for folds."""
-    present = ~np.isnan(seconds)
-    steps = np.diff(seconds[present])
-    one_way = (steps >= 0).all() or (steps <= 0).all()
-    if not one_way or 2 * present.sum() <= len(seconds) or np.count_nonzero(steps) + 1 < _FEWEST_TIMES:
-        return None
-    return np.asarray(seconds[present][np.maximum(present.cumsum() - 1, 0)])

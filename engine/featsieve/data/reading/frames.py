@@ -1,29 +1,27 @@
 """A pandas or polars frame as cells, so that the rules for files hold for it. Neither library is imported for that."""
 
 import sys
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from featsieve.data.building import is_declared_categorical, is_structured, numbers_of, row_columns_of, target_of
+from featsieve.data.building import Named, is_declared_categorical, is_structured, numbers_of, row_columns_of, target_of
 from featsieve.data.events import possible_events
 from featsieve.data.levels import as_numbers, as_seconds, cell_text
 from featsieve.data.reading.cells import Cells, batches
-from featsieve.data.reading.features import sorted_times
 from featsieve.data.reading.labels import read_survival, read_target
 from featsieve.data.reading.numerals import FIRST_INEXACT, find_decimal_mark
 from featsieve.data.reading.options import Limits, ReadOptions
 from featsieve.data.reading.roles import Declared
 from featsieve.data.reading.rows import label_codes
+from featsieve.data.reading.structure.keys import IndexLevels
 from featsieve.data.reading.tabulate import table_of
 from featsieve.data.reading.units import look_like_quantities
 from featsieve.data.reading.upload import Upload
 from featsieve.data.table import Source, Table
 from featsieve.errors import TableError
-from featsieve.findings import Finding
-from featsieve.types import Floats, Ints
+from featsieve.types import Ints
 
 _NO_LIMITS = Limits(**dict.fromkeys(Limits.model_fields, sys.maxsize))
 _GLANCED_CELLS = 200
@@ -50,10 +48,8 @@ def read_frame(X: Any, y: Any, options: ReadOptions, groups: Any, weights: Any) 
         target = target_of(y, rows, options.task)
     if not options.missing:
         target.refuse_a_code()
-    table, places = table_of(cells, np.arange(rows), target, about_rows)
+    table, places = table_of(cells, np.arange(rows), target, about_rows, index=_index_levels(X))
     table.info.add_findings(possible_events(table, str(getattr(y, "name", ""))))
-    if getattr(_index(X), "inferred_type", "") == "datetime64" and table.groups is None and table.order is None:
-        table = _ordered_by_index(table, as_seconds(_as_array(X.index)))
     return table, places
 
 
@@ -105,16 +101,16 @@ def refuse_reordering(X: Any, name: str, vector: Any) -> None:
         )
 
 
-def _ordered_by_index(table: Table, seconds: Floats) -> Table:
-    if (times := sorted_times(seconds)) is None:
-        return table
-    table.info.row_order = "index"
-    message = (
-        "The dates in X's index are sorted, so it was taken as `row_order`: folds test on later rows than they train "
-        "on. To prevent that, drop the index."
-    )
-    table.info.add_findings([Finding(code="row_structure", message=message)])
-    return replace(table, order=times)
+def _index_levels(X: Any) -> IndexLevels:
+    """A lone index that is not of dates mostly just numbers the rows."""
+    index = _index(X)
+    if index is None or (index.nlevels == 1 and index.inferred_type != "datetime64"):
+        return []
+    unnamed = ["index"] if index.nlevels == 1 else [f"level_{level}" for level in range(index.nlevels)]
+    return [
+        Named(str(index.names[level] or name), _as_array(index.get_level_values(level)))
+        for level, name in enumerate(unnamed)
+    ]
 
 
 def _cells_of(X: Any, options: ReadOptions) -> Cells:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from featsieve.data.levels import as_times, cell_text
+from featsieve.data.levels import Levels, as_times, cell_text
 from featsieve.data.reading.cells import Cells
 from featsieve.data.table import Kind
 from featsieve.types import Bools, Floats, Ints
@@ -68,3 +68,9 @@ def kept_cells(cells: Cells, place: int, rows: Ints, kind: Kind) -> NDArray[Any]
     if longest > _LONGEST_KEPT_BYTES or longest * len(rows) > 2 * cells.upload.limits.bytes:
         return None
     return np.array(text.cast(pl.Binary).to_list(), f"S{max(longest, 1)}")
+
+
+def kept_levels(levels: Levels) -> NDArray[np.bytes_] | None:
+    """As `kept_cells`, for a column that has been turned into codes."""
+    names = np.array([name.encode() for name in (*levels.names, "")])
+    return names[levels.codes] if names.itemsize <= _LONGEST_KEPT_BYTES else None

@@ -15,6 +15,8 @@ from featsieve.data.reading.formats.sparse import Columns, SparseCells
 from featsieve.data.reading.labels import read_target
 from featsieve.data.reading.roles import Names
 from featsieve.data.reading.rows import choose_rows, read_groups, read_order, read_weights
+from featsieve.data.reading.structure.inference import infer_structure
+from featsieve.data.reading.structure.keys import IndexLevels
 from featsieve.data.table import Table
 from featsieve.data.target_column import TargetColumn
 from featsieve.errors import TableError
@@ -46,7 +48,12 @@ def tabulate(cells: Cells, sample_weights: Floats | None = None) -> Table:
 
 
 def table_of(
-    cells: Cells, rows: Ints, target: TargetColumn, about_rows: RowColumns, sample_weights: Floats | None = None
+    cells: Cells,
+    rows: Ints,
+    target: TargetColumn,
+    about_rows: RowColumns,
+    sample_weights: Floats | None = None,
+    index: IndexLevels = (),
 ) -> tuple[Table, list[int]]:
     """The table of these rows, and its features' places. `about_rows` holds what came beside the cells."""
     features = Features(cells, rows, len(target.classes))
@@ -54,9 +61,7 @@ def table_of(
     for place in sorted(set(range(len(cells.names))) - cells.roles.about_rows() - cells.faults.keys()):
         with _noting_faults(cells, place):
             features.consider(place)
-    about_rows.groups = about_rows.groups or features.infer_groups()
-    if not about_rows.groups:
-        about_rows.order = about_rows.order or features.infer_order()
+    infer_structure(features, about_rows, target.labels, index)
     about_rows.identifiers = {cells.names[place]: features.identifiers[place] for place in sorted(features.identifiers)}
     if sample_weights is not None and np.ptp(sample_weights) > 0:
         _weigh_sample(cells, about_rows, sample_weights)

@@ -24,7 +24,7 @@ _COMMON_ROWS = 10
 _NEGLIGIBLE_SHARE = 0.01
 _NARROW = 5
 """In a table of so few features, a row that differs in two is no near miss."""
-_CHANCE_FACTOR = 10
+_CHANCE_FACTOR = 2
 """Rows may be equal so many times more often than their near misses suggest, since columns go together."""
 _FEW_REPEATED = 3
 
