@@ -4,7 +4,8 @@
 
 Each table is read as a frame with no option set, so its structure has to be found. The truth is the score of the
 returned features under the returned model, fitted to the whole table, on many fresh rows of the kind that the estimate
-claims: new rows, new units, later periods, or later periods of new units. Half of the tables have classes.
+claims. Each fresh row is of a new unit, at a time so much later that the series have forgotten the table. Half of the
+tables have classes.
 """
 
 import sys
@@ -21,6 +22,7 @@ from featsieve.spec import Spec
 
 FEATURES = 10
 EFFECTS = np.array([0.8, 0.6, 0.4])
+FRESH_ROWS = 5000
 MEMORY = 0.85
 """The correlation of a series with itself one period earlier."""
 FORGOTTEN_AFTER = 50
@@ -34,7 +36,6 @@ class Kind:
     question: str
     shapes: tuple[tuple[int, int], ...]
     """The units and periods that a table may have."""
-    fresh: tuple[int, int]
     of_unit: float = 0.0
     of_own_series: float = 0.0
     of_common_series: float = 0.0
@@ -45,13 +46,12 @@ class Kind:
 
 
 KINDS = {
-    "independent rows": Kind("for new rows", ((40, 1), (120, 1), (400, 1)), (4000, 1)),
-    "groups": Kind("for new units", ((16, 8), (40, 5), (60, 8)), (2000, 2), of_unit=0.8),
-    "series": Kind("for later periods:", ((1, 200), (1, 500), (3, 150)), (1, 6000), of_own_series=0.9),
+    "independent rows": Kind("for new rows", ((40, 1), (120, 1), (400, 1))),
+    "groups": Kind("for new units", ((16, 8), (40, 5), (60, 8)), of_unit=0.8),
+    "series": Kind("for later periods:", ((1, 200), (1, 500), (3, 150)), of_own_series=0.9),
     "panels": Kind(
         "for later periods of new units",
         ((12, 40), (30, 16), (60, 8)),
-        (40, 400),
         of_unit=0.4,
         of_own_series=0.3,
         of_common_series=0.2,
@@ -85,7 +85,7 @@ def rows_of(
 
 
 def with_keys(X: pd.DataFrame, kind: Kind, shape: tuple[int, int]) -> pd.DataFrame:
-    """Several series get their names, which are kept out of the features since fresh rows could not have them."""
+    """With the columns that name the rows' periods and units, where they have any."""
     units, periods = shape
     unit, period = np.divmod(np.arange(len(X)), periods)
     if kind.has_time:
@@ -110,7 +110,7 @@ def trial(kind: Kind, has_signal: bool, seed: int) -> dict[str, float]:
     assert kind.question in (found.question or ""), found.question
 
     known, _ = read_frame(X, y, ReadOptions(), None, None)
-    fresh, _ = read_frame(*rows_of(kind, kind.fresh, has_signal, has_classes, random), ReadOptions(), None, None)
+    fresh, _ = read_frame(*rows_of(KINDS["independent rows"], (FRESH_ROWS, 1), has_signal, has_classes, random), ReadOptions(), None, None)
     model = {**(result.model or job.spec.criterion.model_dump()), "cv": {}}
     given = {"name": "given", "subsets": [result.features]}
     spec = Spec.model_validate({"criterion": model, "search": given, "validation": {"dataset": "fresh"}})

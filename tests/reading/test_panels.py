@@ -121,3 +121,10 @@ def test_a_frames_index_may_hold_them(index):
     X = panel(periods=PERIODS["dates"]).set_index(index)
     table, _ = read_frame(X.drop(columns="y"), X["y"], ReadOptions(), None, None)
     assert roles(table) == ("a", "b", ["x", "z"])
+
+
+def test_a_sample_of_a_panel_keeps_its_units_whole():
+    frame = panel([f"land {unit}" for unit in range(2000)], range(1, 13))
+    table = read(frame.assign(y=np.arange(len(frame)) // 12 % 2), sample=3000)
+    assert roles(table) == ("a", "b", ["x", "z"])
+    assert set(np.bincount(table.groups)) == {12}

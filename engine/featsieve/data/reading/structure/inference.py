@@ -43,7 +43,8 @@ class _Inference:
         order = self._about_rows.order
         named_unit = [key_beside(groups.name, "label", groups.cells)] if groups else []
         named_period = [key_beside(order.name, "calendar", order.cells)] if order else []
-        panels = panels_among([*named_period, *named_unit, *self._keys], target)
+        is_sample = self._features.cells.upload.options.sample is not None
+        panels = panels_among([*named_period, *named_unit, *self._keys], target, is_sample)
         panel = next((each for each in panels if not order or each.period in named_period), None)
         if panel is None:
             return

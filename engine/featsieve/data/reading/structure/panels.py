@@ -60,12 +60,15 @@ class Panel(NamedTuple):
     """None where the rows of a period are told apart by two columns, or by a measurement such as the hour."""
 
 
-def panels_among(keys: Sequence[Key], target: Floats) -> Iterator[Panel]:
-    """Each way to read the table as a panel, the likeliest first. `target` has each row's label as a number."""
+def panels_among(keys: Sequence[Key], target: Floats, is_sample: bool) -> Iterator[Panel]:
+    """Each way to read the table as a panel, the likeliest first. `target` has each row's label as a number.
+
+    In a sample of a table's rows, units miss periods that they have in the whole.
+    """
     rows = len(target)
     pairs = [pair for pair in combinations(keys, 2) if any(key.kind != "label" for key in pair)]
     naming = [(first, second) for first, second in pairs if _name_each_row([first], second, rows, len(pairs))]
-    found = [_as_panel(first, second, target) for first, second in naming]
+    found = [_as_panel(first, second, target, is_sample) for first, second in naming]
     yield from sorted((panel for panel in found if panel), key=_unlikeliness)
 
     for period in (key for key in keys if key.kind == "calendar"):
@@ -102,7 +105,7 @@ def _equal_pairs(numbers: Ints) -> int:
     return int(lengths @ (lengths - 1)) // 2
 
 
-def _as_panel(first: Key, second: Key, target: Floats) -> Panel | None:
+def _as_panel(first: Key, second: Key, target: Floats, is_sample: bool) -> Panel | None:
     """Decide which of two columns that name each row is the period. None where neither is one."""
     rows = len(target)
     is_serial = {first: _is_serial(first, second, target), second: _is_serial(second, first, target)}
@@ -116,9 +119,8 @@ def _as_panel(first: Key, second: Key, target: Floats) -> Panel | None:
     is_measured = unit.kind == "number" and is_serial[unit]
     if period.kind == "calendar":
         return Panel(period, None if is_measured else unit)
-    if is_measured or not (is_serial[period] or _runs_unbroken(period, unit, rows)):
-        return None
-    return Panel(period, unit)
+    counts_periods = _is_evenly_spaced(period, rows) and (is_sample or _runs_unbroken(period, unit, rows))
+    return Panel(period, unit) if (is_serial[period] or counts_periods) and not is_measured else None
 
 
 def _is_serial(along: Key, within: Key, target: Floats) -> bool:
@@ -141,11 +143,13 @@ def _is_serial(along: Key, within: Key, target: Floats) -> bool:
     return bool(earlier @ later / spread - by_chance > _SERIAL_ERRORS / math.sqrt(along.count(rows)))
 
 
-def _runs_unbroken(period: Key, unit: Key, rows: int) -> bool:
-    """Whether the periods are evenly spaced, and most units miss none between their first and their last."""
+def _is_evenly_spaced(period: Key, rows: int) -> bool:
     steps = np.diff(np.unique(period.first_cells(rows)))
-    if not len(steps) or np.mean(steps == steps[0]) <= 0.5:
-        return False
+    return bool(np.mean(steps == np.fmin.reduce(steps)) > 0.5)
+
+
+def _runs_unbroken(period: Key, unit: Key, rows: int) -> bool:
+    """Whether most units miss no period between their first and their last."""
     units = unit.codes(rows)
     periods = period.codes(rows)
     firsts = np.full(unit.count(rows), rows)
