@@ -110,7 +110,9 @@ def trial(kind: Kind, has_signal: bool, seed: int) -> dict[str, float]:
     assert kind.question in (found.question or ""), found.question
 
     known, _ = read_frame(X, y, ReadOptions(), None, None)
-    fresh, _ = read_frame(*rows_of(KINDS["independent rows"], (FRESH_ROWS, 1), has_signal, has_classes, random), ReadOptions(), None, None)
+    fresh, _ = read_frame(
+        *rows_of(KINDS["independent rows"], (FRESH_ROWS, 1), has_signal, has_classes, random), ReadOptions(), None, None
+    )
     model = {**(result.model or job.spec.criterion.model_dump()), "cv": {}}
     given = {"name": "given", "subsets": [result.features]}
     spec = Spec.model_validate({"criterion": model, "search": given, "validation": {"dataset": "fresh"}})
