@@ -1,14 +1,16 @@
 import gzip
+import io
 import json
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
 
 from featsieve.errors import TableTooLargeError
 from tests.reading.samples import TABLE, read, refusal, text, workbook
-from tests.reading.test_formats import ARFF, SAVED_AS, ods
+from tests.reading.test_formats import ARFF, SAVED_AS, ods, zipped
 
 FILES = {
     "csv": text,
@@ -41,12 +43,25 @@ def test_ignored_columns_count_toward_no_limit(form):
     assert read(FILES[form](), limits={"columns": 4, "cells": 96}, ignore="colour").info.rows == 24
 
 
+def sharing(note, rows):
+    """An xlsx file that stores the note once, as Excel does, and shows it in each row."""
+    cells = '<row r="{0}"><c r="A{0}" t="s"><v>{1}</v></c><c r="B{0}"{2}><v>{3}</v></c></row>'
+    body = "".join(cells.format(row + 2, 2, "", row % 2) for row in range(rows))
+    texts = "".join(f"<si><t>{each}</t></si>" for each in ("note", "class", note))
+    with zipfile.ZipFile(io.BytesIO(workbook({"data": []}))) as empty:
+        parts = {name: empty.read(name) for name in empty.namelist()}
+    header = cells.format(1, 0, ' t="s"', 1)
+    parts["xl/worksheets/sheet1.xml"] = f"<worksheet><sheetData>{header}{body}</sheetData></worksheet>"
+    parts["xl/sharedStrings.xml"] = f"<sst>{texts}</sst>"
+    return zipped(parts)
+
+
 def test_a_text_counts_for_each_cell_that_shows_it():
     note = "x" * 3000
     rows = [["note", "class"], *([note, row % 2] for row in range(100))]
     merged = [*rows[:2], *([None, row % 2] for row in range(99))]
     files = [
-        workbook({"data": rows}),
+        sharing(note, 100),
         workbook({"data": merged}, lambda book: book["data"].merge_cells("A2:A101")),
         ods(rows[:3], 'table:number-rows-repeated="50"'),
         Path(__file__).with_name("repeated_text.xls").read_bytes(),
@@ -85,6 +100,8 @@ def test_a_small_file_that_stands_for_a_huge_table_is_refused_or_stays_sparse_un
     files = {
         "far_cell": workbook({"data": TABLE}, lambda book: book["data"].cell(1_000_000, 16_000, 1)),
         "repeated_cell": ods([[1]], 'table:number-rows-repeated="90000"', 'table:number-columns-repeated="1000"'),
+        "shared_text": sharing("x" * 32_000, 100_000),
+        "repeated_text": ods([["x" * 32_000]], 'table:number-rows-repeated="100000"'),
         "far_index": b"1 1:1\n2 2000000000:1\n",
         "sparse": b"1 1:1\n2 90000:1\n" * 10_000,
         "new_keys": json.dumps([{f"k{row}": 1} for row in range(50_000)]).encode(),

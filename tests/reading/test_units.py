@@ -68,7 +68,15 @@ def test_a_decimal_comma_before_a_unit():
 
 @pytest.mark.parametrize(
     "forms",
-    [("{} kg", "{} lb"), ("{} g", "{} kg", "{} t"), ("{} mW", "{} MW"), ("${}M", "€{}M"), ("{} kg", "{} kg", "{}")],
+    [
+        ("{} kg", "{} lb"),
+        ("{} g", "{} kg", "{} t"),
+        ("{} mW", "{} MW"),
+        ("${}M", "€{}M"),
+        ("${}", "€{}"),
+        ("${}", "€{}K"),
+        ("{} kg", "{} kg", "{}"),
+    ],
 )
 def test_mixed_units_are_refused(forms):
     cells = [forms[row % len(forms)].format(number) for row, number in enumerate(NUMBERS)]

@@ -8,22 +8,25 @@ from featsieve.data.leaks.formulas import formula_sets
 from featsieve.data.table import Table
 from featsieve.findings import Code, Finding, about_columns
 from featsieve.targets import Survival
+from featsieve.types import Floats
 
 _MEND = "If one is derived from the target or unknown when predicting, name it in `ignore`."
 
 
 def leak_findings(table: Table) -> list[Finding]:
     """A `leak` for the features that each give the target away, one for each set that does, and a `possible_leak`."""
-    if len(table.info.classes) == 1:
-        return []
-    if table.info.classes:
-        return _of_classes(table)
-    if table.info.event:
-        return _of_survival(table)
-    return _of_numbers(table)
+    match table.info.task:
+        case "classification":
+            return _of_classes(table)
+        case "regression":
+            return _of_numbers(table)
+        case "survival":
+            return _of_survival(table)
 
 
 def _of_classes(table: Table) -> list[Finding]:
+    if len(table.info.classes) == 1:
+        return []
     alone = giveaways(table, table.labels)
     together = deciding_set(table, table.labels, alone)
     suspects = sorted(set(one_sided(table, table.labels)) - {*alone, *together})
@@ -56,7 +59,7 @@ def _of_survival(table: Table) -> list[Finding]:
     return findings
 
 
-def _giving_away(table: Table, numbers: np.ndarray, noun: str) -> tuple[list[Finding], set[int]]:
+def _giving_away(table: Table, numbers: Floats, noun: str) -> tuple[list[Finding], set[int]]:
     """The findings for the features that give these numbers away, and all those features."""
     alone = functions_of_the_target(table, numbers)
     findings = _about(table, "leak", f"Columns that each alone give the {noun} away", alone)

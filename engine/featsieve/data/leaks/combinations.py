@@ -17,6 +17,7 @@ _GLANCED_ROWS = 40
 _MOST_VALUES = 12
 _MOST_CLASSES = 50
 _MOST_SCREENED = 2_000
+_MOST_COMBINED = 200
 _MOST_PAIRED = 40
 _MOST_FEATURES = 4
 # With fewer rows, a combination is all of one class because it is nearly one row.
@@ -84,9 +85,15 @@ def _search(codes: Ints, labels: Ints) -> list[int]:
     alone = _doubts(whole, codes, labels)
     if not alone.min():
         return [int(alone.argmin())]
-    paired = np.argsort(alone, kind="stable")[:_MOST_PAIRED]
-    firsts = [_doubts(codes[first], codes[paired[at:]], labels).min() for at, first in enumerate(paired)]
-    chosen = [int(paired[np.argmin(firsts)])]
+    telling = np.argsort(alone, kind="stable")[:_MOST_COMBINED]
+    return [int(telling[place]) for place in _grown(codes[telling], labels, entropy)]
+
+
+def _grown(codes: Ints, labels: Ints, entropy: float) -> list[int]:
+    """As `_search`, for columns that come with the most telling first."""
+    paired = codes[:_MOST_PAIRED]
+    firsts = [_doubts(column, paired[place:], labels).min() for place, column in enumerate(paired)]
+    chosen = [int(np.argmin(firsts))]
     while len(chosen) < _MOST_FEATURES:
         doubts = _doubts(_combined(codes[chosen]), codes, labels)
         if doubts.min() > (1 - _LEAST_GAIN) * entropy:

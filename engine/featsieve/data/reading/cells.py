@@ -1,5 +1,6 @@
 """A file's cells below its header, each a number, a word or missing. Every format's reader fills one."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, islice
@@ -10,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from featsieve.data.levels import as_numbers, cell_text
-from featsieve.data.reading.numerals import FIRST_INEXACT, parse_formatted, parse_plain
+from featsieve.data.reading.numerals import FIRST_INEXACT, currencies_of, parse_formatted, parse_plain
 from featsieve.data.reading.options import MISSING_MARKS
 from featsieve.data.reading.roles import Declared, Names, Roles
 from featsieve.data.reading.upload import Upload
@@ -63,6 +64,8 @@ class Cells:
         """Why columns cannot be read. They are refused together."""
         self.formatted: dict[int, tuple[str, float]] = {}
         """The columns in which a cell was read as a number although it is not a bare one, each with such a cell."""
+        self.currencies: dict[int, set[str]] = defaultdict(set)
+        """The signs that each column's formatted numbers had."""
         self.units: dict[int, str] = {}
         """The unit of each column of quantities."""
         self.file_rows: Ints | None = None
@@ -229,8 +232,8 @@ class Cells:
             formatted = np.where(present, parse_formatted(distinct, decimal).to_numpy(), np.nan)
             numbers[rest] = np.where(as_words[rest], np.nan, formatted[places])
             found = rest[~np.isnan(numbers[rest])]
-            for first in found[np.unique(owners[found], return_index=True)[1]].tolist():
-                self.note_formatted(int(owners[first]), text[first], numbers[first])
+            if len(found):
+                self._note_formats(text.gather(found), numbers[found], owners[found])
         is_word = present[places] & np.isnan(numbers[rest])
         if not self.upload.options.missing and (doubtful := distinct.index_of(DOUBTFUL_LABEL)) is not None:
             is_word |= (places == doubtful) & (owners[rest] == self.roles.target)
@@ -238,6 +241,13 @@ class Cells:
         self._vocabularies.append(distinct.str.normalize("NFC"))
         self._next_code += len(distinct)
         return numbers, codes
+
+    def _note_formats(self, text: pl.Series, numbers: Floats, owners: Ints) -> None:
+        for first in np.unique(owners, return_index=True)[1].tolist():
+            self.note_formatted(int(owners[first]), text[first], numbers[first])
+        signs = pl.DataFrame({"place": owners, "sign": currencies_of(text)})
+        for place, sign in signs.drop_nulls().unique().iter_rows():
+            self.currencies[place].add(sign)
 
     def _flat_text(self, cell: object, place: int) -> str | None:
         if not isinstance(cell, list | dict | np.ndarray):

@@ -10,7 +10,7 @@ import polars as pl
 from featsieve.data.levels import Levels, cell_text
 from featsieve.data.reading.cells import Cells, Codes
 from featsieve.data.reading.dates import look_like_dates, parse_dates
-from featsieve.data.reading.numerals import NO_NUMBER, NO_NUMBER_SIGNS, parse_formatted, parse_plain
+from featsieve.data.reading.numerals import NO_NUMBER, NO_NUMBER_SIGNS, currencies_of, parse_formatted, parse_plain
 from featsieve.data.reading.roles import loosely
 from featsieve.data.reading.units import Quantities, look_like_quantities, read_quantities
 from featsieve.data.table import Kind
@@ -79,6 +79,7 @@ def read_kind(cells: Cells, place: int, rows: Ints, measures: bool = False) -> K
         return "date"
     if cells.textual[place] and not measures:
         return "categorical"
+    check_currencies(cells, place)
     if not cells.has_words[place]:
         return "numeric"
     numbered = rows[~np.isnan(cells.numbers[place, rows])]
@@ -130,6 +131,8 @@ def quantities_in(cells: Cells, place: int, rows: Ints, codes: Codes, bare: Floa
     if quantities is None:
         return None
     if quantities.are_numbers:
+        cells.currencies[place].update(currencies_of(words).drop_nulls().unique())
+        check_currencies(cells, place)
         cells.units[place] = quantities.units[0]
         cells.note_formatted(place, words[int(inverse[0])], quantities.numbers[inverse[0]])
         return np.asarray(quantities.numbers[inverse])
@@ -138,15 +141,25 @@ def quantities_in(cells: Cells, place: int, rows: Ints, codes: Codes, bare: Floa
     return None
 
 
+def check_currencies(cells: Cells, place: int) -> None:
+    """Refuse a column whose numbers had more than one currency sign."""
+    if len(cells.currencies.get(place, ())) > 1:
+        _refuse_units(cells, place, sorted(cells.currencies[place]))
+
+
+def _refuse_units(cells: Cells, place: int, units: list[str]) -> NoReturn:
+    named = listing([unit for unit in units if unit]) + (" and none" if "" in units else "")
+    raise TableError(
+        f"The column {cells.names[place]!r} holds numbers in more than one unit: {named}. Convert them to one, or name "
+        "the column in `ignore`."
+    )
+
+
 def _refuse_quantities(
     cells: Cells, place: int, rows: Ints, quantities: Quantities, inverse: Ints, words: pl.Series
 ) -> NoReturn:
     if len(quantities.units) > 1:
-        units = listing([unit for unit in quantities.units if unit])
-        raise TableError(
-            f"The column {cells.names[place]!r} holds numbers in more than one unit: {units}"
-            f"{' and none' if '' in quantities.units else ''}. Convert them to one, or name the column in `ignore`."
-        )
+        _refuse_units(cells, place, quantities.units)
     strays = np.flatnonzero(quantities.strays[inverse])
     word = words[int(inverse[strays[0]])]
     other_mark = "." if cells.upload.source.decimal == "," else ","

@@ -5,8 +5,8 @@ import numpy as np
 from featsieve.data.events import survival_target
 from featsieve.data.levels import Levels
 from featsieve.data.reading.cells import Cells
-from featsieve.data.reading.columns import count_distinct, levels_of, quantities_in, spelled_alike
-from featsieve.data.reading.numerals import parse_numbers, parse_plain
+from featsieve.data.reading.columns import check_currencies, count_distinct, levels_of, quantities_in, spelled_alike
+from featsieve.data.reading.numerals import currencies_of, parse_formatted, parse_plain
 from featsieve.data.reading.roles import TRANSPOSE
 from featsieve.data.reading.units import look_like_quantities
 from featsieve.data.target_column import TargetColumn, decide_target, is_thin
@@ -32,6 +32,7 @@ def read_target(cells: Cells, place: int, rows: Ints) -> TargetColumn:
     if numbers is not None and place in cells.formatted and count_distinct(numbers) > FEW_VALUES:
         # Nobody numbers classes in euros.
         task = "regression"
+        check_currencies(cells, place)
     sure = bool(task) or numbers is not None
     target = decide_target(name, numbers, lambda: _classes(cells, place, rows, sure), task, cells.locator(rows))
     if not cells.upload.options.missing:
@@ -60,12 +61,14 @@ def _numbers(cells: Cells, place: int, rows: Ints, required: bool) -> Floats | N
     words = cells.words_of(distinct)
     if not required and words.str.contains(r"^0[0-9]+$").any():
         return None
-    values = parse_numbers(words, cells.upload.source.decimal)
+    plain = parse_plain(words, cells.upload.source.decimal)
+    values = (parse_formatted(words, cells.upload.source.decimal) if plain.has_nulls() else plain).to_numpy()
     strays = np.isnan(values)
     numbers: Floats = values[codes]
-    formatted = np.flatnonzero(parse_plain(words, cells.upload.source.decimal).is_null().to_numpy() & ~strays)
+    formatted = np.flatnonzero(plain.is_null().to_numpy() & ~strays)
     if len(formatted):
         cells.note_formatted(place, words[int(formatted[0])], values[formatted[0]])
+        cells.currencies[place].update(currencies_of(words.gather(formatted)).drop_nulls().unique())
     if not strays.any():
         # 1.1 and 1.10 are codes, not a constant.
         return numbers if required or len(values) == 1 or values.min() < values.max() else None

@@ -7,7 +7,6 @@ from itertools import islice
 import polars as pl
 
 from featsieve.data.reading.options import DecimalMark
-from featsieve.types import Floats
 
 FIRST_INEXACT = 2**53
 """From here on, a float does not hold every whole number."""
@@ -53,10 +52,9 @@ def parse_formatted(cells: pl.Series, decimal: DecimalMark | None) -> pl.Series:
     return parse_plain(ungrouped.str.replace(r"\s?%$", "e-2"), decimal)
 
 
-def parse_numbers(cells: pl.Series, decimal: DecimalMark | None) -> Floats:
-    """NaN where a cell is no number in any format."""
-    plain = parse_plain(cells, decimal)
-    return (parse_formatted(cells, decimal) if plain.has_nulls() else plain).to_numpy()
+def currencies_of(cells: pl.Series) -> pl.Series:
+    """Each cell's currency sign, or null."""
+    return cells.str.extract(f"([{CURRENCY_SIGNS}])")
 
 
 def find_decimal_mark(cells: Iterable[object]) -> DecimalMark | None:
