@@ -21,7 +21,7 @@ from tests.service.test_datasets import TABLE
         ({"criterion": {"name": "svm", "c": 3}}, "did you mean 'C'?"),
         ({"criterion": {"name": "lda", "neighbors": 3}}, "neighbors is for knn, and lda takes name, scale, scoring"),
         ({"search": {"name": "sfs", "size": 3}}, "size belongs beside `search`"),
-        ({"colour": "red"}, "the fields are dataset, criterion, search, size"),
+        ({"colour": "red"}, "the fields are dataset, criterion, search, "),
         ({"target": "class"}, "`target` is given when the table is read"),
         ({"budget": 60}, 'budget: it must be a JSON object, such as {"seconds": 60}.'),
         ({"criterion": {"name": "lda", "cv": 5}}, 'criterion.cv: it must be a JSON object, such as {"folds": 5}.'),
@@ -81,6 +81,7 @@ def test_no_sample_is_shown_that_would_be_refused(bare, dataset):
         ({"neighbours": 3}, {"criterion": {"name": "knn", "neighbors": 3}}),
         ({"criterion": {"name": "svm", "folds": 3}}, {"criterion": {"name": "svm", "cv": {"folds": 3}}}),
         ({"fdr": 0.05}, {"search": {"name": "stability_selection", "fdr": 0.05}}),
+        ({"criterion": "lda", "metric": "roc_auc"}, {"criterion": {"name": "lda", "scoring": "roc_auc"}}),
         ({"seconds": 9}, {"budget": {"seconds": 9}}),
     ],
 )

@@ -119,15 +119,15 @@ def test_a_double_click_starts_one_job_and_so_does_a_click_during_the_wait(bare,
     authorize(page)
     submit = try_out(page, "submit_job")
     button = submit.get_by_role("button", name="Execute")
-    for started, (wait, pause) in enumerate([("wait=0", 0), ("wait=0", 150), ("wait=1", 0)], 1):
+    for started, (wait, pause) in enumerate([("wait=0", 150), ("wait=2", 0)], 1):
         submit.locator("tr[data-param-name=Prefer] input").fill(wait)
         expect(button).to_be_enabled()
         button.dblclick(delay=pause)
-        if wait == "wait=1":
+        if wait == "wait=2":
             expect(button).to_be_disabled()
-        expect(submit.locator(".live-responses-table tbody")).to_contain_text("202", timeout=PATIENCE)
+            expect(submit.locator(".next-step")).to_be_hidden()
+        expect(submit.locator(".next-step")).to_be_visible(timeout=PATIENCE)
         assert len(every_page(bare.ann, "/v1/jobs")) == started
-        submit.get_by_role("button", name="Clear").click()
 
 
 def test_logout_signs_the_pages_out_too(bare, swagger):

@@ -116,7 +116,9 @@ class Hints:
 
         known = [field for field in (name, *ours) if field in homes]
         close = nearest(name, allowed, _LIKENESS_HERE) or nearest(name, homes, _LIKENESS_ELSEWHERE)
-        meant = known[0] if known else close
+        # `metric` is a setting of knn, and also another word for `scoring`.
+        suited = (field for field in known if self._sample(field, here, value))
+        meant = next(suited, known[0]) if known else close
         if meant in allowed:
             return f"there is no such field; did you mean {meant!r}?"
         own_name = name_of(kinds[0]) if len(kinds) == 1 else None
@@ -137,18 +139,26 @@ class Hints:
         return None
 
     def _its_place(self, field: str, here: FieldPath, value: Any) -> str:
-        homes = homes_in(self._root)[field]
-        nearby = (home for home in homes if here and home[:1] == here[:1])
-        home = next(nearby, next(iter(homes)))
+        home, owners = self._home(field, here)
         if not home:
             return f"{field} belongs beside `{here[0]}`, and not inside it"
         place = f"it belongs in `{'.'.join(home)}`"
-        for sample in self._samples(home, homes[home], field, value):
-            if self._accepts(sample):
-                return f"{place}, as in {json.dumps(sample)}"
-        return f"{place}, for {', '.join(homes[home])}" if homes[home] else place
+        if sample := self._sample(field, here, value):
+            return f"{place}, as in {json.dumps(sample)}"
+        return f"{place}, for {', '.join(owners)}" if owners else place
 
-    def _samples(self, home: FieldPath, owners: list[str], field: str, value: Any) -> Iterator[Json]:
+    def _home(self, field: str, here: FieldPath) -> tuple[FieldPath, list[str]]:
+        """The object that has the field, within the same part of the request if there is one, and its owners."""
+        homes = homes_in(self._root)[field]
+        nearby = (home for home in homes if here and home[:1] == here[:1])
+        home = next(nearby, next(iter(homes)))
+        return home, homes[home]
+
+    def _sample(self, field: str, here: FieldPath, value: Any) -> Json | None:
+        home, owners = self._home(field, here)
+        return next(filter(self._accepts, self._candidates(home, owners, field, value)), None)
+
+    def _candidates(self, home: FieldPath, owners: list[str], field: str, value: Any) -> Iterator[Json]:
         """The field inside its objects: under the caller's criterion or search if that has it, else under others."""
         values = _values_for(field, value)
         if not owners:

@@ -167,7 +167,8 @@ async def _spooled(caller: Caller, limits: Limits) -> AsyncIterator[tuple[Upload
 def _split(form: FormData) -> tuple[UploadFile, Json]:
     file = form.get("file")
     if not isinstance(file, UploadFile):
-        raise invalid([Fault(field="file", reason="attach the table as a file, as in curl -F file=@table.csv")])
+        reason = "attach the table as a file, as in curl -F file=@table.csv, or send JSON that names a `source`"
+        raise invalid([Fault(field="file", reason=reason)])
     fields: Json = {}
     for name in form:
         # Browsers send the fields that were left blank.

@@ -56,18 +56,13 @@ def can_be_streamed(upload: Upload) -> bool:
 
 
 def _delimiter_of(upload: Upload) -> str:
-    return upload.options.delimiter or find_delimiter(upload.content, _limits_on_lines(upload))
-
-
-def _limits_on_lines(upload: Upload) -> Limits:
-    """A line holds the ignored columns too."""
-    return upload.limits.model_copy(update={"columns": upload.limits.columns + len(upload.options.ignore)})
+    return upload.options.delimiter or find_delimiter(upload.content, upload.line_limits)
 
 
 class TextScan(Scan):
     def __init__(self, upload: Upload, files: Sequence[TableFile], encoding: str | None) -> None:
         """`upload` holds the first file's top, and `encoding` is that file's."""
-        self._limits = _limits_on_lines(upload)
+        self._limits = upload.line_limits
         self._delimiter = _delimiter_of(upload)
         upload.source.delimiter = self._delimiter
         self._opened = [self._open(files[0], upload, encoding)]
