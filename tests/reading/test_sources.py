@@ -72,7 +72,7 @@ def test_a_text_file_past_the_limit_on_bytes_is_streamed(tmp_path, monkeypatch):
     table = read(path, limits={"bytes": 2000})
     assert [column(table, name) for name in ("x", "note")] == [frame[name].to_list() for name in ("x", "note")]
     path.write_text(frame.write_csv() + "0.5,a\n")
-    with pytest.raises(TableError, match="2 cells in line 162"):
+    with pytest.raises(TableError, match="Line 162 has 2 cells"):
         read(path, limits={"bytes": 2000})
 
 
@@ -82,6 +82,8 @@ def test_a_text_file_past_the_limit_on_bytes_is_streamed(tmp_path, monkeypatch):
         ({}, "No such file, nor a folder with a table"),
         ({"a.parquet": "PAR1\x15 and no more"}, "a.parquet cannot be read as Parquet"),
         ({"a.json": "[[1]]", "b.json": "[[2]]"}, "must hold Parquet or delimited text, unlike a.json"),
+        ({"a.csv": "x;class\n1.234;a\n2.345;b\n", "b.csv": "x;class\n3.456;a\n"}, "Set `decimal`"),
+        ({"a.csv": "x,class\n1,a\n2,b\n", "b.csv": "x,class\n3,a\n4,b\n5,b\n6,b,7\n"}, "b.csv: Line 5 has 3"),
         ({"_delta_log/0.json": "{}", "a.parquet": "PAR1"}, "a Delta table"),
     ],
 )

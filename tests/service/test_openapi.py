@@ -49,7 +49,7 @@ def test_the_example_batches_run_and_no_search_beats_the_proof(client):
         client.ended(accepted(client.post("/v1/batches", json=examples.BATCHES[name]["value"])))
         for name in ("list", "searches")
     )
-    assert (listed["counts"]["succeeded"], compared["counts"]["succeeded"]) == (2, 18)
+    assert (listed["counts"]["succeeded"], compared["counts"]["succeeded"]) == (2, 19)
     results = [client.job(job_id)["result"] for job_id in compared["jobs"]]
     proved = [result["score"] for result in results if result["guarantee"] == "optimal"]
     assert proved == [max(result["score"] for result in results)] * 2

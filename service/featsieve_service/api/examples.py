@@ -6,6 +6,18 @@ from featsieve.types import Json
 JOBS: Json = {
     "plain": {"summary": "Just a table: the features that hold up on new rows", "value": {"dataset": "wine"}},
     "regression": {"summary": "The same for a target that is a number", "value": {"dataset": "diabetes"}},
+    "tolerance": {
+        "summary": "Fewer features, for at most 0.02 of held-out score",
+        "value": {"dataset": "wine", "tolerance": 0.02},
+    },
+    "incumbent": {
+        "summary": "Keep the features in use, unless others are better",
+        "value": {"dataset": "diabetes", "incumbent": ["bmi", "bp", "s5"]},
+    },
+    "stability_selection": {
+        "summary": "The features that are real, with few false discoveries",
+        "value": {"dataset": "diabetes", "search": {"name": "stability_selection", "fdr": 0.1}},
+    },
     "sfs": {
         "summary": "Forward selection of 5 features for k-nearest neighbours",
         "value": {"dataset": "wdbc", "criterion": "knn", "search": "sfs", "size": 5, "validation": True},
@@ -67,15 +79,17 @@ BATCHES: Json = {
     },
 }
 
+_APPLES = [[150 + 7 * (row % 4), 7.1 + row % 3, "red"] for row in range(5)]
+_LEMONS = [[110 + 9 * (row % 4), 6.4 + row % 2, "yellow"] for row in range(5)]
+
 TABLES: Json = {
     "rows": {
         "summary": "Rows and their labels",
         "value": {
             "name": "fruit",
             "features": ["grams", "width", "colour"],
-            "X": [[150 + 7 * (row % 4), 7.1 + row % 3, "red"] for row in range(5)]
-            + [[110 + 9 * (row % 4), 6.4 + row % 2, "yellow"] for row in range(5)],
-            "y": ["apple"] * 5 + ["lemon"] * 5,
+            "X": _APPLES + _LEMONS,
+            "y": ["apple"] * len(_APPLES) + ["lemon"] * len(_LEMONS),
         },
     },
 }

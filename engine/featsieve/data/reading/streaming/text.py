@@ -12,8 +12,10 @@ from typing import IO, cast
 import numpy as np
 import polars as pl
 
+from featsieve.data.reading.cells import Cells
+from featsieve.data.reading.formats.csv import full_rows, refuse_unclear_points
 from featsieve.data.reading.formats.dialect import SPACES, find_delimiter, split_rows, top_rows
-from featsieve.data.reading.formats.layout import Layout, find_layout, is_blank
+from featsieve.data.reading.formats.layout import Layout, find_layout
 from featsieve.data.reading.options import Limits, ReadOptions
 from featsieve.data.reading.roles import Declared, Names
 from featsieve.data.reading.streaming.scan import Scan, TableFile, completed, rows_within
@@ -71,6 +73,7 @@ class TextScan(Scan):
             top = open_top(file, alike, upload.limits)
             self._opened.append(self._open(file, top, top.source.encoding))
         super().__init__(upload, files, [list(each.places) for each in self._opened])
+        self._refuse_unclear_points(upload)
 
     def names(self) -> Names:
         written = self._opened[0].layout.names
@@ -108,6 +111,13 @@ class TextScan(Scan):
         places = {name: place for place, name in enumerate(Names(layout.names).distinct)}
         return _OpenFile(file, encoding or "utf-8", layout, places)
 
+    def _refuse_unclear_points(self, top: Upload) -> None:
+        """As for a file that is read whole. The folders' columns are there for the options that name them."""
+        layout = self._opened[0].layout
+        rows = top_rows(top.content, self._delimiter, self._limits)
+        cells = Cells(top, self.names().written, 0, layout.declared)
+        refuse_unclear_points(cells, [(line, row) for line, row in rows if line >= layout.first_line])
+
     def _chunks(self, source: _OpenFile) -> Iterator[tuple[int, bytes]]:
         """Whole rows as UTF-8 with LF line ends, each chunk with the number of its first line."""
         line = source.layout.first_line
@@ -138,17 +148,18 @@ class TextScan(Scan):
                 )
                 piece.columns = columns
                 return piece
-        rows = []
-        for line, row in split_rows(chunk, self._delimiter, self._limits, first_line):
-            if is_blank(row):
-                continue
-            if len(row) < source.layout.fewest_cells or not is_blank(row[width:]):
-                raise TableError(
-                    f"{source.file.name} has {len(row)} cells in line {line}, where the table has {width} columns. "
-                    "Mend that line."
-                )
-            row += [""] * (width - len(row))
-            rows.append([row[place] or None for place in places])
+        numbered = full_rows(
+            split_rows(chunk, self._delimiter, self._limits, first_line), source.layout, self._delimiter
+        )
+        try:
+            rows = [
+                [row[place] or None for place in places]
+                for _, row in full_rows(numbered, source.layout, self._delimiter)
+            ]
+        except TableError as error:
+            if len(self._opened) == 1:
+                raise
+            raise TableError(f"{source.file.name}: {error}") from error
         return pl.DataFrame(rows, schema=dict.fromkeys(columns, pl.String), orient="row")
 
 
@@ -171,7 +182,7 @@ def _is_regular(chunk: bytes, delimiter: str, width: int) -> bool:
     marks = np.flatnonzero((codes == ord(delimiter)) | (codes == ord("\n")))
     if b'"' in chunk:
         in_quotes = np.logical_xor.accumulate(codes == ord('"'))
-        if in_quotes[-1]:
+        if in_quotes[-1] or f'{delimiter} "'.encode() in chunk:
             return False
         marks = marks[~in_quotes[marks]]
     row_ends = np.flatnonzero(codes[marks] == ord("\n"))
