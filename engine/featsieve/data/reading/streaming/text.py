@@ -148,14 +148,10 @@ class TextScan(Scan):
                 )
                 piece.columns = columns
                 return piece
-        numbered = full_rows(
-            split_rows(chunk, self._delimiter, self._limits, first_line), source.layout, self._delimiter
-        )
+        numbered = split_rows(chunk, self._delimiter, self._limits, first_line)
         try:
-            rows = [
-                [row[place] or None for place in places]
-                for _, row in full_rows(numbered, source.layout, self._delimiter)
-            ]
+            full = full_rows(numbered, source.layout, self._delimiter)
+            rows = [[row[place] or None for place in places] for _, row in full]
         except TableError as error:
             if len(self._opened) == 1:
                 raise
