@@ -35,7 +35,6 @@ class _Inference:
         self._index = index
         self._features = features
         self._about_rows = about_rows
-        self._rows = len(features.rows)
         self._keys = [*keys_of(features), *index_keys(index)]
 
     def from_panel(self, target: Floats) -> None:
@@ -54,13 +53,13 @@ class _Inference:
             return
 
         reason = f"The rows are a panel, with one row for each {unit.name!r} and {period.name!r}" if unit else ""
-        has_units = unit is not None and unit.count(self._rows) >= FEWEST_UNITS
+        has_units = unit is not None and unit.ranks.levels >= FEWEST_UNITS
         if unit and has_units and not groups and self._may_take(unit):
             self._take_as_groups(unit, f"{reason}, so {unit.name!r}")
         fewest = _FEWEST_PERIODS if has_units or period.kind == "calendar" else _FEWEST_TIMES
-        if not order and period.count(self._rows) >= fewest and self._may_take(period):
+        if not order and period.ranks.levels >= fewest and self._may_take(period):
             reason = reason or f"Each {period.name!r} has one row for each of the same things"
-            times = period.first_cells(self._rows)
+            times = period.cells
             # A row with no time is never tested.
             self._take_as_order(period, np.nan_to_num(times, nan=np.nanmin(times)), f"{reason}, so {period.name!r}")
 
@@ -82,7 +81,7 @@ class _Inference:
         dated_levels = {name for name, cells in self._index if cells.dtype.kind == "M"}
         keys += [key for key in self._keys if key.place is None and key.name in dated_levels]
         for key in filter(self._may_take, keys):
-            times = _sorted_times(key.first_cells(self._rows))
+            times = _sorted_times(key.cells)
             if times is not None:
                 self._take_as_order(key, times, f"The dates in {key.name!r} are sorted, so it")
                 return
@@ -101,8 +100,8 @@ class _Inference:
 
     def _take_as_groups(self, key: Key, reason: str) -> None:
         """A row that has no unit is a group of its own."""
-        codes = key.codes(self._rows).copy()
-        is_missing = np.isnan(key.first_cells(self._rows))
+        codes = key.ranks.codes.copy()
+        is_missing = np.isnan(key.cells)
         codes[is_missing] += np.arange(np.count_nonzero(is_missing))
         self._about_rows.groups = Named(key.name, codes)
         self._set_apart(key, f"{reason} was taken as `row_group`", "rows that share it stay in one fold")

@@ -13,7 +13,7 @@ from featsieve.data.levels import Levels, as_seconds, cell_text
 from featsieve.data.reading.columns import levels_of
 from featsieve.data.reading.features import Features
 from featsieve.data.reading.structure.panels import Key, KeyKind
-from featsieve.types import Bools, Floats
+from featsieve.types import Bools, Floats, Ints
 
 IndexLevels = Sequence[Named[NDArray[Any]]]
 """Those of a frame's index that may say something of the rows."""
@@ -49,13 +49,14 @@ def keys_of(features: Features) -> list[Key]:
     def unlikeliness(place: int) -> tuple[int, int]:
         return _LIKELIEST.index(kinds[place]), min(place, len(cells.names) - place)
 
+    rows = len(features.rows)
     chosen = dict.fromkeys([*sorted(kinds, key=unlikeliness)[:_MOST_KEYS], *features.repeated_ids])
-    return [Key(cells.names[place], kinds[place], partial(_first_cells, features, place), place) for place in chosen]
+    return [Key(cells.names[place], kinds[place], rows, partial(_read, features, place), place) for place in chosen]
 
 
 def key_beside(name: str, kind: KeyKind, cells: NDArray[Any]) -> Key:
     """Of a column that is not among the features."""
-    return Key(name, kind, lambda rows: cells[:rows])
+    return Key(name, kind, len(cells), cells.take)
 
 
 def index_keys(levels: IndexLevels) -> list[Key]:
@@ -73,10 +74,11 @@ def index_keys(levels: IndexLevels) -> list[Key]:
     return keys
 
 
-def _first_cells(features: Features, place: int, rows: int) -> Floats:
+def _read(features: Features, place: int, among: Ints) -> Floats:
+    rows = features.rows[among]
     if place in features.repeated_ids:
-        return levels_of(features.cells, place, features.rows[:rows]).as_values()
-    return np.asarray(features.cells.numbers[place, features.rows[:rows]])
+        return levels_of(features.cells, place, rows).as_values()
+    return np.asarray(features.cells.numbers[place, rows])
 
 
 def _kind_of_levels(names: list[str]) -> KeyKind:

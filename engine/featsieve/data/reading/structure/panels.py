@@ -7,6 +7,7 @@ they never do. That is the test, and it depends neither on the columns' names no
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import combinations
 from typing import Literal, NamedTuple
 
@@ -18,11 +19,13 @@ KeyKind = Literal["calendar", "number", "code", "label"]
 """Dates or years; other whole numbers; whole numbers that are known to name things; text."""
 _LIKELIEST_PERIOD: tuple[KeyKind, ...] = ("calendar", "number", "code")
 
-_GLANCES = (256, 4096, 65_536)
-"""Most pairs of columns are ruled out by the first rows alone."""
+_SAMPLE_SIZES = (256, 4096, 65_536)
+"""Most pairs of columns are ruled out by a few rows."""
 _REPEATED_SHARE = 0.05
 """Of the clashes that chance would give, a panel may have this share, from rows that were entered twice."""
-_CLASHES_AT_A_GLANCE = 2
+_LUCK = 3
+_LEAST_CLASHES_A_ROW = 0.02
+"""Chance gives so many where a 25th of all units' periods have a row. Only a calendar makes a panel of fewer."""
 _SURPRISE = 7.0
 """Minus the logarithm of the chance that a table of independent rows passes, which is under one in a thousand."""
 _SERIAL_ERRORS = 2.3
@@ -31,27 +34,46 @@ _MOST_PAIRED_KEYS = 8
 """So many columns are tried in pairs as a unit of two parts, such as a store and an item."""
 
 
+class Ranks(NamedTuple):
+    """A column on some of the rows."""
+
+    codes: Ints
+    """The rank of each row's value. A gap ranks last."""
+    levels: int
+    equal_pairs: int
+
+    @staticmethod
+    def of(cells: Floats | Ints) -> "Ranks":
+        _, codes, counts = np.unique(cells, return_inverse=True, return_counts=True)
+        return Ranks(codes, len(counts), int(counts @ (counts - 1)) // 2)
+
+
 @dataclass(frozen=True, eq=False)
 class Key:
     """A column that may name units or periods."""
 
     name: str
     kind: KeyKind
-    first_cells: Callable[[int], Floats]
-    """The cells of so many rows, as numbers that sort as the column does."""
+    rows: int
+    read: Callable[[Ints], Floats]
+    """The cells of the rows at these places, as numbers that sort as the column does."""
     place: int | None = None
     """Among the table's columns. None for one that came beside them."""
-    _codes: dict[int, Ints] = field(default_factory=dict)
+    _samples: dict[int, Ranks] = field(default_factory=dict)
 
-    def codes(self, rows: int) -> Ints:
-        """The rank of each of the first rows' values. A gap ranks last."""
-        if rows not in self._codes:
-            self._codes[rows] = np.unique(self.first_cells(rows), return_inverse=True)[1]
-        return self._codes[rows]
+    @property
+    def cells(self) -> Floats:
+        return self.read(np.arange(self.rows))
 
-    def count(self, rows: int) -> int:
-        """How many distinct values the first rows have."""
-        return int(self.codes(rows).max()) + 1
+    @property
+    def ranks(self) -> Ranks:
+        return self.sample(self.rows)
+
+    def sample(self, size: int) -> Ranks:
+        """Of so many rows, which are the same for every key."""
+        if size not in self._samples:
+            self._samples[size] = Ranks.of(self.read(_sampled_places(self.rows, size)))
+        return self._samples[size]
 
 
 class Panel(NamedTuple):
@@ -65,15 +87,19 @@ def panels_among(keys: Sequence[Key], target: Floats, is_sample: bool) -> Iterat
 
     In a sample of a table's rows, units miss periods that they have in the whole.
     """
-    rows = len(target)
     pairs = [pair for pair in combinations(keys, 2) if any(key.kind != "label" for key in pair)]
-    naming = [(first, second) for first, second in pairs if _name_each_row([first], second, rows, len(pairs))]
-    found = [_as_panel(first, second, target, is_sample) for first, second in naming]
-    yield from sorted((panel for panel in found if panel), key=_unlikeliness)
+    surprising = _SURPRISE + math.log(len(pairs) or 1)
+    well_filled = surprising if is_sample else max(surprising, _LEAST_CLASHES_A_ROW * len(target))
+    found = []
+    for first, second in pairs:
+        fewest = surprising if "calendar" in (first.kind, second.kind) else well_filled
+        if _name_each_row([first], second, fewest) and (panel := _as_panel(first, second, target, is_sample)):
+            found.append(panel)
+    yield from sorted(found, key=_unlikeliness)
 
     for period in (key for key in keys if key.kind == "calendar"):
         others = [key for key in keys if key is not period][:_MOST_PAIRED_KEYS]
-        if any(_name_each_row(unit, period, rows, len(pairs)) for unit in combinations(others, 2)):
+        if any(_name_each_row(unit, period, well_filled) for unit in combinations(others, 2)):
             yield Panel(period, None)
 
 
@@ -82,36 +108,50 @@ def _unlikeliness(panel: Panel) -> tuple[int, bool]:
     return _LIKELIEST_PERIOD.index(panel.period.kind), not names_units
 
 
-def _name_each_row(unit: Sequence[Key], period: Key, rows: int, tries: int) -> bool:
-    """Whether far fewer pairs of rows share both their unit and their period than chance would make."""
-    for glance in (*(glance for glance in _GLANCES if glance < rows), rows):
-        units = unit[0].codes(glance)
+def _name_each_row(unit: Sequence[Key], period: Key, fewest_clashes: float) -> bool:
+    """Whether next to no pairs of rows share both unit and period, where chance would make at least so many clash."""
+    rows = period.rows
+    for size in (*(size for size in _SAMPLE_SIZES if size < rows), rows):
+        units = unit[0].sample(size)
         for part in unit[1:]:
-            units = units * part.count(glance) + part.codes(glance)
-        periods = period.codes(glance)
-        expected = _equal_pairs(units) * _equal_pairs(periods) / max(math.comb(glance, 2), 1)
-        if glance == rows and expected < _SURPRISE + math.log(tries):
+            units = Ranks.of(_joint_codes(units, part.sample(size)))
+        periods = period.sample(size)
+        pairs = max(math.comb(size, 2), 1)
+        # A sample may by luck have a few equal pairs too few, or a few clashes too many.
+        luck = _LUCK if size < rows else 0
+        most_in_all = (units.equal_pairs + luck) * (periods.equal_pairs + luck) / pairs**2 * math.comb(rows, 2)
+        if most_in_all < fewest_clashes:
             return False
-        allowed = _REPEATED_SHARE * expected + (_CLASHES_AT_A_GLANCE if glance < rows else 0)
-        if _equal_pairs(units * period.count(glance) + periods) > allowed:
+        expected = units.equal_pairs * periods.equal_pairs / pairs
+        if _equal_pairs(_joint_codes(units, periods)) > _REPEATED_SHARE * expected + luck:
             return False
     return True
 
 
-def _equal_pairs(numbers: Ints) -> int:
-    ordered = np.sort(numbers)
-    ends = np.flatnonzero(ordered[1:] != ordered[:-1])
-    lengths = np.diff(ends, prepend=-1, append=len(numbers) - 1)
-    return int(lengths @ (lengths - 1)) // 2
+def _joint_codes(first: Ranks, second: Ranks) -> Ints:
+    return first.codes * second.levels + second.codes
+
+
+def _equal_pairs(codes: Ints) -> int:
+    ordered = np.sort(codes)
+    return math.comb(len(codes), 2) - int(ordered.searchsorted(ordered).sum())
+
+
+@lru_cache(len(_SAMPLE_SIZES))
+def _random_places(rows: int, size: int) -> Ints:
+    return np.sort(np.random.default_rng(0).choice(rows, size, replace=False))
+
+
+def _sampled_places(rows: int, size: int) -> Ints:
+    return np.arange(rows) if size == rows else _random_places(rows, size)
 
 
 def _as_panel(first: Key, second: Key, target: Floats, is_sample: bool) -> Panel | None:
     """Decide which of two columns that name each row is the period. None where neither is one."""
-    rows = len(target)
     is_serial = {first: _is_serial(first, second, target), second: _is_serial(second, first, target)}
 
     def unlikeliness(key: Key) -> tuple[int, bool, int]:
-        return _LIKELIEST_PERIOD.index(key.kind), not is_serial[key], key.count(rows)
+        return _LIKELIEST_PERIOD.index(key.kind), not is_serial[key], key.ranks.levels
 
     period = min((key for key in (first, second) if key.kind != "label"), key=unlikeliness)
     unit = second if period is first else first
@@ -119,18 +159,17 @@ def _as_panel(first: Key, second: Key, target: Floats, is_sample: bool) -> Panel
     is_measured = unit.kind == "number" and is_serial[unit]
     if period.kind == "calendar":
         return Panel(period, None if is_measured else unit)
-    counts_periods = _is_evenly_spaced(period, rows) and (is_sample or _runs_unbroken(period, unit, rows))
+    counts_periods = _is_evenly_spaced(period) and (is_sample or _runs_unbroken(period, unit))
     return Panel(period, unit) if (is_serial[period] or counts_periods) and not is_measured else None
 
 
 def _is_serial(along: Key, within: Key, target: Floats) -> bool:
     """Whether, among rows that share `within`, neighbours in `along` have more similar targets than others do."""
-    rows = len(target)
-    lines = within.codes(rows)
+    lines = within.ranks.codes
     lengths = np.bincount(lines)
     scaled = target / (np.abs(target).max() or 1)
     deviations = scaled - (np.bincount(lines, scaled) / lengths)[lines]
-    order = np.lexsort((along.codes(rows), lines))
+    order = np.lexsort((along.ranks.codes, lines))
     are_neighbours = np.diff(lines[order]) == 0
     earlier = deviations[order[:-1]][are_neighbours]
     later = deviations[order[1:]][are_neighbours]
@@ -140,19 +179,19 @@ def _is_serial(along: Key, within: Key, target: Floats) -> bool:
     # Deviations from the mean of m rows have a correlation of -1 / (m - 1) by chance alone.
     by_chance = -len(lengths) / len(earlier)
     # Every line may repeat one pattern, so the evidence is only as long as one line.
-    return bool(earlier @ later / spread - by_chance > _SERIAL_ERRORS / math.sqrt(along.count(rows)))
+    return bool(earlier @ later / spread - by_chance > _SERIAL_ERRORS / math.sqrt(along.ranks.levels))
 
 
-def _is_evenly_spaced(period: Key, rows: int) -> bool:
-    steps = np.diff(np.unique(period.first_cells(rows)))
+def _is_evenly_spaced(period: Key) -> bool:
+    steps = np.diff(np.unique(period.cells))
     return bool(np.mean(steps == np.fmin.reduce(steps)) > 0.5)
 
 
-def _runs_unbroken(period: Key, unit: Key, rows: int) -> bool:
+def _runs_unbroken(period: Key, unit: Key) -> bool:
     """Whether most units miss no period between their first and their last."""
-    units = unit.codes(rows)
-    periods = period.codes(rows)
-    firsts = np.full(unit.count(rows), rows)
+    units = unit.ranks.codes
+    periods = period.ranks.codes
+    firsts = np.full(unit.ranks.levels, unit.rows)
     lasts = np.zeros_like(firsts)
     np.minimum.at(firsts, units, periods)
     np.maximum.at(lasts, units, periods)
