@@ -119,3 +119,11 @@ for kind in (pandas.DataFrame, polars.DataFrame):
     assert [feature.kind for feature in table.info.features] == ["numeric", "categorical", "date", "numeric"]
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_period_is_its_first_day_and_bytes_are_text():
+    months = pd.PeriodIndex(["2024-03", "2023-01", None, "2024-01"], freq="M")
+    frame = pd.DataFrame({"month": months, "town": [b"Oslo", None, b"Rome", b"Oslo"]})
+    table, _ = table_from_frame(frame, [0, 1, 0, 1], ReadOptions())
+    assert column(table, "month") == [1_709_251_200, 1_672_531_200, None, 1_704_067_200]
+    assert column(table, "town") == ["Oslo", None, "Rome", "Oslo"]

@@ -76,7 +76,10 @@ SCALES = {
     "all or nothing": (np.where(SIGNAL > 1.7, BELL, 0), "linear"),
     "a slipped decimal point": (with_values(BELL, [1000]), "trimmed"),
     "slips on both sides": (with_values(BELL, [-9999, 700, 12000]), "trimmed"),
-    "a slip among huge numbers": (with_values(BELL, [12000]) * 1e160, "trimmed"),
+    "a slip among huge numbers": (with_values(BELL, [12000]) * 1e160, "scaled"),
+    "tiny numbers": (BELL * 1e-160, "scaled"),
+    "a slip of 160 digits": (with_values(BELL, [1e160]), "trimmed"),
+    "a long tail of huge numbers": (np.exp(1.5 * SIGNAL) * 1e160, "log"),
     "log-normal": (np.exp(1.5 * SIGNAL), "log"),
     "mostly zero": (np.where(X[:, 5] > 1, np.exp(7 + SIGNAL), 0), "log"),
     "profits and losses": (np.sinh(2 * SIGNAL), "log"),
@@ -94,7 +97,9 @@ def test_a_target_gets_the_scale_on_which_no_few_rows_decide(name):
     assert scaled.on_scale(scale) is scaled is table.on_scale(scale)
     restored = scaled.info.target_kind.in_units(scaled.labels)
     wild = scaled.info.scale.wild_rows(y)
-    np.testing.assert_allclose(np.delete(restored, wild), np.delete(y, wild), rtol=1e-9, atol=1e-9)
+    np.testing.assert_allclose(
+        np.delete(restored, wild), np.delete(y, wild), rtol=1e-9, atol=1e-12 * np.median(np.abs(y))
+    )
     if scale != "linear":
         squares = np.sort((scaled.labels / scaled.labels.max() - np.mean(scaled.labels / scaled.labels.max())) ** 2)
         assert squares[-10:].sum() < 0.3 * squares.sum()
@@ -128,7 +133,7 @@ def test_a_test_set_takes_the_datasets_logarithm_and_has_its_own_wild_rows():
 
 def test_a_logarithm_is_finite_for_values_that_it_was_not_fitted_to():
     assert Scale("log").labels_of(np.array([0.0, -1, 1, np.e])).tolist() == [0, 0, 0, 1]
-    assert np.isfinite(Scale("log").in_units(np.array([1e6])) ** 2).all()
+    assert np.isfinite(Scale("log").in_units(np.array([1e6]))).all()
 
 
 @pytest.mark.parametrize(("y", "scale"), [(SIGNAL > 0, "log"), (SIGNAL, "classes")])

@@ -130,7 +130,7 @@ class TableInfo(WithFindings):
     """Where a few whole numbers were taken as counts: the classes that they are to a job that names a classifier."""
     target_scale: ScaleName | None = None
     """For regression, the scale on which a job that names no criterion selects and scores: `linear`; `trimmed`, on
-    which wild values count as the median; or `log`, for a long tail."""
+    which wild values count as the median; `scaled`, for huge or tiny numbers; or `log`, for a long tail."""
     least_target: float | None = None
     """For regression, the target's least value."""
     event: str | None = None
@@ -176,7 +176,7 @@ class TableInfo(WithFindings):
             return self
         if self.task != Numbers.task:
             raise SpecError("target_scale", f"{name} is for numbers, and the target holds {self.target_kind.noun}")
-        if name == "trimmed":
+        if name in ("trimmed", "scaled"):
             return self
         if name == "log":
             # Its logarithms may be negative, which rules out the scorings that need them not to be.

@@ -9,9 +9,9 @@ import numpy as np
 
 from featsieve.types import Floats, Ints
 
-ScaleName = Literal["linear", "trimmed", "log", "classes"]
-"""`linear` is the target as it is. On `trimmed` its wild values count as its median. `log` takes its logarithm, and
-then trims it. `classes` makes a class of each of its few whole numbers."""
+ScaleName = Literal["linear", "trimmed", "scaled", "log", "classes"]
+"""`linear` is the target as it is. On `trimmed` its wild values count as its median. `scaled` divides it by a power
+of ten and `log` takes its logarithm, and both then trim it. `classes` makes a class of each of its few numbers."""
 
 # In fewer rows, nothing tells a tail from chance.
 _FEWEST_ROWS = 20
@@ -29,7 +29,9 @@ _MOST_WILD_SHARE = 0.02
 _FEW_WILD_ROWS = 2
 # Beside zeros, the logarithm is about linear below this quantile of the other values.
 _LINEAR_QUANTILE = 0.1
-_GREATEST_EXPONENT = math.log(np.finfo(float).max) / 2
+# Past ten to this power, or below its inverse, a sum of squares leaves the range of the 32-bit floats that trees use.
+_GREATEST_MAGNITUDE = 15
+_GREATEST_EXPONENT = math.floor(math.log(np.finfo(float).max))
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,8 @@ class Scale:
 
     name: ScaleName = "linear"
     unit: float = 0.0
-    """For `log`: 0 for the plain logarithm. Otherwise a distance d from `origin` becomes log(1 + d / unit), signed."""
+    """For `scaled`, the divisor. For `log`, 0 is the plain logarithm, and otherwise a distance d from `origin` becomes
+    log(1 + d / unit), with its sign."""
     origin: float = 0.0
     signed: bool = False
     """Whether the values that it was fitted to lie on both sides of `origin`."""
@@ -46,6 +49,8 @@ class Scale:
     @staticmethod
     def fitted(name: ScaleName, values: Floats) -> "Scale":
         """The scale of this name for these values. Of the logarithms it is the simplest that leaves no long tail."""
+        if name == "scaled":
+            return Scale(name, 10.0 ** _magnitude(Scale("trimmed").labels_of(values)))
         if name != "log":
             return Scale(name)
         logarithms = list(_logarithms(values))
@@ -53,21 +58,24 @@ class Scale:
 
     @staticmethod
     def suited_to(values: Floats) -> "Scale":
-        """The simplest scale on which no few of these values hold much of their variance."""
-        if not _has_long_tail(values):
-            return Scale()
+        """The simplest scale on which these values have squares, and no few of them hold much of their variance."""
         trimmed = Scale("trimmed")
         kept = trimmed.labels_of(values)
-        logarithm = Scale.fitted("log", values)
-        # The far end of a tail can look wild. It is not, if the logarithm brings it in line with the rest.
-        is_a_tail = _has_long_tail(kept) or not len(logarithm.wild_rows(values))
-        if is_a_tail and _kurtosis(logarithm.labels_of(values)) <= _MOST_KURTOSIS_LEFT * _kurtosis(kept):
-            return logarithm
-        return trimmed if len(trimmed.wild_rows(values)) else Scale()
+        if _has_long_tail(values):
+            logarithm = Scale.fitted("log", values)
+            # The far end of a tail can look wild. It is not, if the logarithm brings it in line with the rest.
+            is_a_tail = _has_long_tail(kept) or not len(logarithm.wild_rows(values))
+            if is_a_tail and _kurtosis(logarithm.labels_of(values)) <= _MOST_KURTOSIS_LEFT * _kurtosis(kept):
+                return logarithm
+        if abs(_magnitude(kept)) > _GREATEST_MAGNITUDE:
+            return Scale.fitted("scaled", values)
+        return Scale() if kept is values else trimmed
 
     @property
     def formula(self) -> str:
         """What becomes of a value y that is not wild."""
+        if self.name == "scaled":
+            return f"y / {self.unit:g}"
         if self.name != "log":
             return "y"
         if not self.unit:
@@ -78,6 +86,7 @@ class Scale:
         return f"sign({distance}) * log(1 + abs({distance}) / {self.unit:g})"
 
     def labels_of(self, values: Floats) -> Floats:
+        """The same array, where nothing changes."""
         labels = self._transformed(values)
         wild = self.wild_rows(values)
         if len(wild):
@@ -87,20 +96,25 @@ class Scale:
 
     def wild_rows(self, values: Floats) -> Ints:
         """The places of the values that count as the median, ascending."""
-        if self.name not in ("trimmed", "log"):
+        if self.name in ("linear", "classes"):
             return np.empty(0, np.int64)
         return _wild_rows(self._transformed(values))
 
     def in_units(self, labels: Floats) -> Floats:
         """Labels or predictions on this scale, in the target's own units."""
+        if self.name == "scaled":
+            return labels * self.unit
         if self.name != "log":
             return labels
-        labels = np.clip(labels, -_GREATEST_EXPONENT, _GREATEST_EXPONENT)
+        limit = _GREATEST_EXPONENT - math.log(max(self.unit, 1))
+        labels = np.clip(labels, -limit, limit)
         if not self.unit:
             return np.exp(labels)
         return np.asarray(self.origin + np.sign(labels) * self.unit * np.expm1(np.abs(labels)))
 
     def _transformed(self, values: Floats) -> Floats:
+        if self.name == "scaled":
+            return values / self.unit
         if self.name != "log":
             return values
         if not self.unit:
@@ -125,6 +139,12 @@ def _logarithms(values: Floats) -> Iterator[Scale]:
 def _rounded(unit: float | np.floating) -> float:
     """To two digits, so that the formula that is shown is the one that was used."""
     return float(f"{unit:.2g}")
+
+
+def _magnitude(values: Floats) -> int:
+    """The power of ten of the largest."""
+    largest = float(np.abs(values).max())
+    return math.floor(math.log10(largest)) if largest else 0
 
 
 def _kurtosis(values: Floats) -> float:

@@ -10,6 +10,7 @@ from featsieve.data.building import Named, is_declared_categorical, is_structure
 from featsieve.data.events import possible_events
 from featsieve.data.levels import as_numbers, as_seconds, cell_text
 from featsieve.data.reading.cells import Cells, batches
+from featsieve.data.reading.formats.parquet import bytes_as_text
 from featsieve.data.reading.labels import read_survival, read_target
 from featsieve.data.reading.numerals import FIRST_INEXACT, find_decimal_mark
 from featsieve.data.reading.options import Limits, ReadOptions
@@ -104,7 +105,7 @@ def refuse_reordering(X: Any, name: str, vector: Any) -> None:
 def _index_levels(X: Any) -> IndexLevels:
     """A lone index that is not of dates mostly just numbers the rows."""
     index = _index(X)
-    if index is None or (index.nlevels == 1 and index.inferred_type != "datetime64"):
+    if index is None or (index.nlevels == 1 and index.inferred_type not in ("datetime64", "period")):
         return []
     unnamed = ["index"] if index.nlevels == 1 else [f"level_{level}" for level in range(index.nlevels)]
     return [
@@ -151,7 +152,9 @@ def _cells_of(X: Any, options: ReadOptions) -> Cells:
 
 
 def _as_array(column: Any) -> NDArray[Any]:
-    """Left to itself, pandas makes objects of dates with a time zone."""
+    """Left to itself, pandas makes objects of periods, and of dates with a time zone."""
+    if str(column.dtype).startswith("period"):
+        column = column.array.to_timestamp()
     return np.asarray(column, "M8[us]" if getattr(column.dtype, "tz", None) else None)
 
 
@@ -162,6 +165,8 @@ def _objects(column: Any) -> NDArray[np.object_]:
     cells = np.fromiter(column.to_list(), object, len(column))
     if hasattr(column, "isna"):
         cells[np.asarray(column.isna())] = None
+    if isinstance(next((cell for cell in cells if cell is not None), None), bytes):
+        cells[:] = [bytes_as_text(cell) if isinstance(cell, bytes) else cell for cell in cells]
     return cells
 
 
