@@ -1,11 +1,16 @@
 """`source`, over HTTP, from a real S3 server and from a folder."""
 
 import io
+import traceback
+from urllib.parse import unquote
 
 import numpy as np
 import polars as pl
 import pytest
 
+from featsieve.data.reading import ReadOptions
+from featsieve.data.sources import read_source
+from featsieve.errors import TableError
 from featsieve_service.client import Client, ServiceError
 from tests import running
 from tests.running import command, eventually, free_port
@@ -128,3 +133,25 @@ def test_refusals_name_the_cause_and_no_credentials(ann, folder):
         assert not any(secret in detail + (folder / "api.log").read_text() for secret in (KEY_ID, SECRET))
     assert "not both" in refusal(ann, "s3://tables/ann/sales", X=[[1]])[1]
     assert "did you mean 'sample'?" in refusal(ann, "s3://tables/ann/sales", sampel=100)[1]
+
+
+@pytest.fixture
+def environment(s3, monkeypatch):
+    for name, value in s3.environment.items():
+        monkeypatch.setenv(name, value)
+    return monkeypatch
+
+
+def test_a_key_is_taken_as_it_is_written(s3, environment):
+    towns = ["São Paulo", "a+b", "[x]*", "what?", "#1", "Rio%2FSul"]
+    for town in towns:
+        s3.folder("towns").put(f"town={town}/0.parquet", as_parquet(part(0).head(20)))
+    table = read_source("s3://tables/towns", ReadOptions(target="y"))
+    assert table.categories[3] == sorted(map(unquote, towns))
+
+
+def test_wrong_credentials_are_refused_and_not_quoted(s3, environment):
+    environment.setenv("AWS_ACCESS_KEY_ID", "mistyped-key-id")
+    with pytest.raises(TableError, match="object store") as refused:
+        read_source("s3://tables/towns", ReadOptions(target="y"))
+    assert "mistyped-key-id" not in "".join(traceback.format_exception(refused.value))
