@@ -81,7 +81,7 @@ def test_another_tenant_sees_nothing(page, acme, keyed_service):
         f"batches/{batch.id}/results.csv",
     ):
         assert page.goto(f"{keyed_service.url}/v1/{path}").status == 404
-    for path in (f"jobs/{batch.jobs[0]}/cancel", f"batches/{batch.id}/cancel"):
+    for path in (f"jobs/{batch.jobs[0]}/cancel", f"jobs/{batch.jobs[0]}/leave-out", f"batches/{batch.id}/cancel"):
         assert page.request.post(f"{keyed_service.url}/{path}").status == 404
 
 
@@ -151,7 +151,7 @@ def test_signing_in_stays_on_this_site(visitor):
         "/tables",
         "/jobs",
         "/jobs/job_0/cancel",
-        "/jobs/job_0/findings/0/leave-out",
+        "/jobs/job_0/leave-out",
         "/batches/batch_0/cancel",
         "/sign-out",
     ],

@@ -41,8 +41,9 @@ def estimates(report: Report) -> list[Headline]:
     """The estimate of future performance. Where a leak may be behind it, the one without the suspects comes first."""
     if other := report.result.without_suspects:
         return [_without_suspects(report, other), _estimate(report, other.suspects)]
-    leaks = {name for finding in report.result.findings if finding.code == "leak" for name in finding.columns}
-    return [_estimate(report, [name for name in report.result.features if name in leaks])]
+    leaks = (finding for finding in report.result.findings if finding.code in ("leak", "possible_leak"))
+    suspects = {name for finding in leaks for name in finding.columns}
+    return [_estimate(report, [name for name in report.result.features if name in suspects])]
 
 
 def search_score(report: Report) -> Headline:

@@ -1,7 +1,8 @@
 """What the front page calls its controls, so that advice on a page can name them, and what they can carry."""
 
 import re
-from urllib.parse import quote
+from collections.abc import Iterable
+from urllib.parse import quote, unquote
 
 from featsieve.report.headlines import VALIDATION_ON
 from featsieve.report.messages import in_terms
@@ -12,7 +13,7 @@ LABELS = {
     "exclude": "Leave out",
     "include": "Covariate",
     "size": "How many features",
-    "tolerance": "Score to give up",
+    "tolerance": "Tolerance",
     "fdr": "False discovery rate",
     "criterion": "Criterion",
     "search": "Search",
@@ -43,3 +44,13 @@ def refusal_in_terms(refusal: str) -> str:
 def as_value(name: str) -> str:
     """A feature's name as a form can carry it. A browser would alter its line breaks and control characters."""
     return quote(name, safe="")
+
+
+def as_one_value(names: Iterable[str]) -> str:
+    """Several features' names, for a button to carry."""
+    return " ".join(map(as_value, names))
+
+
+def names_in(values: Iterable[str]) -> list[str]:
+    """The names that `as_value` or `as_one_value` made these values of."""
+    return [unquote(part) for value in values for part in value.split()]

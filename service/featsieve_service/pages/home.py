@@ -7,10 +7,11 @@ from fastapi import APIRouter, Query, Request, Response
 
 from featsieve.types import Json
 from featsieve.wire.models import Job
+from featsieve_service.api.bodies import MOST_JSON_BYTES
 from featsieve_service.api.dependencies import Caller, Cursor
 from featsieve_service.api.errors import REFUSALS, HttpError, as_http_error
-from featsieve_service.pages.controls import refusal_in_terms
-from featsieve_service.pages.forms import OWN_FORMS_ONLY, form_with_file
+from featsieve_service.pages.controls import names_in, refusal_in_terms
+from featsieve_service.pages.forms import OWN_FORMS_ONLY, form_with_file, read_form
 from featsieve_service.pages.rendering import render
 from featsieve_service.pages.replies import page, see_other, sign_in_page, site_of
 from featsieve_service.pages.start.form import READING_CONTROLS, StartForm
@@ -65,13 +66,12 @@ async def run_form(caller: Visiting) -> Response:
     return await _run(caller, form.choices.as_request(form.dataset), form)
 
 
-@router.post("/jobs/{job_id}/findings/{place}/leave-out", dependencies=OWN_FORMS_ONLY)
-async def run_again_without_a_findings_columns(caller: Visiting, job_id: str, place: int) -> Response:
+@router.post("/jobs/{job_id}/leave-out", dependencies=OWN_FORMS_ONLY)
+async def run_again_without_some_columns(caller: Visiting, job_id: str) -> Response:
+    posted = await read_form(caller.request, MOST_JSON_BYTES)
     job = await caller.store.jobs.get(caller.tenant, job_id)
-    if job.result is None or place not in range(len(job.result.findings)):
-        raise HttpError(404, "The job has no such finding.")
     dataset = await caller.store.datasets.get(caller.tenant, job.spec.dataset)
-    request = await request_without(caller, job, dataset, set(job.result.findings[place].columns))
+    request = await request_without(caller, job, dataset, set(names_in(posted.getlist("leave_out"))))
     form = await form_after(caller, dataset, job)
     form.choices.exclude = request["exclude"]
     return await _run(caller, request, form)

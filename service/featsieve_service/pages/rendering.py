@@ -16,7 +16,7 @@ from featsieve.report.content import Report
 from featsieve.report.wording import ABSENT
 from featsieve.wire.models import Batch, Dataset, Job
 from featsieve_service.pages.batches.comparison import Entrant, compare
-from featsieve_service.pages.controls import LABELS, TERMS_OF_A_TABLE, as_value
+from featsieve_service.pages.controls import LABELS, TERMS_OF_A_TABLE, as_one_value, as_value
 
 _SCRIPT = "\n".join(
     (files(__package__) / "scripts" / f"{name}.js").read_text(encoding="utf-8")
@@ -58,7 +58,7 @@ _TEMPLATES.globals |= {
     "labels": LABELS,
     "table_terms": TERMS_OF_A_TABLE,
 }
-_TEMPLATES.filters |= {"moment": _moment, "removable": _removable, "without": _without, "as_value": as_value}
+_TEMPLATES.filters |= {"moment": _moment, "removable": _removable, "without": _without, "as_value": as_value, "as_one_value": as_one_value}
 
 
 def render(template: str, site: Site | None, live: bool = False, **values: Any) -> str:

@@ -35,10 +35,10 @@ def curve_plot(report: Report) -> Plot | None:
     caption = "What the search would choose at each size, scored on rows that it never saw."
     if any(point.standard_error for point in validation.by_size):
         caption += " The band is one standard error."
-    return plot("Held-out score against size", caption, lambda figure: draw_curve(figure, report, validation))
+    return plot("Held-out score against size", caption, lambda figure: _draw_curve(figure, report, validation))
 
 
-def draw_curve(figure: Figure, report: Report, validation: ValidationResult) -> None:
+def _draw_curve(figure: Figure, report: Report, validation: ValidationResult) -> None:
     sizes = [point.size for point in validation.by_size]
     scores = np.array([point.score for point in validation.by_size])
     errors = np.array([point.standard_error or 0 for point in validation.by_size])

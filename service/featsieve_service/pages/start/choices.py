@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from typing import Self
-from urllib.parse import unquote
 
 from starlette.datastructures import ImmutableMultiDict
 
 from featsieve.report.wording import named
 from featsieve.types import Json
 from featsieve.wire.models import Dataset
-from featsieve_service.pages.controls import as_value
+from featsieve_service.pages.controls import as_value, names_in
 
 Posted = ImmutableMultiDict[str, str]
 
@@ -50,11 +49,11 @@ class Choices:
         choices = cls()
         for control in fields(cls):
             if control.name in _TICKS:
-                setattr(choices, control.name, list(map(unquote, posted.getlist(control.name))))
+                setattr(choices, control.name, names_in(posted.getlist(control.name)))
             elif control.name in posted:
                 setattr(choices, control.name, posted[control.name])
         # A finding's button stands for the ticks of its columns.
-        choices.exclude += map(unquote, posted.get("leave_out", "").split())
+        choices.exclude += names_in(posted.getlist("leave_out"))
         return choices
 
     def as_form(self) -> Iterator[tuple[str, str]]:
