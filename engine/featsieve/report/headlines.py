@@ -129,7 +129,8 @@ def _why_no_estimate(report: Report) -> str:
         return "The job was cancelled before its validation had ended."
     if report.spec.validation or any(finding.code == "no_estimate" for finding in report.result.findings):
         return "No held-out rows could be scored."
-    return report.worded(f"Validation was off. To get an estimate, run it again with `{VALIDATION_ON}`.")
+    setting = "validation=True" if report.in_python else VALIDATION_ON
+    return report.worded(f"Validation was off. To get an estimate, run it again with `{setting}`.")
 
 
 def _how_scored(report: Report, validation: ValidationResult) -> str:

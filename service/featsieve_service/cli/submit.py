@@ -78,7 +78,7 @@ def submit(
     fdr: Annotated[Number, _searching("RATE", "Find the real features, at this false discovery rate.")] = None,
     criterion: Annotated[Text, _searching("NAME", "What J is, such as knn or lightgbm; or JSON.")] = None,
     scoring: Annotated[Text, _searching("NAME", "A model's measure, such as roc_auc or r2.")] = None,
-    target_scale: Annotated[Text, _searching("NAME", "For numbers: linear, trimmed, log or classes.")] = None,
+    target_scale: Annotated[Text, _searching("NAME", "For numbers, such as linear, trimmed or log.")] = None,
     search: Annotated[Text, _searching("NAME", "robust (default), auto, sfs, genetic, ... or JSON.")] = None,
     include: Annotated[Names, _searching("FEATURE", "Always choose it, as a covariate. Repeatable.")] = None,
     exclude: Annotated[Names, _searching("FEATURE", "Never choose it. Repeatable.")] = None,

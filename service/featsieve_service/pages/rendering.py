@@ -58,7 +58,13 @@ _TEMPLATES.globals |= {
     "labels": LABELS,
     "table_terms": TERMS_OF_A_TABLE,
 }
-_TEMPLATES.filters |= {"moment": _moment, "removable": _removable, "without": _without, "as_value": as_value, "as_one_value": as_one_value}
+_TEMPLATES.filters |= {
+    "moment": _moment,
+    "removable": _removable,
+    "without": _without,
+    "as_value": as_value,
+    "as_one_value": as_one_value,
+}
 
 
 def render(template: str, site: Site | None, live: bool = False, **values: Any) -> str:

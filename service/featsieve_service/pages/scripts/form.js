@@ -160,3 +160,7 @@ if (startForm) watchForm(startForm);
 addEventListener("submit", ({ target, submitter }) => {
   if (target.hasAttribute("data-once")) submitter.disabled = true;
 });
+
+addEventListener("pageshow", () => {
+  for (const button of document.querySelectorAll("[data-once] button")) button.disabled = false;
+});

@@ -1,6 +1,6 @@
 """The half of the form that describes the job. Features are held by name, so they survive reading the file again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from typing import Self
@@ -21,6 +21,12 @@ _TICKS = ("exclude", "include")
 def lines_of(text: str) -> list[str]:
     """The entries of a control that takes one a line."""
     return [line for line in text.splitlines() if line.strip()]
+
+
+def features_among(columns: Iterable[str], dataset: Dataset) -> list[str]:
+    """Those that are features, in the table's order."""
+    wanted = set(columns)
+    return [feature.name for feature in dataset.features if feature.name in wanted]
 
 
 @dataclass
@@ -93,11 +99,10 @@ class Choices:
 
     def as_request(self, dataset: Dataset) -> Json:
         """The job that the form shows. The controls of the other goal are hidden, and so do not count."""
-        features = [feature.name for feature in dataset.features]
         request: Json = {
             "dataset": dataset.id,
-            "exclude": [name for name in features if name in self.exclude],
-            "include": [name for name in features if name in self.include],
+            "exclude": features_among(self.exclude, dataset),
+            "include": features_among(self.include, dataset),
             **(self._real_features() if self.goal == "real" else self._predicting_features()),
         }
         if self.seconds:

@@ -13,12 +13,12 @@ from featsieve.wire.models import Dataset, Job, JobRequest
 from featsieve_service.api.admission import datasets_named, new_job, plan_one, plan_request
 from featsieve_service.api.dependencies import Caller
 from featsieve_service.api.errors import invalid
-from featsieve_service.pages.start.choices import Choices
+from featsieve_service.pages.start.choices import Choices, features_among
 from featsieve_service.pages.start.form import StartForm
 from featsieve_service.settings import Settings
 from featsieve_store.records import new_ids
 
-_NOT_THE_SEARCHS = {"webhook", "ttl", "tags"}
+_BOOKKEEPING = {"webhook", "ttl", "tags"}
 
 
 async def submit(caller: Caller, body: Json) -> Job:
@@ -52,8 +52,7 @@ async def request_without(caller: Caller, job: Job, dataset: Dataset, columns: C
     planner = await _Planner.of(caller, job, dataset)
     request = await asyncio.to_thread(planner.plainest_request)
     excluded = named(request.get("exclude", []), dataset)
-    excluded += [each.name for each in dataset.features if each.name in columns and each.name not in excluded]
-    request["exclude"] = excluded
+    request["exclude"] = list(dict.fromkeys([*excluded, *features_among(columns, dataset)]))
     for field in request.keys() & {"include", "incumbent"}:
         request[field] = [name for name in named(request[field], dataset) if name not in columns]
     return request
@@ -78,7 +77,9 @@ class _Planner:
     def repeats(self, request: Json) -> bool:
         """Whether this request asks for the same job."""
         try:
-            plan = plan_request(JobRequest.model_validate(request), self._datasets, self._settings, False)
+            plan = plan_request(
+                JobRequest.model_validate(request), self._datasets, self._settings, refuse_hopeless=False
+            )
         except (ValidationError, SpecError):
             return False
         return self._comparable(plan.spec, self._datasets[plan.spec.dataset]) == self._spec
@@ -94,7 +95,7 @@ class _Planner:
 
     @staticmethod
     def _comparable(spec: JobRequest, dataset: Dataset) -> Json:
-        fields = spec.model_dump(mode="json", exclude=_NOT_THE_SEARCHS)
+        fields = spec.model_dump(mode="json", exclude=_BOOKKEEPING)
         return fields | {field: sorted(named(fields[field], dataset)) for field in ("include", "exclude")}
 
 
