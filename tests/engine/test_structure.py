@@ -168,3 +168,14 @@ def test_what_is_made_of_given_splits_is_never_looser():
     rows = joined[0][0]
     for train, test in [*joined, *((rows[train], rows[test]) for train, test in within(joined, rows))]:
         assert not set(groups[train]) & set(groups[test])
+
+
+def test_copies_that_chain_the_groups_together_are_not_tested():
+    X, y = generated(90)
+    rows = np.append(np.arange(90), np.arange(0, 90, 5))
+    table = table_of(X[rows], y[rows], np.arange(108) % 3)
+    samples = Samples.examined(table)
+    splits = CrossValidation(kind="group", folds=3, keep_copies_together=True).splits(samples)
+    assert len(splits) == 3
+    for train, test in splits:
+        assert not set(rows[train]) & set(rows[test])

@@ -33,12 +33,20 @@ def scorable_folds(learner: Learner, design: Design) -> ScorableFolds:
             guess = finish(LearnerOnSplit(learner, design, (everyone, test)).trial(NOTHING))
             return bool(np.isfinite(guess.score(None)))
 
-    trainable = [(train, test) for train, test in splits if samples.row_weights[train].any()]
+    trainable = [(train, test) for train, test in splits if _can_teach(samples, train)]
     if trainable and all(has_score(test) for _, test in trainable):
         return ScorableFolds(trainable, pooled=False)
     if trainable and has_score(np.concatenate([test for _, test in trainable])):
         return ScorableFolds(trainable, pooled=True)
     raise SearchError(f"No fold can be scored by {learner.scoring_name}. {_cause(samples, splits)}")
+
+
+def _can_teach(samples: Samples, train: Ints) -> bool:
+    """False where the weights leave the training rows one label, or none."""
+    if samples.weights is None:
+        return True
+    labels = samples.labels[train][samples.weights[train] > 0]
+    return bool((labels != labels[:1]).any())
 
 
 def _weighted_strata(samples: Samples, places: Ints) -> Ints:
@@ -51,9 +59,10 @@ def _cause(samples: Samples, splits: list[Split]) -> str:
     """What is wrong with the last fold, which has the most to train on, and the way out."""
     train, test = splits[-1]
     fold = f"fold {len(splits)} of {len(splits)}"
-    for side, places in (("training", train), ("test", test)):
-        if not samples.row_weights[places].any():
-            return f"Every {side} row of {fold} has a weight of 0. Leave out the rows that have no weight."
+    if not _can_teach(samples, train):
+        return f"The training rows of {fold} that have weight all have one label. Give more of the rows a weight."
+    if not samples.row_weights[test].any():
+        return f"Every test row of {fold} has a weight of 0. Leave out the rows that have no weight."
     present = _weighted_strata(samples, test)
     absent = [label for place, label in enumerate(samples.classes) if place not in present]
     lack = f"have none of class {absent[0]!r}" if absent else "are too few, or too alike"

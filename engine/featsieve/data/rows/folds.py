@@ -194,7 +194,8 @@ class CrossValidation(Model):
         assert units is not None
         if kind == "panel":
             return _without_tested_copies(panel_splits(samples, units, folds, self.gap or 0, seed), copies)
-        return splits_of(units if kind == "predefined" else folds_of_units(samples, units, folds, seed))
+        tested_in = units if kind == "predefined" else folds_of_units(samples, units, folds, seed)
+        return _without_tested_copies(splits_of(tested_in), copies)
 
     def _lack(self) -> str:
         """Why there may be no split, and the way out."""
@@ -203,7 +204,7 @@ class CrossValidation(Model):
         if self.kind in _IN_TIME:
             return "they are all of one period, or copies of its rows. Name another `row_order` or `cv.kind`"
         if self.kind in ("group", "predefined"):
-            return "they are all of one `row_group`. Name another `row_group` or `cv.kind`"
+            return "they are all of one `row_group`, or copies of its rows. Name another `row_group` or `cv.kind`"
         return "too few of them differ"
 
 
@@ -225,7 +226,7 @@ def _default_kind(has_strata: bool, units: int, has_time: bool) -> FoldKind:
 
 
 def _without_tested_copies(splits: list[Split], copies: Ints | None) -> list[Split]:
-    """Rows cannot be moved in time, so a copy of a training row is not tested."""
+    """Where a row cannot be moved to its copy's side, for its time or its unit, it is not tested."""
     if copies is None:
         return splits
     return [(train, test[~np.isin(copies[test], copies[train])]) for train, test in splits]

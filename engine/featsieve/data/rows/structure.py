@@ -52,7 +52,8 @@ class Structure:
         joined = _linked(self.units, self.copies)
         # A few copies can chain many units into one, which no fold could hold.
         largest_allowed = 2 * np.bincount(self.units).max() + self.rows / 10
-        return joined if np.bincount(joined).max() <= largest_allowed else self.units
+        leaves_enough = _count(joined) >= min(self.unit_count, FEWEST_UNITS)
+        return joined if leaves_enough and np.bincount(joined).max() <= largest_allowed else self.units
 
     @property
     def block_count(self) -> int:
