@@ -76,3 +76,13 @@ def test_when_nothing_can_be_scored_the_message_names_the_fold_the_class_and_the
     table = in_time(table_of(X, np.where(np.arange(120) < 90, "sound", "worn")), np.arange(120))
     with pytest.raises(SearchError, match=r"fold 5 of 5 have none of class 'sound'.*`cv\.kind`"):
         run(table, criterion={"name": "lda", "scoring": "roc_auc"}, **given(0))
+
+
+def test_weights_that_are_mostly_zero_leave_j_and_the_estimate_to_the_other_rows():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(200, 2))
+    counts = np.arange(200) % 17 == 0
+    y = np.where(counts, 3 * X[:, 0], 0) + random.normal(size=200) / 10
+    result = run(table_of(X, y, weights=1.0 * counts), criterion="linear", **given(0), validation=True)
+    assert (result.validation.rows, result.validation.pooled) == (12, True)
+    assert min(result.score, result.validation.score) > 0.9

@@ -27,13 +27,15 @@ def scorable_folds(learner: Learner, design: Design) -> ScorableFolds:
     splits = learner.cv.splits(samples)
 
     def has_score(test: Ints) -> bool:
+        if learner.scoring_name == "r2" and not _weights_leave_variety(samples, test):
+            return False
         if len(test) > 1 and len(_weighted_strata(samples, test)) == strata:
             return True
         with np.errstate(all="ignore"):
             guess = finish(LearnerOnSplit(learner, design, (everyone, test)).trial(NOTHING))
             return bool(np.isfinite(guess.score(None)))
 
-    trainable = [(train, test) for train, test in splits if _can_teach(samples, train)]
+    trainable = [(train, test) for train, test in splits if _weights_leave_variety(samples, train)]
     if trainable and all(has_score(test) for _, test in trainable):
         return ScorableFolds(trainable, pooled=False)
     if trainable and has_score(np.concatenate([test for _, test in trainable])):
@@ -41,11 +43,11 @@ def scorable_folds(learner: Learner, design: Design) -> ScorableFolds:
     raise SearchError(f"No fold can be scored by {learner.scoring_name}. {_cause(samples, splits)}")
 
 
-def _can_teach(samples: Samples, train: Ints) -> bool:
-    """False where the weights leave the training rows one label, or none."""
+def _weights_leave_variety(samples: Samples, places: Ints) -> bool:
+    """False where the weights leave these rows one label, or none."""
     if samples.weights is None:
         return True
-    labels = samples.labels[train][samples.weights[train] > 0]
+    labels = samples.labels[places][samples.weights[places] > 0]
     return bool((labels != labels[:1]).any())
 
 
@@ -59,7 +61,7 @@ def _cause(samples: Samples, splits: list[Split]) -> str:
     """What is wrong with the last fold, which has the most to train on, and the way out."""
     train, test = splits[-1]
     fold = f"fold {len(splits)} of {len(splits)}"
-    if not _can_teach(samples, train):
+    if not _weights_leave_variety(samples, train):
         return f"The training rows of {fold} that have weight all have one label. Give more of the rows a weight."
     if not samples.row_weights[test].any():
         return f"Every test row of {fold} has a weight of 0. Leave out the rows that have no weight."
