@@ -6,9 +6,9 @@ from typing import ClassVar, Literal, Protocol, Self
 
 import numpy as np
 
-from featsieve.costs import NANOSECOND as NANOSECOND
+from featsieve.costs import NANOSECOND, default_cost
 from featsieve.costs import Cost as Cost
-from featsieve.costs import default_cost
+from featsieve.costs.filters import PREPARING_BYTE_NS, WINDOW_BYTES, WINDOW_MOVE_NS
 from featsieve.data.columns.design import Design
 from featsieve.data.columns.encoding import widths_of
 from featsieve.data.rows.samples import Samples
@@ -21,6 +21,9 @@ from featsieve.targets import Task
 from featsieve.types import Floats, Ints, Model
 
 PREPARED_BYTES = 768 << 20
+"""The most that a criterion may take to hold all of a table's columns, so that a job fits the default memory limit."""
+_FEW_SUBSETS_DIVISOR = 12
+"""A job of a few subsets holds them all only where that takes this much less, and so well under a tenth of a second."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Shape:
 
     rows: int
     columns: int
+    """With each text feature as its one-hot columns."""
     classes: int
     """The target's `decision_count`, which is 1 where it has no classes."""
     groups: int | None
@@ -58,7 +62,8 @@ class CompleteSearch(Protocol):
 
 def mean_of_folds(by_fold: Floats) -> Floats:
     """Summed fold by fold, so that a subset's mean does not depend on the batch that it came in."""
-    return np.asarray((np.add.accumulate(by_fold)[-1] + 0.0) / len(by_fold))
+    total = np.add.accumulate(by_fold)[-1] + 0.0  # Adding zero turns -0.0 into 0.0.
+    return np.asarray(total / len(by_fold))
 
 
 class Scorer:
@@ -77,6 +82,7 @@ class Scorer:
 
     @property
     def regularisation(self) -> dict[str, float]:
+        """The values that its `auto` settings came to on this table."""
         return {}
 
     @property
@@ -85,6 +91,7 @@ class Scorer:
         return 1
 
     def score(self, columns: Ints) -> float:
+        """J of one subset, or NaN."""
         raise NotImplementedError
 
     def score_moves(self, moves: Moves) -> Floats:
@@ -97,9 +104,11 @@ class Scorer:
 
     def score_on_folds(self, moves: Moves, folds: range) -> Steps[Floats]:
         """Folds x moves, for some of its `fold_count` folds."""
-        return (yield from self.score_in_steps(moves))[None]
+        scores = yield from self.score_in_steps(moves)
+        return scores[None]
 
     def fold_scores(self, columns: Ints) -> Steps[Floats]:
+        """One subset's score in each fold, for a criterion that has folds."""
         raise NotImplementedError
 
     def importances(self, columns: Ints) -> Steps[Floats | None]:
@@ -116,6 +125,8 @@ class Scorer:
 
 
 class Criterion(Model, ABC):
+    """What a spec's `criterion` names: the score J that subsets are compared by."""
+
     name: str
     """Which criterion."""
     scale: Literal["standard", "none"] = "standard"
@@ -123,6 +134,7 @@ class Criterion(Model, ABC):
 
     tasks: ClassVar[tuple[Task, ...]] = ("classification",)
     compiled: ClassVar[bool] = True
+    """False where it runs a caller's own estimator."""
     weighs_rows: ClassVar[bool] = False
     """Whether it can honour a table's row weights."""
     iterative: ClassVar[bool] = False
@@ -144,7 +156,10 @@ class Criterion(Model, ABC):
         return False
 
     def usable_columns(self, design: Design) -> Ints:
-        return np.flatnonzero(~(design.reference & self.skips_reference_levels))
+        """All of the design's columns but any reference levels that it skips."""
+        if self.skips_reference_levels:
+            return np.flatnonzero(~design.reference)
+        return np.arange(design.width)
 
     def column_bytes(self, shape: Shape) -> float:
         """What preparing it takes for each column: by default a scaled copy, the same sorted by class, and a spare."""
@@ -152,10 +167,11 @@ class Criterion(Model, ABC):
 
     def holds_every_column(self, shape: Shape) -> bool:
         """Whether it is prepared on the whole of such a table, and not just on the columns that each batch names."""
-        return self.column_bytes(shape) * shape.columns <= PREPARED_BYTES / (12 if shape.few_subsets else 1)
+        allowed = PREPARED_BYTES / _FEW_SUBSETS_DIVISOR if shape.few_subsets else PREPARED_BYTES
+        return self.column_bytes(shape) * shape.columns <= allowed
 
     def preparing_seconds(self, shape: Shape, columns: float) -> float:
-        return self.column_bytes(shape) * columns * 1.0 * NANOSECOND
+        return self.column_bytes(shape) * columns * PREPARING_BYTE_NS * NANOSECOND
 
     @property
     def ceiling(self) -> float | None:
@@ -175,12 +191,17 @@ class Criterion(Model, ABC):
 
     def cost(self, shape: Shape, size: float) -> Cost:
         """The cost of subsets of `size` columns."""
-        own, each = self.prepared_cost(shape, size), self.column_bytes(shape)
+        own = self.prepared_cost(shape, size)
+        column_bytes = self.column_bytes(shape)
         if self.holds_every_column(shape):
-            return own._replace(memory=own.memory + each * shape.columns)
-        seconds, window = self.preparing_seconds(shape, 1), each * 2 * size + (64 << 20)
+            return own._replace(memory=own.memory + column_bytes * shape.columns)
+        # Each batch then prepares the columns that it names.
+        column_seconds = self.preparing_seconds(shape, 1)
         return Cost(
-            own.edit + seconds, own.fresh + size * seconds, own.batch + size * seconds + 1e-3, own.memory + window
+            edit=own.edit + column_seconds,
+            fresh=own.fresh + size * column_seconds,
+            batch=own.batch + size * column_seconds + WINDOW_MOVE_NS * NANOSECOND,
+            memory=own.memory + column_bytes * 2 * size + WINDOW_BYTES,
         )
 
     def prepared_cost(self, shape: Shape, size: float) -> Cost:
@@ -188,4 +209,5 @@ class Criterion(Model, ABC):
         return default_cost(shape.rows, shape.classes, size)
 
     @abstractmethod
-    def prepare(self, design: Design) -> Scorer: ...
+    def prepare(self, design: Design) -> Scorer:
+        """Do the work that all the subsets of this design share."""

@@ -19,31 +19,45 @@ from featsieve.subsets.moves import NONE, Moves, Subset, packed
 from featsieve.types import Floats, Ints
 
 _PIECE_SECONDS = 0.04
+"""Short enough to keep to a slice, and long enough for Python's share to be small."""
 _PIECE_CELLS = 1 << 21
+"""Subsets times columns: 16 MiB of indices."""
 _CACHE_ENTRIES = 1 << 19
+"""About 50 MB. A cache that is full starts again."""
 _WORTH_CACHING_SECONDS = 3e-6
+"""A quicker score is made again sooner than it is stored and looked up."""
 _EMPTY: Floats = np.empty(0)
 
 
 @lru_cache(8)
 def _hashes(units: int) -> Ints:
+    """A random number for each unit, and 0 for NONE. A subset's key is their sum, as in Zobrist's hashing."""
     return np.append(np.random.default_rng(0).integers(-(2**63), 2**63, units), 0)
 
 
 class ScoreJournal:
+    """Stands between the evaluator, which thinks in units, and the scorer, which thinks in columns."""
+
     def __init__(self, problem: SearchProblem, design: Design, scorer: Scorer) -> None:
-        self.design, self.scorer, self._problem = design, scorer, problem
+        self.design = design
+        self.scorer = scorer
+        self._problem = problem
         space = problem.space
         features = np.array([feature for members in space.members for feature in members])
         widths = np.diff(design.starts)[features]
         columns = ranges(design.starts[features], widths)
-        units = np.repeat(np.repeat(np.arange(len(space.members)), [len(each) for each in space.members]), widths)
-        used = ~design.reference[columns] if problem.criterion.skips_reference_levels else slice(None)
-        self._columns = np.append(columns[used], NONE)
-        self._widths = np.append(np.bincount(units[used]), 0)
+        unit_of_feature = np.repeat(np.arange(len(space.members)), [len(members) for members in space.members])
+        units = np.repeat(unit_of_feature, widths)
+        if problem.criterion.skips_reference_levels:
+            used = ~design.reference[columns]
+            columns = columns[used]
+            units = units[used]
+        # Each ends with an entry for NONE to index.
+        self._columns = np.append(columns, NONE)
+        self._widths = np.append(np.bincount(units), 0)
         self._starts = bounds_of(self._widths[:-1])
         self._included = self._columns[self._starts[space.count] : -1]
-        self._single = bool(self._starts[space.count] == space.count)
+        self._single_columns = bool(self._starts[space.count] == space.count)
         self._hashes = _hashes(space.count)
         self._cache: dict[int, float] = {}
         self._recorded: list[Floats] = []
@@ -52,14 +66,22 @@ class ScoreJournal:
         self._may_pause = False
 
     def resume(self, recorded: Floats, starts: int, interrupt: Callable[[], bool]) -> None:
-        self._recorded, self._replay, self._may_pause = [], recorded, False
-        self.work.starts, self.work.interrupt = starts, interrupt
+        """Begin a slice, with the scores that its first step had when it was paused."""
+        self._recorded = []
+        self._replay = recorded
+        self._may_pause = False  # Every slice gets somewhere.
+        self.work.starts = starts
+        self.work.interrupt = interrupt
 
     def end_step(self) -> None:
-        self._recorded, self._replay, self._may_pause = [], _EMPTY, True
+        """Forget the step's scores, since it will not be run again."""
+        self._recorded = []
+        self._replay = _EMPTY
+        self._may_pause = True
 
     @property
     def recorded(self) -> Floats:
+        """The current step's scores so far, for a checkpoint."""
         return np.concatenate([*self._recorded, self._replay])
 
     @property
@@ -72,6 +94,7 @@ class ScoreJournal:
         return self.scorer.complete_search(self._starts, self._columns[:-1])
 
     def columns(self, subset: Subset) -> Ints:
+        """Those of these free units and of the included ones, ascending."""
         return np.sort(np.append(self._included, self._expand(np.array([subset], np.int64))))
 
     def _cut(self, moves: Moves) -> Iterator[tuple[Moves, Steps[Floats]]]:
@@ -79,8 +102,9 @@ class ScoreJournal:
         size = len(moves.base) + moves.edits.shape[1] - moves.drops
         cost = self._problem.cost(min(size, self._problem.space.count))
         each = cost.fresh if moves.is_fresh else cost.edit
-        length = min(int(max(_PIECE_SECONDS, cost.batch) / each), _PIECE_CELLS // (moves.edits.shape[1] + 1)) + 1
-        length *= self.scorer.pieces_at_once
+        in_time = int(max(_PIECE_SECONDS, cost.batch) / each)
+        in_memory = _PIECE_CELLS // (moves.edits.shape[1] + 1)
+        length = (min(in_time, in_memory) + 1) * self.scorer.pieces_at_once
         cached = each > _WORTH_CACHING_SECONDS and (self.scorer.exact or moves.is_fresh)
         for start in range(0, moves.total, length):
             piece = moves if length >= moves.total else moves.take(slice(start, start + length))
@@ -90,55 +114,73 @@ class ScoreJournal:
         """The moves in order, a piece at a time, each with its scores: NaN where one failed. May raise Paused."""
         for piece, steps in self._cut(moves):
             if len(self._replay):
-                scores, self._replay = self._replay[: piece.total], self._replay[piece.total :]
+                scores = self._replay[: piece.total]
+                self._replay = self._replay[piece.total :]
             elif self._may_pause and self.work.interrupt():
                 raise Paused
             else:
-                scores = self.work.run((piece.base.tobytes(), piece.edits.tobytes(), piece.drops), steps)
+                name = piece.base.tobytes(), piece.edits.tobytes(), piece.drops
+                scores = self.work.run(name, steps)
                 self._may_pause = True
             self._recorded.append(scores)
             yield piece, scores
 
     def measure(self, moves: Moves) -> Floats:
+        """The scores, recorded but neither counted nor archived. May raise Paused."""
         return np.concatenate([_EMPTY, *(scores for _, scores in self.pieces(moves))])
 
     def unrecorded(self, moves: Moves) -> Steps[Floats]:
         """As `measure`, for work that is no step of a search."""
         parts = [_EMPTY]
         for _, steps in self._cut(moves):
-            parts.append((yield from steps))
+            scores = yield from steps
+            parts.append(scores)
             yield
         return np.concatenate(parts)
 
     def _recall(self, moves: Moves) -> Steps[Floats]:
         """Scores that depend on their subset alone, through the cache."""
-        keys, cache = moves.sums(self._hashes), self._cache
+        cache = self._cache
+        keys = moves.sums(self._hashes)
+        # No score is infinite, so that marks the unknown ones.
         scores = np.array([cache.get(key, np.inf) for key in keys.tolist()])
         unknown = (scores == np.inf).nonzero()[0]
         if len(unknown):
-            scores[unknown] = new = yield from self._score(moves.take(unknown))
+            new = yield from self._score(moves.take(unknown))
+            scores[unknown] = new
             if len(cache) > _CACHE_ENTRIES:
                 cache.clear()
             cache.update(zip(keys[unknown].tolist(), new.tolist(), strict=True))
         return scores
 
     def _score(self, moves: Moves) -> Steps[Floats]:
-        if self._single:
-            base, edits, drops = self._columns[moves.base], self._columns[moves.edits], moves.drops
+        in_columns = self._in_columns(moves)
+        scores = yield from self.scorer.score_in_steps(in_columns.afresh() if moves.is_fresh else in_columns)
+        if np.isfinite(scores).all():
+            return scores
+        if not moves.is_fresh:
+            # An edit can fail where the subset itself would not.
+            failed = np.flatnonzero(~np.isfinite(scores))
+            parts = min(len(failed) * len(in_columns.base) // _PIECE_CELLS + 1, len(failed))
+            for rows in np.array_split(failed, parts):
+                scores[rows] = yield from self.scorer.score_in_steps(in_columns.take(rows).afresh())
+        scores[~np.isfinite(scores)] = np.nan
+        return scores
+
+    def _in_columns(self, moves: Moves) -> Moves:
+        if self._single_columns:
+            base = self._columns[moves.base]
+            edits = self._columns[moves.edits]
+            drops = moves.drops
         else:
-            base, dropped = self._expand(moves.base[None])[0], self._expand(moves.edits[:, : moves.drops])
-            edits, drops = np.hstack([dropped, self._expand(moves.edits[:, moves.drops :])]), dropped.shape[1]
+            [base] = self._expand(moves.base[None])
+            dropped = self._expand(moves.edits[:, : moves.drops])
+            added = self._expand(moves.edits[:, moves.drops :])
+            edits = np.hstack([dropped, added])
+            drops = dropped.shape[1]
         if len(self._included):
             base = np.append(self._included, base)
-        in_columns = Moves(base, np.ascontiguousarray(edits), drops)
-        scores = yield from self.scorer.score_in_steps(in_columns.afresh() if moves.is_fresh else in_columns)
-        if not np.isfinite(scores).all():
-            if not moves.is_fresh:
-                failed = np.flatnonzero(~np.isfinite(scores))
-                for rows in np.array_split(failed, min(len(failed) * len(base) // _PIECE_CELLS + 1, len(failed))):
-                    scores[rows] = yield from self.scorer.score_in_steps(in_columns.take(rows).afresh())
-            scores[~np.isfinite(scores)] = np.nan
-        return scores
+        return Moves(base, np.ascontiguousarray(edits), drops)
 
     def _expand(self, units: Ints) -> Ints:
         """Rows of units as rows of columns."""

@@ -23,8 +23,11 @@ def shortlist(rounded: Floats, relevance: Floats, size: int, count: int, margin:
     """Of subsets of one size, those that could be among the best `count` once scored afresh."""
     if len(rounded) <= count:
         return np.arange(len(rounded))
-    order = np.lexsort((-relevance, -rounded))[: count + _SHORTLIST_CELLS // (size + 1)]
-    rounded, relevance, last = rounded[order], relevance[order], count - 1
+    longest = count + _SHORTLIST_CELLS // (size + 1)
+    order = np.lexsort((-relevance, -rounded))[:longest]
+    last = order[count - 1]
+    scores = rounded[order]
     if margin:
-        return order.compress(rounded >= rounded[last] - margin * abs(rounded[last]))
-    return order.compress((rounded > rounded[last]) | ((rounded == rounded[last]) & (relevance >= relevance[last])))
+        return order.compress(scores >= rounded[last] - margin * abs(rounded[last]))
+    wins_tie = (scores == rounded[last]) & (relevance[order] >= relevance[last])
+    return order.compress((scores > rounded[last]) | wins_tie)

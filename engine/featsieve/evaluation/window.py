@@ -10,15 +10,21 @@ from featsieve.types import Floats, Ints
 
 
 def scorer_of(criterion: Criterion, design: Design, shape: Shape) -> Scorer:
+    """The criterion prepared for the whole design, or where that would take too much memory, a window on it."""
     return criterion.prepare(design) if criterion.holds_every_column(shape) else Window(criterion, design)
 
 
 class Window(Scorer):
+    """Holds the criterion prepared for the columns that were last asked for."""
+
     def __init__(self, criterion: Criterion, design: Design) -> None:
-        self._criterion, self._design = criterion, design
+        self._criterion = criterion
+        self._design = design
         self._columns = np.zeros(1, np.int64)
         self._scorer = criterion.prepare(design.on_columns(self._columns))
-        self.exact, self.margin, self.failure = self._scorer.exact, self._scorer.margin, self._scorer.failure
+        self.exact = self._scorer.exact
+        self.margin = self._scorer.margin
+        self.failure = self._scorer.failure
 
     @property
     def regularisation(self) -> dict[str, float]:
@@ -27,7 +33,7 @@ class Window(Scorer):
     def _showing(self, columns: Ints) -> Scorer:
         """Move the window, unless it holds these columns already."""
         if not np.isin(columns, self._columns).all():
-            del self._scorer
+            del self._scorer  # Frees its arrays before the next one's are made.
             self._columns = np.unique(columns)
             self._scorer = self._criterion.prepare(self._design.on_columns(self._columns))
         return self._scorer

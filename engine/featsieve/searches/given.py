@@ -1,3 +1,5 @@
+"""No search at all: the subsets that the caller lists."""
+
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,10 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 from pydantic import Field
 
 from featsieve.constraints import FeatureReference
+from featsieve.costs.searches import GIVEN_FEATURE_SECONDS, GIVEN_SUBSET_SECONDS
 from featsieve.errors import SpecError
 from featsieve.evaluation.problem import Effort, SearchProblem
 from featsieve.searches.base import Search
-from featsieve.subsets.moves import Moves, Subset
+from featsieve.subsets.moves import NONE, Moves, Subset
 
 if TYPE_CHECKING:
     from featsieve.evaluation.evaluator import Evaluator
@@ -19,6 +22,8 @@ MAX_SUBSETS = 10_000
 
 @dataclass(frozen=True)
 class Scored:
+    """The state of a search of one step."""
+
     ended: bool
 
 
@@ -40,18 +45,23 @@ class Given(Search):
         return self
 
     def _in_units(self, problem: SearchProblem) -> list[Subset]:
-        space, features = problem.space, problem.info.features
+        """The distinct subsets, as free units. Raises SpecError for one that breaks the constraints."""
+        space = problem.space
+        features = problem.info.features
         named: dict[FeatureReference, tuple[int, ...]] = dict(zip(space.names, space.members, strict=True))
         for index, feature in enumerate(features):
             named[index] = named[feature.name] = (index,)
         unit_of = {feature: unit for unit, members in enumerate(space.members) for feature in members}
         subsets = []
         for place, references in enumerate(self.subsets):
-            field, indices = f"search.subsets.{place}", {f for each in references for f in named.get(each, (-1,))}
+            field = f"search.subsets.{place}"
+            # A group that is no unit of the space has been left out.
+            indices = {index for reference in references for index in named.get(reference, (NONE,))}
             if not indices <= unit_of.keys():
                 raise SpecError(field, "it has a feature that is excluded, or costs too much")
             units = tuple(sorted({unit_of[index] for index in indices if unit_of[index] < space.count}))
-            if lacking := set(space.features(units)) - indices:
+            lacking = set(space.features(units)) - indices
+            if lacking:
                 raise SpecError(field, f"it lacks {features[min(lacking)].name!r}, which `include` or a group requires")
             if not space.low <= len(units) <= space.high or space.costs[list(units)].sum() > space.allowance:
                 raise SpecError(field, "it does not meet `size` or `feature_costs`")
@@ -61,8 +71,8 @@ class Given(Search):
     def estimate(self, problem: SearchProblem) -> Effort:
         sizes = [min(len(subset), problem.space.count) for subset in self.subsets]
         scoring = [problem.batches(size, 1, count, fresh=True) for size, count in Counter(sizes).items()]
-        # Each subset is looked up by name, ranked and listed, which for a cheap criterion is most of the work.
-        return Effort.of([*scoring, Effort(0, 25e-6 * len(sizes) + 2.5e-6 * sum(sizes), 0)])
+        listing_seconds = GIVEN_SUBSET_SECONDS * len(sizes) + GIVEN_FEATURE_SECONDS * sum(sizes)
+        return Effort.of([*scoring, Effort(0, listing_seconds, 0)])
 
     def start(self, evaluator: "Evaluator") -> Scored:
         return Scored(False)

@@ -9,6 +9,7 @@ from featsieve.types import Bools, Ints
 
 Subset = tuple[int, ...]
 NONE = -1
+"""Pads a row of edits. As an index it reads an array's last entry, which is kept for that."""
 NOTHING: Ints = np.empty(0, np.int64)
 
 
@@ -31,20 +32,25 @@ class Moves(NamedTuple):
 
     @staticmethod
     def adding(base: Sequence[int] | Ints, added: Ints) -> "Moves":
+        """The base with each of `added` in turn."""
         return Moves(np.array(base, np.int64), added.reshape(-1, 1), 0)
 
     @staticmethod
     def removing(base: Sequence[int] | Ints, removed: Ints) -> "Moves":
+        """The base without each of `removed` in turn."""
         return Moves(np.array(base, np.int64), removed.reshape(-1, 1), 1)
 
     @staticmethod
     def swapping(base: Sequence[int] | Ints, removed: Ints, added: Ints) -> "Moves":
+        """The base with each of `removed` replaced by the same entry of `added`."""
         edits = np.empty((len(added), 2), np.int64)
-        edits[:, 0], edits[:, 1] = removed, added
+        edits[:, 0] = removed
+        edits[:, 1] = added
         return Moves(np.array(base, np.int64), edits, 1)
 
     @staticmethod
     def listing(subsets: Sequence[Sequence[int] | Ints]) -> "Moves":
+        """These subsets, which may differ in size."""
         edits = np.full((len(subsets), max(map(len, subsets), default=0)), NONE)
         for row, subset in zip(edits, subsets, strict=True):
             row[: len(subset)] = subset
@@ -52,10 +58,12 @@ class Moves(NamedTuple):
 
     @staticmethod
     def marked(masks: Bools) -> "Moves":
+        """The subsets that the rows of `masks` mark."""
         return Moves.fresh(packed(masks.nonzero()[1], masks.sum(axis=1)))
 
     @property
     def total(self) -> int:
+        """How many subsets there are."""
         return len(self.edits)
 
     @property
@@ -68,8 +76,11 @@ class Moves(NamedTuple):
 
     def subset(self, row: int) -> Subset:
         edits = self.edits[row].tolist()
-        members = set(self.base.tolist()).difference(edits[: self.drops]).union(edits[self.drops :])
-        return tuple(sorted(members - {NONE}))
+        members = set(self.base.tolist())
+        members.difference_update(edits[: self.drops])
+        members.update(edits[self.drops :])
+        members.discard(NONE)
+        return tuple(sorted(members))
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """Each subset's sum of `values`, whose last entry must be a zero for NONE to index."""
@@ -77,7 +88,9 @@ class Moves(NamedTuple):
         if self.drops:
             edited[:, : self.drops] *= -1
         sums: np.ndarray = edited[:, 0] if edited.shape[1] == 1 else edited.sum(axis=1)
-        return sums + values[self.base].sum() if len(self.base) else sums
+        if len(self.base):
+            sums = sums + values[self.base].sum()
+        return sums
 
     def compacted(self) -> tuple[Ints, "Moves"]:
         """The entries that the moves name, ascending, and the same moves in terms of their places there."""

@@ -13,11 +13,16 @@ LEAST_SHARE = 1e-300
 
 
 class Goal(NamedTuple):
+    """What a subset must be for branch and bound to want it."""
+
     thresholds: Floats
     """By size: the J that a subset must pass to matter. Infinite for a size that was not asked for."""
     high: int
+    """The largest size."""
     costs: Floats
+    """By unit."""
     allowance: float
+    """What they may cost together."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,7 @@ class OpenNodes:
     """A stack of nodes. A node holds the subsets with all of its kept units and some, not all, of its free ones."""
 
     roles: Array
-    """OpenNodes x units: OUT, FREE or KEPT."""
+    """Nodes x units: OUT, FREE or KEPT."""
     shares: Array
     """A rough measure of each node's share of the whole search."""
 
@@ -34,9 +39,9 @@ class OpenNodes:
 
     @staticmethod
     def stacked(parts: list["OpenNodes"]) -> "OpenNodes":
-        return OpenNodes(
-            np.concatenate([part.roles for part in parts]), np.concatenate([part.shares for part in parts])
-        )
+        roles = np.concatenate([part.roles for part in parts])
+        shares = np.concatenate([part.shares for part in parts])
+        return OpenNodes(roles, shares)
 
     @staticmethod
     def children(roles: np.ndarray, order: Ints, shares: Floats) -> "OpenNodes":
@@ -44,5 +49,7 @@ class OpenNodes:
         turns = np.flatnonzero(shares)[::-1, None]
         rows = np.tile(roles, (len(turns), 1))
         places = np.arange(len(order))
-        rows[:, order] = np.where(places < turns, KEPT, np.where(places == turns, OUT, FREE))
+        ordered = np.where(places < turns, KEPT, FREE)
+        ordered[places == turns] = OUT
+        rows[:, order] = ordered
         return OpenNodes(rows, shares[turns[:, 0]])

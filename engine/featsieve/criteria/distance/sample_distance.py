@@ -1,6 +1,8 @@
 from typing import Literal
 
-from featsieve.criteria.base import NANOSECOND, Cost, Criterion, Scorer, Shape
+from featsieve.costs import Cost
+from featsieve.costs.filters import sample_distance_cost
+from featsieve.criteria.base import Criterion, Scorer, Shape
 from featsieve.data.columns.design import Design
 
 
@@ -21,22 +23,11 @@ class SampleDistance(Criterion):
         return self.metric == "mahalanobis"
 
     def column_bytes(self, shape: Shape) -> float:
+        """One more copy than usual, for the rows about their classes' means."""
         return 32 * shape.rows
 
     def prepared_cost(self, shape: Shape, size: float) -> Cost:
-        pairs = shape.rows**2 * (1 - 1 / shape.classes) / 2
-        column = (pairs * 0.06 + 4 * shape.rows) * NANOSECOND
-        finish = (pairs * 0.22 + 2 * shape.rows) * NANOSECOND
-        memory = 8 * shape.rows * size
-        if self.metric == "manhattan":
-            return Cost(50 * NANOSECOND, 10 * size * NANOSECOND, 10e-6, memory)
-        if self.metric == "cosine":
-            each = (200 + shape.rows * size * 0.4 + 4 * shape.rows) * NANOSECOND
-            return Cost(each, each, 10e-6, memory)
-        if self.metric == "mahalanobis":
-            each = 50e-6 + finish + size * column + (shape.rows + size) * size**2 * 0.1 * NANOSECOND
-            return Cost(each, each, 10e-6, memory + 32 * size**2)
-        return Cost(finish + column, finish + size * column, 20e-6 + size * column, memory)
+        return sample_distance_cost(shape.rows, shape.classes, size, self.metric)
 
     def prepare(self, design: Design) -> Scorer:
         from featsieve.criteria.distance import scorers

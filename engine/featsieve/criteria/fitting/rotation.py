@@ -8,25 +8,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from featsieve.criteria.base import Cost
+from featsieve.costs.models import ROTATED_FROM_COLUMNS_A_ROW
+from featsieve.costs.models import rotation_cost as rotation_cost
 from featsieve.criteria.cross_validated.fold import Fold, FoldModel
 from featsieve.data.columns.scaling import Scaling
 from featsieve.steps import Steps
 from featsieve.subsets.moves import NONE, NOTHING, Moves
 from featsieve.types import Floats, Ints
 
-_COLUMNS_A_ROW = 4
-"""With more columns than this for each row, the rotation saves more than it takes."""
 _BLOCK = 512
 """Columns at a time, so that no copy of a whole wide subset is made."""
-
-
-def rotation_cost(rows: float, size: float) -> tuple[Cost, float]:
-    """Its nanoseconds for one fold, and how many columns the model then sees."""
-    if size <= _COLUMNS_A_ROW * rows:
-        return Cost(0, 0, 0, 0), size
-    rotating, products = 300e3 + rows**2 * (40 + 0.2 * rows), size * rows * (1 + 0.025 * rows)
-    return Cost(rotating, rotating + products, 0, 0), rows
 
 
 class RotatedWhenWide(FoldModel):
@@ -47,12 +38,12 @@ class RotatedWhenWide(FoldModel):
     def pays(fold: Fold) -> bool:
         """Whether any subset of this fold could be wide."""
         rows = len(fold.labels) + len(fold.test.T)
-        return len(fold.train) > _COLUMNS_A_ROW * rows
+        return len(fold.train) > ROTATED_FROM_COLUMNS_A_ROW * rows
 
     def decide(self, moves: Moves, decisions: Floats) -> Steps[None]:
         named = moves.edits != NONE
         sizes = len(moves.base) + named[:, moves.drops :].sum(axis=1) - named[:, : moves.drops].sum(axis=1)
-        wide = sizes > _COLUMNS_A_ROW * self._values.shape[1]
+        wide = sizes > ROTATED_FROM_COLUMNS_A_ROW * self._values.shape[1]
         if not wide.any():
             yield from self._model.decide(moves, decisions) or ()
             return

@@ -6,8 +6,10 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from featsieve.criteria.base import NANOSECOND, Cost, Criterion, Scorer, Shape
-from featsieve.criteria.gaussian.formula import PROOF_BYTES, ClassMoments, Formula, FormulaSize
+from featsieve.costs import Cost
+from featsieve.costs.filters import FormulaSize, gaussian_cost
+from featsieve.criteria.base import Criterion, Scorer, Shape
+from featsieve.criteria.gaussian.formula import ClassMoments, Formula
 from featsieve.data.columns.design import Design
 from featsieve.types import Ints, must_be
 
@@ -31,16 +33,7 @@ class QuadraticForm(Criterion):
         """For a table of so many classes."""
 
     def prepared_cost(self, shape: Shape, size: float) -> Cost:
-        matrices, vectors, logarithms = self.formula_size(shape.classes)
-        tabled = shape.columns <= max(256, shape.rows)
-        gather = size * (matrices if tabled else shape.rows / 10 + 4 * shape.classes * (2 + matrices / 4))
-        edit = (130 + gather + matrices * (10 + 5 * size + size**2 / 14 + vectors * (4 + size / 4))) * NANOSECOND
-        fresh = edit * (1 + size / 2.5)
-        table = 8 * matrices * shape.columns**2
-        looping = 12 * (logarithms or shape.classes > 2)
-        proof = (looping + matrices * (0.8 + 0.7 * vectors + 6 * logarithms + size / 7)) * NANOSECOND
-        memory = 8 * matrices * (3 * size**2 + 2 * vectors * shape.columns)
-        return Cost(edit, fresh, 7e-6, memory + 3 * min(table, PROOF_BYTES), proof if table <= PROOF_BYTES else None)
+        return gaussian_cost(shape.rows, shape.columns, shape.classes, size, self.formula_size(shape.classes))
 
 
 class Gaussian(QuadraticForm):

@@ -3,8 +3,9 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from featsieve.compiled.link import Link
+from featsieve.costs.filters import FormulaSize
 from featsieve.criteria.gaussian.base import ClassGaussian
-from featsieve.criteria.gaussian.formula import ClassMoments, Formula, FormulaSize
+from featsieve.criteria.gaussian.formula import ClassMoments, Formula
 
 
 class Overlap(ClassGaussian):

@@ -2,15 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from featsieve.compiled.link import Link
 from featsieve.types import Floats, Ints
-
-PROOF_BYTES = 128 << 20
-"""The most that the compiled complete searches may hold of the covariances."""
 
 
 @dataclass(frozen=True)
@@ -56,16 +52,6 @@ class ClassMoments:
     def shrunk(self, covariances: Floats) -> Floats:
         """Drawn towards the pooled covariance, as in Friedman's regularised discriminant analysis (1989)."""
         return (1 - self.shrinkage) * covariances + self.shrinkage * self.within
-
-
-class FormulaSize(NamedTuple):
-    """How much work a formula is."""
-
-    matrices: int
-    vectors: int
-    """For each matrix."""
-    logarithms: bool = False
-    """Whether it takes determinants."""
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 from typing import Literal
 
+from featsieve.costs.filters import FormulaSize
 from featsieve.criteria.base import Scorer
 from featsieve.criteria.gaussian.base import QuadraticForm
-from featsieve.criteria.gaussian.formula import FormulaSize
 from featsieve.data.columns.design import Design
 
 

@@ -2,8 +2,9 @@ from typing import Literal
 
 import numpy as np
 
+from featsieve.costs.filters import FormulaSize
 from featsieve.criteria.gaussian.base import ClassGaussian
-from featsieve.criteria.gaussian.formula import ClassMoments, Formula, FormulaSize
+from featsieve.criteria.gaussian.formula import ClassMoments, Formula
 from featsieve.types import Ints
 
 

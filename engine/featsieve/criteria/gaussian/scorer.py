@@ -10,8 +10,9 @@ from featsieve.arrays import bounds_of
 from featsieve.compiled.combination import Combination
 from featsieve.compiled.factor import Covariances, Factor, block_of, covariances_of
 from featsieve.compiled.link import Link
+from featsieve.costs.filters import PROOF_BYTES
 from featsieve.criteria.base import Scorer
-from featsieve.criteria.gaussian.formula import PROOF_BYTES, ClassMoments, Formula
+from featsieve.criteria.gaussian.formula import ClassMoments, Formula
 from featsieve.criteria.gaussian.moves_kernel import Terms, score_moves
 from featsieve.criteria.gaussian.prover import Prover
 from featsieve.criteria.gaussian.singularity import AUTO_RIDGE, AUTO_SHRINKAGE, WithinClass, is_singular

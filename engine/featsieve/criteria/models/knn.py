@@ -2,8 +2,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from featsieve.criteria.base import Cost
-from featsieve.criteria.cross_validated.base import log2
+from featsieve.costs import Cost
+from featsieve.costs.models import knn_cost
 from featsieve.criteria.cross_validated.classifier import Classifier
 from featsieve.criteria.cross_validated.fold import Fold, FoldModel
 from featsieve.data.table import TableInfo
@@ -12,6 +12,7 @@ from featsieve.errors import SpecError
 TREE_FROM_ROWS = 5000
 """With this many training rows, it pays to put them in a tree, and to look only near each test row."""
 TREE_UP_TO_COLUMNS = 12
+"""In more dimensions, a tree rules out too few rows."""
 
 
 class Knn(Classifier):
@@ -30,18 +31,13 @@ class Knn(Classifier):
 
     def check(self, info: TableInfo, field: str) -> None:
         super().check(info, field)
-        if self.neighbors > (rows := self.cv.least_training(info, info.rows)):
+        rows = self.cv.least_training(info, info.rows)
+        if self.neighbors > rows:
             raise SpecError(f"{field}.neighbors", f"a fold trains on {rows} rows, so it can be at most {rows}")
 
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
-        planting, near = 0.0, train
-        if train >= TREE_FROM_ROWS and size <= TREE_UP_TO_COLUMNS:
-            planting, near = train * min(20 * size, 100), min(train, 12 * train**0.5 * 1.7 ** (size - 3))
-        column = near * test * 0.046
-        insertions = min(near, 8 * self.neighbors * log2(near / self.neighbors) / 2) * -(-self.neighbors // 5)
-        edit = 1.6 * column + test * (insertions * 0.2 * (self.neighbors > 1) + self.neighbors * 1.5 + classes / 2 + 4)
-        seating = 0.65 * size * column + planting
-        return Cost(edit + planting / size**3, edit + seating - column / 2, seating, 0)
+        by_tree = train >= TREE_FROM_ROWS and size <= TREE_UP_TO_COLUMNS
+        return knn_cost(train, test, classes, size, self.neighbors, by_tree)
 
     def model(self, fold: Fold) -> FoldModel:
         from featsieve.criteria.fitting.knn.model import KnnModel

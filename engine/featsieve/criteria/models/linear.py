@@ -2,10 +2,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from featsieve.criteria.base import Cost
+from featsieve.costs import Cost
+from featsieve.costs.models import linear_functions_cost
 from featsieve.criteria.cross_validated.base import CrossValidated
 from featsieve.criteria.cross_validated.fold import Fold, FoldModel
-from featsieve.criteria.models.lda import linear_functions_cost
 
 
 class Linear(CrossValidated):

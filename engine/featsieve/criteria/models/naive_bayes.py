@@ -1,6 +1,7 @@
 from typing import Literal
 
-from featsieve.criteria.base import Cost
+from featsieve.costs import Cost
+from featsieve.costs.models import naive_bayes_cost
 from featsieve.criteria.cross_validated.classifier import Classifier
 from featsieve.criteria.cross_validated.fold import Fold, FoldModel
 
@@ -16,8 +17,7 @@ class NaiveBayes(Classifier):
     weighs_rows = True
 
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
-        column = classes * (20 + 0.12 * test)
-        return Cost(2 * column, (size + 1) * column, size * column, 0)
+        return naive_bayes_cost(test, classes, size)
 
     def model(self, fold: Fold) -> FoldModel:
         from featsieve.criteria.fitting.naive_bayes import NaiveBayesModel

@@ -2,7 +2,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from featsieve.criteria.base import Cost
+from featsieve.costs import Cost
+from featsieve.costs.models import qda_cost
 from featsieve.criteria.cross_validated.classifier import Classifier
 from featsieve.criteria.cross_validated.fold import Fold, FoldModel
 from featsieve.data.table import TableInfo
@@ -31,8 +32,7 @@ class Qda(Classifier):
             )
 
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
-        each = 100 + classes * (size * (20 + 4 * size + size**2 / 30) + test * size * (0.3 + 0.03 * size))
-        return Cost(each, each, 5e3, 8 * size * (2 * classes * size + 64))
+        return qda_cost(test, classes, size)
 
     def model(self, fold: Fold) -> FoldModel:
         from featsieve.criteria.fitting.qda import QdaModel

@@ -1,9 +1,10 @@
 from typing import Annotated, Literal
 
-from featsieve.criteria.base import Cost
+from featsieve.costs import Cost
+from featsieve.costs.models import svm_cost
 from featsieve.criteria.cross_validated.classifier import Positive, Rebalanced
 from featsieve.criteria.cross_validated.fold import KERNEL_CACHE_BYTES, Fold, FoldModel
-from featsieve.criteria.fitting.rotation import RotatedWhenWide, rotation_cost
+from featsieve.criteria.fitting.rotation import RotatedWhenWide
 from featsieve.types import Ints, must_be
 
 
@@ -24,14 +25,10 @@ class Svm(Rebalanced):
     failure = "the solver did not converge on them; lower `C`, or use `scale` standard"
 
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
-        rotating, size = rotation_cost(train + test, size)
-        rows, pairs = 2 * train / classes, classes * (classes - 1) / 2
-        kernel_row, rounds = 0.7 + 0.04 * size, rows * (0.35 if self.kernel == "rbf" else 3 * max(self.C, 1) ** 0.5)
-        each = pairs * (rows * (2 * size + 0.5 * rows * kernel_row) + rounds * (80 + 0.5 * rows))
-        each += rotating.fresh + 0.5 * train * test * (kernel_row + 0.1 * classes)
-        return Cost(each, each, 20e3, 16 * size * rows + 8 * pairs * test)
+        return svm_cost(train, test, classes, size, linear=self.kernel == "linear", price=self.C)
 
     def shared_bytes(self, train: float) -> float:
+        """The cache of the kernel matrix, in single precision."""
         return min(4 * train**2, KERNEL_CACHE_BYTES)
 
     def model(self, fold: Fold) -> FoldModel:
@@ -39,8 +36,10 @@ class Svm(Rebalanced):
 
         prices = self.C * self.row_weights(fold)
         model = SvmModel(fold, prices, self.gamma if self.kernel == "rbf" else 0.0)
+        if not RotatedWhenWide.pays(fold):
+            return model
 
         def refit(rotated: Fold, columns: Ints) -> FoldModel:
             return SvmModel(rotated, prices, float(model.gammas(columns[None])[0]))
 
-        return RotatedWhenWide(model, fold, refit, edits=False) if RotatedWhenWide.pays(fold) else model
+        return RotatedWhenWide(model, fold, refit, edits=False)

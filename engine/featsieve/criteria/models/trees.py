@@ -4,11 +4,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
-from featsieve.criteria.base import Cost
-from featsieve.criteria.cross_validated.base import log2
+from featsieve.costs import Cost
+from featsieve.costs.models import boosting_cost, forest_cost, tree_cost
+from featsieve.costs.models import tree_nanoseconds as tree_nanoseconds
 from featsieve.criteria.cross_validated.classifier import Classifier, Weighted
 from featsieve.criteria.cross_validated.fold import Fold, FoldModel
 from featsieve.data.table import TableInfo
+from featsieve.targets import Classes
 from featsieve.types import Seed, must_be
 
 if TYPE_CHECKING:
@@ -21,16 +23,9 @@ MaxFeatures = Annotated[
 ]
 
 
-def tree_nanoseconds(rows: float, test: float, classes: int, tried: float, depth: int | None = None) -> float:
-    """Growing one tree on so many distinct rows, trying so many columns at each node."""
-    levels = min(depth or 1000, 1.1 * log2(rows))
-    nodes = min(rows / (5 if classes > 1 else 2), 2**levels)
-    # Past a few thousand rows, a tree's counters outgrow the processor's caches.
-    a_row = (2.2 if classes <= 2 else 2.8) * max(1 + rows / 60_000, rows / 4000) ** 0.5
-    return float(levels * (rows * (1.5 + tried * a_row) + test * 0.8) + nodes * (40 + tried * (25 + classes)))
-
-
 class Trees(Classifier):
+    """The settings that every criterion of trees has."""
+
     min_samples_leaf: int = Field(1, ge=1, le=1_000_000)
     """The fewest training rows in a leaf."""
     seed: Seed = 0
@@ -51,6 +46,8 @@ class Trees(Classifier):
 
 
 class WeightedTrees(Trees, Weighted):
+    """Trees that can weigh their classes, and by default grow until their leaves are pure."""
+
     max_depth: Depth | None = None
     """The deepest that a tree may grow. By default there is no limit."""
 
@@ -66,11 +63,11 @@ class Tree(WeightedTrees):
     def model(self, fold: Fold) -> FoldModel:
         from featsieve.criteria.fitting.trees import ForestModel
 
-        return ForestModel(fold, self.row_weights(fold), self.growth(1, self.max_depth), int, bagged=False)
+        growth = self.growth(1, self.max_depth)
+        return ForestModel(fold, self.row_weights(fold), growth, tried=lambda columns: columns, bagged=False)
 
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
-        each = 12e3 + tree_nanoseconds(train, test, classes, size, self.max_depth)
-        return Cost(each, each, 0, 100 * train)
+        return tree_cost(train, test, classes, size, self.max_depth)
 
 
 class RandomForest(WeightedTrees):
@@ -85,10 +82,13 @@ class RandomForest(WeightedTrees):
 
     def fill_in(self, info: TableInfo, field: str) -> None:
         super().fill_in(info, field)
-        self.max_features = self.max_features or ("sqrt" if info.classes else 1.0)
+        if self.max_features is None:
+            self.max_features = "sqrt" if isinstance(info.target_kind, Classes) else 1.0
 
     def _tried(self, columns: float) -> int:
-        return max(int(columns * self.max_features if isinstance(self.max_features, float) else columns**0.5), 1)
+        """How many of so many columns a node tries."""
+        tried = columns * self.max_features if isinstance(self.max_features, float) else columns**0.5
+        return max(int(tried), 1)
 
     def model(self, fold: Fold) -> FoldModel:
         from featsieve.criteria.fitting.trees import ForestModel
@@ -97,8 +97,7 @@ class RandomForest(WeightedTrees):
         return ForestModel(fold, self.row_weights(fold), growth, self._tried, bagged=True)
 
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
-        tree = 1.5 * train + tree_nanoseconds(0.63 * train, test, classes, self._tried(size), self.max_depth)
-        return Cost(12e3 + self.n_estimators * tree, 12e3 + self.n_estimators * tree, 0, 110 * train)
+        return forest_cost(train, test, classes, self._tried(size), self.max_depth, self.n_estimators)
 
 
 class GradientBoosting(Trees):
@@ -121,6 +120,4 @@ class GradientBoosting(Trees):
         return BoostingModel(fold, self.growth(self.n_estimators, self.max_depth), self.learning_rate)
 
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
-        outputs = 1 if classes == 2 else classes
-        each = 15e3 + self.n_estimators * outputs * (8 * train + tree_nanoseconds(train, test, 2, size, self.max_depth))
-        return Cost(each, each, 0, train * (100 + 32 * outputs))
+        return boosting_cost(train, test, classes, size, self.max_depth, self.n_estimators)

@@ -1,4 +1,7 @@
-"""The allowed sizes' subsets numbered in one sequence: by size, and then in lexicographic order."""
+"""The allowed sizes' subsets numbered in one sequence: by size, and then in lexicographic order.
+
+This is the combinatorial number system (Knuth, The Art of Computer Programming, 7.2.1.3).
+"""
 
 import bisect
 import math
@@ -10,21 +13,30 @@ from featsieve.types import Ints
 
 
 class Numbering:
+    """Of the subsets of `count` units, with sizes from `low` to `high`."""
+
     def __init__(self, count: int, low: int, high: int) -> None:
-        self._count, self._low = count, low
-        self._firsts, ways = [0], math.comb(count, low)
+        self._count = count
+        self._low = low
+        self._firsts = [0]
+        ways = math.comb(count, low)
         for size in range(low, high + 1):
             self._firsts.append(self._firsts[-1] + ways)
             ways = ways * (count - size) // (size + 1)
         self.total = self._firsts[-1]
 
     def end_of_size(self, size: int) -> int:
+        """The number after the last subset of this size."""
         return self._firsts[size - self._low + 1]
 
     def subset(self, number: int) -> Ints:
         place = bisect.bisect_right(self._firsts, number) - 1
-        size, rank, members = self._low + place, number - self._firsts[place], list[int]()
-        unit, with_unit = 0, math.comb(self._count - 1, size - 1) if size else 0
+        size = self._low + place
+        rank = number - self._firsts[place]
+        members: list[int] = []
+        unit = 0
+        # How many of the subsets that are left have this unit next. They come before those that do not.
+        with_unit = math.comb(self._count - 1, size - 1) if size else 0
         while size:
             rest = self._count - unit - 1
             if rank < with_unit:

@@ -16,18 +16,24 @@ def _carry(cursor: Ints, place: int, count: int) -> bool:
     return place >= 0
 
 
+@inline
+def _comes_after(subset: Ints, other: Ints) -> bool:
+    for place in range(len(subset)):
+        if subset[place] != other[place]:
+            return bool(subset[place] > other[place])
+    return False
+
+
 @kernel
 def list_subsets(cursor: Ints, last: Ints, costs: Floats, allowance: float, subsets: Ints) -> tuple[int, bool]:
     """Fill `subsets` from `cursor` to `last`, leaving `cursor` at the next. Returns the count, and whether any remain.
 
     Costs ascend, so where a subset costs too much, so do all later ones that differ only within its final run.
     """
-    filled, size = 0, len(cursor)
+    size = len(cursor)
+    filled = 0
     while True:
-        place = 0
-        while place < size and cursor[place] == last[place]:
-            place += 1
-        if place < size and cursor[place] > last[place]:
+        if _comes_after(cursor, last):
             return filled, False
         cost = 0.0
         for unit in cursor:

@@ -1,3 +1,5 @@
+"""Sequential forward selection (Whitney 1971) and backward selection (Marill and Green 1963)."""
+
 from typing import TYPE_CHECKING, Literal
 
 from featsieve.evaluation.problem import Effort, SearchProblem
@@ -8,17 +10,20 @@ if TYPE_CHECKING:
 
 
 class Greedy(Stepwise):
+    """Takes the best step onward, and never one back."""
+
     def estimate(self, problem: SearchProblem) -> Effort:
-        return self.walks(problem, 1, 0, 0)
+        return self.walks(problem, onward=1, back=0, beyond=0)
 
     def start(self, evaluator: "Evaluator") -> Position:
-        origin = self.origin(evaluator)
-        subset = origin.units if origin else ()
+        subset = self.origin(evaluator)
         return Position(subset, self.arrived(subset, evaluator.space))
 
     def step(self, state: Position, evaluator: "Evaluator") -> Position:
         best = self.move(state.subset, evaluator)
-        return Position(best.units, self.arrived(best.units, evaluator.space)) if best else Position(state.subset, True)
+        if best is None:
+            return Position(state.subset, ended=True)
+        return Position(best.units, self.arrived(best.units, evaluator.space))
 
 
 class Sfs(Greedy):

@@ -1,3 +1,5 @@
+"""The best individual features, which is the baseline of Jain and Zongker (1997)."""
+
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -15,7 +17,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Ranking:
+    """The state of the search."""
+
     units: Array
+    """Best first."""
     size: int
     """How many of the best are scored together next."""
     ended: bool
@@ -23,7 +28,8 @@ class Ranking:
 
 def own_scores(evaluator: "Evaluator") -> Floats:
     """J of each free unit, alone but for the included ones."""
-    scores, addable = np.full(evaluator.space.count, FAILED), evaluator.space.addable(())
+    scores = np.full(evaluator.space.count, FAILED)
+    addable = evaluator.space.addable(())
     scores[addable] = evaluator.score(Moves.adding((), addable))
     return scores
 
@@ -43,13 +49,15 @@ class Individual(Search):
 
     def start(self, evaluator: "Evaluator") -> Ranking:
         space = evaluator.space
-        return Ranking(np.lexsort((-space.relevance[:-1], -own_scores(evaluator))), space.low, False)
+        best_first = np.lexsort((-space.relevance[:-1], -own_scores(evaluator)))
+        return Ranking(best_first, space.low, ended=False)
 
     def step(self, state: Ranking, evaluator: "Evaluator") -> Ranking:
         subset = evaluator.space.fill(state.units, state.size)
-        if len(subset) == state.size:
+        affordable = len(subset) == state.size
+        if affordable:
             evaluator.score(Moves.listing([subset]))
-        return Ranking(state.units, state.size + 1, len(subset) < state.size or state.size == evaluator.space.high)
+        return Ranking(state.units, state.size + 1, ended=not affordable or state.size == evaluator.space.high)
 
     def finished(self, state: Ranking) -> bool:
         return state.ended

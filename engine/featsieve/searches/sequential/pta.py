@@ -1,3 +1,5 @@
+"""Plus-p-take-away-q (Stearns 1976)."""
+
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Self
 
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Cycle:
+    """The state of the search."""
+
     subset: Subset
     ended: bool
     turn: int = 0
@@ -38,24 +42,34 @@ class Pta(Stepwise):
     def forward(self) -> bool:
         return self.p > self.q
 
+    @property
+    def _steps_onward(self) -> int:
+        return max(self.p, self.q)
+
+    @property
+    def _steps_back(self) -> int:
+        return min(self.p, self.q)
+
     def resolve(self, problem: SearchProblem) -> Self:
         if self.p == self.q:
             raise SpecError("search.p", "p and q must differ, or the subset would never change size")
         return self
 
     def estimate(self, problem: SearchProblem) -> Effort:
-        onward, back = max(self.p, self.q), min(self.p, self.q)
-        return self.walks(problem, onward / (onward - back), back / (onward - back), back // 2)
+        advance = self._steps_onward - self._steps_back
+        return self.walks(problem, self._steps_onward / advance, self._steps_back / advance, self._steps_back // 2)
 
     def start(self, evaluator: "Evaluator") -> Cycle:
-        origin = self.origin(evaluator)
-        subset = origin.units if origin else ()
+        subset = self.origin(evaluator)
         return Cycle(subset, self.arrived(subset, evaluator.space))
 
     def step(self, state: Cycle, evaluator: "Evaluator") -> Cycle:
-        onward = state.turn < max(self.p, self.q)
-        spent = onward and self.arrived(state.subset, evaluator.space, min(self.p, self.q))
-        best = None if spent else self.move(state.subset, evaluator, onward)
-        subset, blocked = best.units if best else state.subset, state.blocked or (onward and not best)
+        onward = state.turn < self._steps_onward
+        # It goes no further past its goal than the cycle's steps back can return.
+        far_enough = onward and self.arrived(state.subset, evaluator.space, self._steps_back)
+        best = None if far_enough else self.move(state.subset, evaluator, onward)
+        subset = best.units if best else state.subset
+        blocked = state.blocked or (onward and best is None)
         turn = (state.turn + 1) % (self.p + self.q)
-        return Cycle(subset, turn == 0 and (blocked or self.arrived(subset, evaluator.space)), turn, blocked)
+        ended = turn == 0 and (blocked or self.arrived(subset, evaluator.space))
+        return Cycle(subset, ended, turn, blocked)

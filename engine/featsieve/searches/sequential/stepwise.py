@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Position:
+    """The state of a walk that needs no memory."""
+
     subset: Subset
     ended: bool
 
@@ -32,11 +34,12 @@ class Stepwise(Search):
     def finished(self, state: Any) -> bool:
         return bool(state.ended)
 
-    def origin(self, evaluator: "Evaluator") -> Entry | None:
-        """Where the walk starts, scored; None for the empty subset."""
-        if self.forward and not evaluator.space.included:
-            return None
-        return evaluator.best(Moves.listing([() if self.forward else range(evaluator.space.count)]))
+    def origin(self, evaluator: "Evaluator") -> Subset:
+        """Where the walk starts. It is scored, unless it has no feature at all."""
+        subset = () if self.forward else tuple(range(evaluator.space.count))
+        if subset or evaluator.space.included:
+            evaluator.score(Moves.listing([subset]))
+        return subset
 
     def additions(self, subset: Subset, space: Space) -> Ints:
         # On the way down, subsets cost too much until near the end, and only removals need to mind that.
@@ -51,17 +54,28 @@ class Stepwise(Search):
         return evaluator.best(moves) if moves.total else None
 
     def goal(self, space: Space, beyond: int = 0) -> int:
-        return min(space.high + beyond, space.count) if self.forward else max(space.low - beyond, space.smallest)
+        """The last size that was asked for, or so many sizes beyond it."""
+        if self.forward:
+            return min(space.high + beyond, space.count)
+        return max(space.low - beyond, space.smallest)
 
     def arrived(self, subset: Subset, space: Space, beyond: int = 0) -> bool:
-        return len(subset) >= self.goal(space, beyond) if self.forward else len(subset) <= self.goal(space, beyond)
+        goal = self.goal(space, beyond)
+        return len(subset) >= goal if self.forward else len(subset) <= goal
 
     def walks(
         self, problem: SearchProblem, onward: float, back: float, beyond: int, among: int | None = None
     ) -> Effort:
         """The effort of passing each size so many times in each direction."""
         space = problem.space
-        first, last = (1, self.goal(space, beyond)) if self.forward else (self.goal(space, beyond), space.count - 1)
-        origin = problem.batches(0 if self.forward else space.count, bool(space.included) or not self.forward, 1, True)
-        there = problem.walk(first, last, self.forward, among).times(onward)
-        return Effort.of([origin, there, problem.walk(first, last, not self.forward, among).times(back)])
+        if self.forward:
+            first = 1
+            last = self.goal(space, beyond)
+            origin = problem.batches(0, 1 if space.included else 0, 1, fresh=True)
+        else:
+            first = self.goal(space, beyond)
+            last = space.count - 1
+            origin = problem.batches(space.count, 1, 1, fresh=True)
+        steps_onward = problem.walk(first, last, self.forward, among).times(onward)
+        steps_back = problem.walk(first, last, not self.forward, among).times(back)
+        return Effort.of([origin, steps_onward, steps_back])

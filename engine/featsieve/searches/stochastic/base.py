@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
+from featsieve.costs import searches as costs
 from featsieve.evaluation.problem import Effort, SearchProblem
 from featsieve.searches.base import Search, Stage
 from featsieve.searches.complete.exhaustive import Exhaustive
@@ -24,36 +25,48 @@ Rounds = Annotated[int, Field(ge=1, le=10**9)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 _DEFAULT_SECONDS = 10.0
+"""Of one core, by the cost model."""
+_MOST_VISITS = 20
+"""So many evaluations for each subset that there is are all but sure to have found the best."""
 _FIRST_SIZES = 40
 """A population starts within this many sizes of the least, since few of thousands of features are ever wanted."""
 
 
 class Stochastic(Search):
+    """A search that draws subsets at random, unless there is only one."""
+
     def stages(self, problem: SearchProblem) -> list[Stage]:
         return [Stage.of(Exhaustive() if problem.space.has_one_subset else self, problem)]
 
 
 def default_rounds(problem: SearchProblem, one_round: Effort, sweeps: float, least: int) -> int:
     """Enough rounds to score a subset's neighbours `sweeps` times over, unless that would take too long."""
-    wanted = min(sweeps * problem.neighbours, 20 * float(problem.space.subsets_by_size.sum()))
-    return max(int(min(wanted / one_round.evaluations, _DEFAULT_SECONDS / one_round.seconds)), least)
+    wanted = min(sweeps * problem.neighbours, _MOST_VISITS * float(problem.space.subsets_by_size.sum()))
+    rounds = min(wanted / one_round.evaluations, _DEFAULT_SECONDS / one_round.seconds)
+    return max(int(rounds), least)
+
+
+def _largest_size(space: Space) -> int:
+    """The size that a population is not expected to grow beyond."""
+    return min(space.high, space.low + 2 * _FIRST_SIZES)
 
 
 def population_round(problem: SearchProblem, members: float) -> Effort:
     """Breeding and scoring one generation."""
     scoring = problem.batches(problem.typical_size, 1, members, fresh=True)
-    breeding = 150e-6 + members * problem.space.count * 25e-9
-    return Effort(members, scoring.seconds + breeding, min(problem.space.high, problem.space.low + 2 * _FIRST_SIZES))
+    breeding = costs.BREEDING_SECONDS + members * problem.space.count * costs.BREEDING_CELL_SECONDS
+    return Effort(members, scoring.seconds + breeding, _largest_size(problem.space))
 
 
 def masks_bytes(problem: SearchProblem, members: int) -> float:
-    """What so many subsets take in a checkpoint, where long runs of features that are left out compress well."""
-    space = problem.space
-    return members * min(space.count / 3, space.count / 150 + 6 * min(space.high, space.low + 2 * _FIRST_SIZES))
+    """What so many subsets take in a checkpoint."""
+    return members * costs.mask_bytes(problem.space.count, _largest_size(problem.space))
 
 
 @dataclass(frozen=True)
 class Population:
+    """Subsets with their scores, and the round that they are of."""
+
     masks: Array
     """Members x units, best first."""
     scores: Array
@@ -81,13 +94,14 @@ class Evolving(Stochastic):
         """How many subsets a round makes at once."""
 
     def working_bytes(self, problem: SearchProblem) -> float:
-        return 48 * self.breeding * problem.space.count
+        return costs.BREEDING_CELL_BYTES * self.breeding * problem.space.count
 
     def finished(self, state: Any) -> bool:
         return bool(state.round >= self.rounds)
 
 
 def first_population(count: int, evaluator: "Evaluator", random: Generator) -> tuple[Bools, Floats]:
+    """So many random subsets, and their scores."""
     masks = sample(count, evaluator.space, random)
     return masks, evaluator.score(Moves.marked(masks))
 
@@ -95,20 +109,25 @@ def first_population(count: int, evaluator: "Evaluator", random: Generator) -> t
 def sample(count: int, space: Space, random: Generator, every_size: bool = False) -> Bools:
     """Subsets drawn uniformly, each at a size drawn uniformly."""
     high = space.high if every_size else min(space.high, space.low + _FIRST_SIZES)
-    return pick(random.random((count, space.count)), random.integers(space.low, high + 1, count), space)
+    priorities = random.random((count, space.count))
+    sizes = random.integers(space.low, high + 1, count)
+    return pick(priorities, sizes, space)
 
 
 def pick(priorities: Floats, sizes: Ints, space: Space) -> Bools:
     """For each row, its units of highest priority: as many as its size, brought within the constraints."""
     sizes = sizes.clip(space.low, space.high)
-    most, rows = max(int(sizes.max()), 1), np.arange(len(sizes))[:, None]
+    most = max(int(sizes.max()), 1)
+    rows = np.arange(len(sizes))[:, None]
     leading = np.argpartition(-priorities, most - 1, axis=1)[:, :most]
     leading = leading[rows, np.argsort(-priorities[rows, leading], axis=1)]
     masks = np.zeros(priorities.shape, bool)
     masks[rows, leading] = np.arange(most) < sizes[:, None]
-    for row in np.flatnonzero(masks @ space.costs[:-1] > space.allowance) if space.priced else ():
-        masks[row] = False
-        masks[row, list(space.fill(np.argsort(-priorities[row]), sizes[row]))] = True
+    if space.priced:
+        for row in np.flatnonzero(masks @ space.costs[:-1] > space.allowance):
+            affordable = space.fill(np.argsort(-priorities[row]), sizes[row])
+            masks[row] = False
+            masks[row, list(affordable)] = True
     return masks
 
 
@@ -118,6 +137,7 @@ def mutate(masks: Bools, changes: Ints, space: Space, random: Generator) -> Bool
     drift = random.binomial(2 * changes, 0.5) - changes
     new_sizes = (sizes + drift).clip(space.low, space.high)
     leaving = np.minimum(changes - np.maximum(new_sizes - sizes, 0), sizes)
+    # Every unit gets a random priority. Members that stay are put above all others, and those that leave below.
     noise = random.random(masks.shape)
     rows, units = masks.nonzero()
     by_noise = np.lexsort((noise[rows, units], rows))

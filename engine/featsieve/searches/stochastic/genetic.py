@@ -1,3 +1,5 @@
+"""A genetic algorithm (Siedlecki and Sklansky 1989), with the local search of Oh, Lee and Moon (2004)."""
+
 from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
@@ -18,11 +20,19 @@ from featsieve.searches.stochastic.base import (
     population_round,
 )
 from featsieve.subsets.moves import Moves, Subset
+from featsieve.subsets.space import Space
+from featsieve.types import Bools
 
 if TYPE_CHECKING:
     from featsieve.evaluation.evaluator import Evaluator
 
+# The default effort, in sweeps of a subset's neighbours.
+_DEFAULT_SWEEPS = 200
+_LEAST_ROUNDS = 2
 _TRIED_ADDITIONS = 200
+"""The local search tries a sample of so many, so that a generation on a wide table stays short."""
+_ONE_CHANGE_CHANCE = 0.6
+"""That a mutation stops after each change."""
 
 
 class Genetic(Evolving):
@@ -58,12 +68,13 @@ class Genetic(Evolving):
 
     def _generation(self, problem: SearchProblem) -> Effort:
         size = problem.typical_size
+        # An improvement is two batches, of additions and of removals. This is their mean length.
         tried = (min(problem.space.count - size, _TRIED_ADDITIONS) + size + 1) / 2
         improving = problem.batches(size, 2 * self.local_search * self.population, tried)
         return Effort.of([population_round(problem, self.population), improving])
 
     def resolve(self, problem: SearchProblem) -> Self:
-        default = default_rounds(problem, self._generation(problem), 200, 2)
+        default = default_rounds(problem, self._generation(problem), _DEFAULT_SWEEPS, _LEAST_ROUNDS)
         return self.model_copy(update={"generations": self.generations or default})
 
     def estimate(self, problem: SearchProblem) -> Effort:
@@ -74,37 +85,56 @@ class Genetic(Evolving):
         return Population.fittest(masks, scores, self.population, 0, evaluator)
 
     def step(self, state: Population, evaluator: "Evaluator") -> Population:
-        random, space, count = evaluator.random(1, state.round), evaluator.space, self.population
-        # The population is best first, so the lower of two places wins a tournament.
-        mothers, fathers = state.masks[random.integers(count, size=(2, count, 2)).min(axis=2)]
-        fathers = np.where(random.random((count, 1)) < self.crossover_rate, fathers, mothers)
-        # A child has what both parents have, and fills up to its mother's size from what either has.
-        children = pick(random.random(mothers.shape) + mothers + fathers, mothers.sum(axis=1), space)
-        children = mutate(
-            children, (random.random(count) < self.mutation_rate) * random.geometric(0.6, count), space, random
-        )
+        random = evaluator.random(1, state.round)
+        children = self._breed(state.masks, evaluator.space, random)
         scores = evaluator.score(Moves.marked(children))
-        for child in np.flatnonzero(random.random(count) < self.local_search):
-            subset, score = _improved(tuple(children[child].nonzero()[0].tolist()), scores[child], evaluator, random)
-            children[child], scores[child] = False, score
+        for child in np.flatnonzero(random.random(self.population) < self.local_search):
+            subset = tuple(np.flatnonzero(children[child]).tolist())
+            subset, scores[child] = _improved(subset, scores[child], evaluator, random)
+            children[child] = False
             children[child, list(subset)] = True
-        everyone = np.concatenate([children, state.masks]), np.concatenate([scores, state.scores])
-        return Population.fittest(*everyone, count, state.round + 1, evaluator)
+        masks = np.concatenate([children, state.masks])
+        scores = np.concatenate([scores, state.scores])
+        return Population.fittest(masks, scores, self.population, state.round + 1, evaluator)
+
+    def _breed(self, masks: Bools, space: Space, random: Generator) -> Bools:
+        count = self.population
+        # The population is best first, so the lower of two places wins a tournament.
+        mothers, fathers = masks[random.integers(count, size=(2, count, 2)).min(axis=2)]
+        crossed = random.random((count, 1)) < self.crossover_rate
+        fathers = np.where(crossed, fathers, mothers)
+        # A child has what both parents have, and fills up to its mother's size from what either has.
+        priorities = random.random(mothers.shape) + mothers.astype(float) + fathers.astype(float)
+        children = pick(priorities, mothers.sum(axis=1), space)
+        mutated = random.random(count) < self.mutation_rate
+        changes = np.where(mutated, random.geometric(_ONE_CHANGE_CHANCE, count), 0)
+        return mutate(children, changes, space, random)
 
 
 def _improved(subset: Subset, score: float, evaluator: "Evaluator", random: Generator) -> tuple[Subset, float]:
-    """The best allowed subset met on adding the best unit and then removing the worst, as Oh, Lee and Moon do."""
-    space, best, reached = evaluator.space, (subset, score), subset
+    """The best allowed subset met on adding the best unit and then removing the worst, and its score."""
+    space = evaluator.space
+    best = subset
+    best_score = score
     for adding in (True, False):
-        if adding:
-            moves = Moves.adding(reached, random.permutation(space.outside(reached))[:_TRIED_ADDITIONS])
-        else:
-            units = np.array(reached if len(reached) > space.smallest else (), np.int64)
-            moves = Moves.removing(reached, units[space.costs[units].sum() - space.costs[units] <= space.allowance])
-        if moves.total:
-            scores = evaluator.score(moves)
-            reached, score = moves.subset(int(scores.argmax())), scores.max()
-            allowed = space.low <= len(reached) <= space.high and space.costs[list(reached)].sum() <= space.allowance
-            if allowed and score >= best[1]:
-                best = reached, score
-    return best
+        moves = _additions(subset, space, random) if adding else _removals(subset, space)
+        if not moves.total:
+            continue
+        scores = evaluator.score(moves)
+        subset = moves.subset(int(scores.argmax()))
+        allowed = space.low <= len(subset) <= space.high and space.costs[list(subset)].sum() <= space.allowance
+        if allowed and scores.max() >= best_score:
+            best = subset
+            best_score = scores.max()
+    return best, best_score
+
+
+def _additions(subset: Subset, space: Space, random: Generator) -> Moves:
+    return Moves.adding(subset, random.permutation(space.outside(subset))[:_TRIED_ADDITIONS])
+
+
+def _removals(subset: Subset, space: Space) -> Moves:
+    """Those that leave something to score, and that can be afforded."""
+    units = np.array(subset if len(subset) > space.smallest else (), np.int64)
+    costs = space.costs[units]
+    return Moves.removing(subset, units[costs.sum() - costs <= space.allowance])

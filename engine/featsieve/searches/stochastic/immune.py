@@ -1,3 +1,5 @@
+"""Clonal selection: CLONALG (de Castro and Von Zuben 2002)."""
+
 from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
@@ -20,6 +22,10 @@ from featsieve.subsets.moves import Moves
 
 if TYPE_CHECKING:
     from featsieve.evaluation.evaluator import Evaluator
+
+# The default effort, in sweeps of a subset's neighbours.
+_DEFAULT_SWEEPS = 120
+_LEAST_ROUNDS = 2
 
 
 class Immune(Evolving):
@@ -58,27 +64,32 @@ class Immune(Evolving):
         return np.repeat(places, np.ceil(self.clones / np.sqrt(places + 1)).astype(int))
 
     def resolve(self, problem: SearchProblem) -> Self:
-        default = default_rounds(problem, population_round(problem, len(self._parents())), 120, 2)
+        default = default_rounds(problem, population_round(problem, self.breeding), _DEFAULT_SWEEPS, _LEAST_ROUNDS)
         return self.model_copy(update={"generations": self.generations or default})
 
     def estimate(self, problem: SearchProblem) -> Effort:
-        return population_round(problem, len(self._parents()) + self.replacement * self.population).times(self.rounds)
+        return population_round(problem, self.breeding + self.replacement * self.population).times(self.rounds)
 
     def start(self, evaluator: "Evaluator") -> Population:
         masks, scores = first_population(self.population, evaluator, evaluator.random())
         return Population.fittest(masks, scores, self.population, 0, evaluator)
 
     def step(self, state: Population, evaluator: "Evaluator") -> Population:
-        random, parents = evaluator.random(1, state.round), self._parents()
+        random = evaluator.random(1, state.round)
+        parents = self._parents()
         changes = 1 + random.poisson(self.hypermutation * parents / (self.population - 1))
         clones = mutate(state.masks[parents], changes, evaluator.space, random)
         clone_scores = evaluator.score(Moves.marked(clones))
         # Each subset gives way to its own best clone, if that is no worse.
-        matured = np.lexsort((-clone_scores, parents))[parents.searchsorted(np.arange(self.population))]
-        masks = np.where((clone_scores[matured] >= state.scores)[:, None], clones[matured], state.masks)
-        scores = np.maximum(clone_scores[matured], state.scores)
-        if new := min(round(self.replacement * self.population), self.population - 1):
+        by_parent_and_score = np.lexsort((-clone_scores, parents))
+        best_clones = by_parent_and_score[parents.searchsorted(np.arange(self.population))]
+        no_worse = clone_scores[best_clones] >= state.scores
+        masks = np.where(no_worse[:, None], clones[best_clones], state.masks)
+        scores = np.maximum(clone_scores[best_clones], state.scores)
+        new = min(round(self.replacement * self.population), self.population - 1)
+        if new:
             ranked = Population.fittest(masks, scores, self.population, 0, evaluator)
-            masks, scores = ranked.masks, ranked.scores
+            masks = ranked.masks
+            scores = ranked.scores
             masks[-new:], scores[-new:] = first_population(new, evaluator, random)
         return Population.fittest(masks, scores, self.population, state.round + 1, evaluator)

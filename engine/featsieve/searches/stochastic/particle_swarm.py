@@ -1,9 +1,12 @@
+"""The binary particle swarm (Kennedy and Eberhart 1997)."""
+
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 from pydantic import Field
 
+from featsieve.costs.searches import VELOCITY_CELL_BYTES
 from featsieve.evaluation.problem import Effort, SearchProblem
 from featsieve.searches.stochastic.base import (
     Evolving,
@@ -22,13 +25,24 @@ from featsieve.types import Array
 if TYPE_CHECKING:
     from featsieve.evaluation.evaluator import Evaluator
 
+# The default effort, in sweeps of a subset's neighbours.
+_DEFAULT_SWEEPS = 120
+_LEAST_ROUNDS = 3
+_VELOCITY_STEPS = 127
+"""What a signed byte holds."""
+_BOUND_MARGIN = 0.3
+"""Added to half the logarithm of the neighbours. A particle that has settled then still changes a feature or two."""
+
 
 @dataclass(frozen=True)
 class Swarm:
+    """The state of the search. Its arrays have a row for each particle."""
+
     positions: Array
     velocities: Array
     """In 127ths of their bound, so that a checkpoint takes a byte for each at most."""
     bests: Array
+    """The best position that each has had."""
     best_scores: Array
     round: int
 
@@ -57,14 +71,15 @@ class ParticleSwarm(Evolving):
         return self.particles
 
     def state_bytes(self, problem: SearchProblem) -> float:
-        return 2 * masks_bytes(problem, self.particles) + self.particles * problem.space.count / 2
+        velocities = VELOCITY_CELL_BYTES * self.particles * problem.space.count
+        return 2 * masks_bytes(problem, self.particles) + velocities
 
     @property
     def rounds(self) -> int:
         return self.iterations or 1
 
     def resolve(self, problem: SearchProblem) -> Self:
-        default = default_rounds(problem, population_round(problem, self.particles), 120, 3)
+        default = default_rounds(problem, population_round(problem, self.particles), _DEFAULT_SWEEPS, _LEAST_ROUNDS)
         return self.model_copy(update={"iterations": self.iterations or default})
 
     def estimate(self, problem: SearchProblem) -> Effort:
@@ -75,20 +90,30 @@ class ParticleSwarm(Evolving):
         return Swarm(masks, np.zeros(masks.shape, np.int8), masks, scores, 0)
 
     def step(self, state: Swarm, evaluator: "Evaluator") -> Swarm:
-        random, space, shape = evaluator.random(1, state.round), evaluator.space, state.positions.shape
-        leader, here = state.bests[evaluator.order(state.bests, state.best_scores)[0]], state.positions.view(np.int8)
+        random = evaluator.random(1, state.round)
+        shape = state.positions.shape
+        leader = state.bests[evaluator.order(state.bests, state.best_scores)[0]]
+        here = state.positions.view(np.int8)
         own_pull = self.cognitive * random.random(shape, np.float32) * (state.bests - here)
         swarm_pull = self.social * random.random(shape, np.float32) * (leader - here)
-        # At this bound a particle that has settled still changes a feature or two.
-        bound = np.float32(np.log(evaluator.problem.neighbours + 1) / 2 + 0.3)
-        velocities = (self.inertia * bound / 127 * state.velocities + own_pull + swarm_pull).clip(-bound, bound)
-        # A velocity plus logistic noise is positive with the sigmoid's probability; `pick` then mends the size.
+        bound = np.float32(np.log(evaluator.problem.neighbours + 1) / 2 + _BOUND_MARGIN)
+        momentum = self.inertia * bound / _VELOCITY_STEPS * state.velocities
+        velocities = (momentum + own_pull + swarm_pull).clip(-bound, bound)
+
+        # A velocity plus logistic noise is positive with the sigmoid's probability.
         draws = velocities + random.logistic(size=shape)
+        # A particle's size stays within one of its own best's or the leader's, and may grow only half of the time.
         followed = np.where(random.random(self.particles) < 0.5, state.bests.sum(axis=1), leader.sum())
-        positions = pick(
-            draws, (draws > 0).sum(axis=1).clip(followed - 1, followed + random.integers(2, size=len(draws))), space
-        )
+        largest = followed + random.integers(2, size=self.particles)
+        sizes = np.count_nonzero(draws > 0, axis=1).clip(followed - 1, largest)
+        positions = pick(draws, sizes, evaluator.space)
+
         scores = evaluator.score(Moves.marked(positions))
-        bests = np.where((scores >= state.best_scores)[:, None], positions, state.bests)
-        kept = np.rint(velocities * (127 / bound)).astype(np.int8)
-        return Swarm(positions, kept, bests, np.maximum(scores, state.best_scores), state.round + 1)
+        no_worse = scores >= state.best_scores
+        return Swarm(
+            positions=positions,
+            velocities=np.rint(velocities * (_VELOCITY_STEPS / bound)).astype(np.int8),
+            bests=np.where(no_worse[:, None], positions, state.bests),
+            best_scores=np.maximum(scores, state.best_scores),
+            round=state.round + 1,
+        )

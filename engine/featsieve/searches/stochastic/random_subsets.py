@@ -1,6 +1,9 @@
+"""Pure random search."""
+
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Self
 
+from featsieve.costs.searches import DRAWING_CELL_SECONDS
 from featsieve.evaluation.problem import Effort, SearchProblem
 from featsieve.searches.stochastic.base import Evaluations, Stochastic, default_rounds, sample
 from featsieve.subsets.moves import Moves
@@ -8,11 +11,18 @@ from featsieve.subsets.moves import Moves
 if TYPE_CHECKING:
     from featsieve.evaluation.evaluator import Evaluator
 
+# The default effort, in sweeps of a subset's neighbours.
+_DEFAULT_SWEEPS = 30
+_LEAST_EVALUATIONS = 30
+# A step draws no more than either, so that drawing takes a few milliseconds.
 _BATCH_CELLS = 200_000
+_BATCH_SUBSETS = 1000
 
 
 @dataclass(frozen=True)
 class Drawn:
+    """The state of the search."""
+
     count: int
 
 
@@ -28,12 +38,12 @@ class Random(Stochastic):
 
     def _draw(self, problem: SearchProblem) -> Effort:
         space = problem.space
-        return Effort(1, problem.cost((space.low + space.high) // 2).fresh + space.count * 12e-9, space.high)
+        scoring = problem.cost((space.low + space.high) // 2).fresh
+        return Effort(1, scoring + space.count * DRAWING_CELL_SECONDS, space.high)
 
     def resolve(self, problem: SearchProblem) -> Self:
-        return self.model_copy(
-            update={"evaluations": self.evaluations or default_rounds(problem, self._draw(problem), 30, 30)}
-        )
+        default = default_rounds(problem, self._draw(problem), _DEFAULT_SWEEPS, _LEAST_EVALUATIONS)
+        return self.model_copy(update={"evaluations": self.evaluations or default})
 
     def estimate(self, problem: SearchProblem) -> Effort:
         return self._draw(problem).times(self.evaluations or 1)
@@ -42,8 +52,10 @@ class Random(Stochastic):
         return Drawn(0)
 
     def step(self, state: Drawn, evaluator: "Evaluator") -> Drawn:
-        count = min((self.evaluations or 1) - state.count, _BATCH_CELLS // evaluator.space.count + 1, 1000)
-        evaluator.score(Moves.marked(sample(count, evaluator.space, evaluator.random(state.count), every_size=True)))
+        left = (self.evaluations or 1) - state.count
+        count = min(left, _BATCH_CELLS // evaluator.space.count + 1, _BATCH_SUBSETS)
+        masks = sample(count, evaluator.space, evaluator.random(state.count), every_size=True)
+        evaluator.score(Moves.marked(masks))
         return Drawn(state.count + count)
 
     def finished(self, state: Drawn) -> bool:
