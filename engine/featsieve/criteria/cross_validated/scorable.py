@@ -12,6 +12,9 @@ from featsieve.steps import finish
 from featsieve.subsets.moves import NOTHING
 from featsieve.types import Ints
 
+_SURELY_ENOUGH = 5
+"""With so many test rows of each class, or of events, a fold has a score, and none need be tried."""
+
 
 class ScorableFolds(NamedTuple):
     splits: list[Split]
@@ -23,13 +26,13 @@ def scorable_folds(learner: Learner, design: Design) -> ScorableFolds:
     """Raises SearchError where even all the folds together have no score."""
     samples = design.samples
     everyone = np.arange(len(samples))
-    strata = len(_weighted_strata(samples, everyone))
+    present = _rows_by_stratum(samples, everyone) > 0
     splits = learner.cv.splits(samples)
 
     def has_score(test: Ints) -> bool:
         if learner.scoring_name == "r2" and not _weights_leave_variety(samples, test):
             return False
-        if len(test) > 1 and len(_weighted_strata(samples, test)) == strata:
+        if _rows_by_stratum(samples, test)[present].min() >= _SURELY_ENOUGH:
             return True
         with np.errstate(all="ignore"):
             guess = finish(LearnerOnSplit(learner, design, (everyone, test)).trial(NOTHING))
@@ -51,10 +54,11 @@ def _weights_leave_variety(samples: Samples, places: Ints) -> bool:
     return bool((labels != labels[:1]).any())
 
 
-def _weighted_strata(samples: Samples, places: Ints) -> Ints:
-    """Those that have weight among these rows."""
-    weights = None if samples.weights is None else samples.weights[places]
-    return np.flatnonzero(np.bincount(samples.strata[places], weights))
+def _rows_by_stratum(samples: Samples, places: Ints) -> Ints:
+    """How many of these rows that have weight are in each."""
+    strata = samples.strata
+    weighted = places if samples.weights is None else places[samples.weights[places] > 0]
+    return np.bincount(strata[weighted], minlength=strata.max() + 1)
 
 
 def _cause(samples: Samples, splits: list[Split]) -> str:
@@ -65,8 +69,8 @@ def _cause(samples: Samples, splits: list[Split]) -> str:
         return f"The training rows of {fold} that have weight all have one label. Give more of the rows a weight."
     if not samples.row_weights[test].any():
         return f"Every test row of {fold} has a weight of 0. Leave out the rows that have no weight."
-    present = _weighted_strata(samples, test)
-    absent = [label for place, label in enumerate(samples.classes) if place not in present]
+    counts = _rows_by_stratum(samples, test)
+    absent = [label for place, label in enumerate(samples.classes) if not counts[place]]
     lack = f"have none of class {absent[0]!r}" if absent else "are too few, or too alike"
     return (
         f"The test rows of {fold} {lack}, and the other folds do not make up for it. Choose another `cv.kind`, or a "
