@@ -386,6 +386,7 @@ def test_rows_with_no_label_are_dropped_from_given_splits_too():
         selector = SubsetSelector(Lasso(0.01), "sfs", 2, cv=splits, missing=["-200"]).fit(frame, coded)
     labelled = [[rows[rows % 6 > 0] for rows in split] for split in splits]
     assert_j_is_cross_val_score(selector, Lasso(0.01), X, NUMBERS, cv=labelled)
+    assert 'id="code"' not in selector.report()
 
 
 @pytest.mark.parametrize("criterion", ["knn", KNeighborsClassifier(weights="distance")], ids=["named", "estimator"])

@@ -48,8 +48,8 @@ class SelectorData(NamedTuple):
     """The table's classes as `y` has them."""
     weight_parameter: str = "sample_weight"
     """The name under which the caller's own estimator takes the rows' weights."""
-    stops_early: bool = False
-    """Whether that estimator needs rows to stop on, which a few lines cannot choose as the search did."""
+    can_be_rebuilt: bool = True
+    """False where a few lines could not do as the search did: read `y`, or choose the rows that a booster stops on."""
 
 
 def model_code(spec: Spec, result: Result, info: TableInfo, source: str | SelectorData) -> str | None:
@@ -57,10 +57,12 @@ def model_code(spec: Spec, result: Result, info: TableInfo, source: str | Select
     model = _validated_model(spec, result)
     if model is None or not result.features:
         return None
+    if isinstance(source, SelectorData) and not source.can_be_rebuilt:
+        return None
     info = info.on_scale(spec.target_scale)
     scaling = list(_target_scaling(spec.target_scale))
     if isinstance(source, SelectorData) and not model.compiled:
-        return None if source.stops_early else _with_imports([*scaling, *_own_estimator(source, info)])
+        return _with_imports([*scaling, *_own_estimator(source, info)])
     counterpart = counterpart_of(model.name, info.task)
     features = [each for each in info.features if each.name in result.features]
     if counterpart is None or not _can_be_fitted(features, info):
@@ -192,12 +194,12 @@ def _own_estimator(source: SelectorData, info: TableInfo) -> Iterator[str]:
 
 
 def _target_scaling(scale: ScaleName | None) -> Iterator[str]:
-    if scale not in ("log", "trimmed"):
+    if scale in (None, "linear", "classes"):
         return
     yield f"scale = Scale.fitted({scale!r}, np.asarray(y, float))"
     yield "y = scale.labels_of(np.asarray(y, float))"
-    if scale == "log":
-        yield "# The model predicts logarithms, which scale.in_units() turns into the target's units."
+    if scale != "trimmed":
+        yield "# scale.in_units() turns the model's predictions into the target's units."
 
 
 def _fitting(

@@ -75,7 +75,7 @@ class CallerData:
     def on_scale(self, name: ScaleName | None) -> "CallerData":
         """With the target as a job with this `target_scale` sees it."""
         table = self.table.on_scale(name)
-        return replace(self, table=table, y=table.labels if name in ("log", "trimmed") else self.y)
+        return replace(self, table=table, y=self.y if name in (None, "linear", "classes") else table.labels)
 
     def as_array(self) -> "CallerData":
         """Where X is a frame of numbers alone. scikit-learn takes longer to check a frame than to fit a small model."""

@@ -4,6 +4,7 @@ import html
 import warnings
 from collections.abc import Mapping, Sequence
 from numbers import Integral
+from types import MappingProxyType
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -87,7 +88,7 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     validation : bool or dict, default=None
         Whether to repeat the selection in outer folds, to estimate future performance. None does so under "robust"
         and "auto". Pass False inside a cross-validation of your own.
-    target_scale : {"linear", "trimmed", "log", "classes"}, default=None
+    target_scale : {"linear", "trimmed", "scaled", "log", "classes"}, default=None
         The scale on which a numeric `y` is scored. None suits it to `y`, or is "linear" with a criterion or scoring.
     left_out : {"drop", "blank"}, default="drop"
         "blank" makes `transform` keep every column in its place, with one constant in each that is not chosen. That
@@ -134,10 +135,8 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     """What `set_output` was last given."""
     _layout: Layout | None = None
     """How the caller's model gets the chosen columns."""
-    _class_values: list[Any] | None = None
-    """The classes as `y` has them, in the order of the table's."""
-    _as_they_came = False
-    """Whether the chosen columns needed no reading."""
+    _for_code: Mapping[str, Any] = MappingProxyType({})
+    """What the report's code must know of X and y: the other fields of `SelectorData`."""
 
     def __init__(
         self,
@@ -223,10 +222,8 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         if layout is None and self._blanks:
             layout = Layout(data.names, library_of(data.X), blanks_of(data))
 
-        scaled = data.on_scale(spec.target_scale)
         self._layout = layout
-        self._class_values = scaled.class_values(list(scaled.table.info.target_kind.classes)).tolist()
-        self._as_they_came = data.are_read_as_they_came(np.array(result.indices, int))
+        self._for_code = self._needs_of_code(data, y, result)
         _count_as_x_does(result, data.places)
         self.result_ = result
         self.spec_ = described(spec)
@@ -315,12 +312,7 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
         check_is_fitted(self)
         table = None if X is None else self._read(X, y, None, None).table
-        source = SelectorData(self.result_.indices, self._as_they_came, self._class_values)
-        if not self.result_.compiled:
-            model = self.model_for_chosen()
-            source = source._replace(
-                weight_parameter=weight_parameter(model), stops_early=stops_early(final_step(model))
-            )
+        source = SelectorData(self.result_.indices, **self._for_code)
         # Release 0.1.0 saved no description of the table.
         info = getattr(self, "table_", None)
         return HtmlReport(report_page(Report(self.spec_, self.result_, info, table, source=source)))
@@ -335,6 +327,17 @@ class SubsetSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     @property
     def _blanks(self) -> bool:
         return bool(self.left_out == "blank")
+
+    def _needs_of_code(self, data: CallerData, y: Any, result: Result) -> Json:
+        scaled = data.on_scale(result.target_scale)
+        y_as_it_came = not self.event and np.array_equal(np.asarray(y).ravel(), data.y)
+        prefix = "model__" if self._layout and self._layout.changes_cells else ""
+        return {
+            "as_they_came": data.are_read_as_they_came(np.array(result.indices, int)),
+            "class_values": scaled.class_values(list(scaled.table.info.target_kind.classes)).tolist(),
+            "weight_parameter": weight_parameter(self.criterion, prefix),
+            "can_be_rebuilt": y_as_it_came and not stops_early(final_step(self.criterion)),
+        }
 
     def _read(self, X: Any, y: Any, groups: Any, weights: Any) -> CallerData:
         X = self._as_table(X, least_rows=2)

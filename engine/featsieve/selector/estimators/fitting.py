@@ -19,10 +19,10 @@ def own_score(model: Any, X: Any, y: Any, **weights: Any) -> Any:
     return model.score(X, y, **weights)
 
 
-def weight_parameter(estimator: Any) -> str:
-    """The name under which its `fit` takes the rows' weights."""
+def weight_parameter(estimator: Any, prefix: str = "") -> str:
+    """The name under which its `fit` takes the rows' weights, or that of a Pipeline where it has this prefix."""
     is_routed = sklearn.get_config()["enable_metadata_routing"]
-    return "sample_weight" if is_routed else f"{final_prefix(estimator)}sample_weight"
+    return "sample_weight" if is_routed else f"{prefix}{final_prefix(estimator)}sample_weight"
 
 
 def cause_of(error: Exception) -> str:
