@@ -146,9 +146,11 @@ def storage() -> Figures:
     def seconds_to_restart(service: Service) -> float:
         """From the death of Redis, which the supervisor notices at once, until it serves a request again."""
         server = service.part("redis")
+        started = time.perf_counter()
         kill([server])
         eventually(lambda: not is_alive(server))
-        return timed(lambda: eventually(lambda: service.client.get("/v1/datasets").is_success))[0]
+        eventually(lambda: service.client.get("/v1/datasets").is_success)
+        return time.perf_counter() - started
 
     # A wide table has a long description, which must stay out of Redis too.
     files = [parquet(250_000, 100)] * 5 + [parquet(200, 20_000)]
