@@ -91,8 +91,15 @@ class Cells:
             self._collect_in(storage_id)
 
     def _collect_in(self, storage_id: str) -> None:
+        trouble = None
         for dataset_id in self._connection.call("claim_unowned", storage=storage_id):
-            self.remove(storage_id, dataset_id)
+            try:
+                self.remove(storage_id, dataset_id)
+            except StorageUnreachableError as error:
+                # One file that may not be deleted must not hold up the rest.
+                trouble = error
+        if trouble:
+            raise trouble
 
     def _parts(self, dataset_id: str) -> Iterator[Part]:
         record = self._connection.call("get_any_dataset", id=dataset_id)

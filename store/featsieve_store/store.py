@@ -47,7 +47,7 @@ class Store:
             self._check_durability(),
             # Workers sweep too. This one deletes what has expired while no worker is running.
             _repeat(lambda: self._connection.call("sweep"), "Redis is not usable"),
-            _repeat(lambda: asyncio.to_thread(self.cells.collect), "unowned cells cannot be removed"),
+            _repeat(lambda: asyncio.to_thread(self.cells.collect), "tables cannot be stored or freed"),
             _repeat(lambda: asyncio.to_thread(self.check_disk), "nothing new is accepted"),
         )
         chores = [asyncio.create_task(routine) for routine in routines]
