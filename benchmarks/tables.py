@@ -38,7 +38,8 @@ def generated(rows, features, classes=2, seed=2027):
 
 def with_text_and_gaps(frame, seed=2027):
     """Every third column cut into five named levels, and a twentieth of all cells missing."""
-    frame, random = frame.copy(), np.random.default_rng(seed)
+    frame = frame.copy()
+    random = np.random.default_rng(seed)
     for place, column in enumerate(frame.columns[:-1]):
         if place % 3 == 0:
             frame[column] = pd.qcut(frame[column], 5, labels=["lowest", "low", "middle", "high", "highest"]).astype(str)
@@ -46,8 +47,27 @@ def with_text_and_gaps(frame, seed=2027):
     return frame
 
 
+def with_survival_times(frame, seed=2027):
+    """A numeric target becomes the log hazard of a time. The column `event` says whether that was seen or censored."""
+    random = np.random.default_rng(seed)
+    log_hazards = (frame["class"] - frame["class"].mean()) / frame["class"].std()
+    deaths = random.exponential(np.exp(-log_hazards))
+    losses = random.exponential(2, len(frame))
+    times = np.minimum(deaths, losses).round(5)
+    return frame.drop(columns="class").assign(**{"event": (deaths < losses).astype(int), "class": times})
+
+
+def task_of(frame):
+    if "event" in frame:
+        return "survival"
+    return "regression" if is_regression(frame) else "classification"
+
+
 def split(frame):
+    """The features, and the target as scikit-learn or scikit-survival takes it."""
     target = frame["class"]
+    if task_of(frame) == "survival":
+        return frame.iloc[:, :-2], np.rec.fromarrays([frame["event"] > 0, target], names="event,time")
     return frame.iloc[:, :-1], target.to_numpy() if is_regression(frame) else pd.factorize(target, sort=True)[0]
 
 
@@ -59,10 +79,9 @@ def as_csv(frame):
     return frame.to_csv(index=False).encode()
 
 
-def upload(client, content):
-    return accepted(
-        client.post("/v1/datasets", files={"file": ("table.csv", io.BytesIO(content))}, data={"target": "class"})
-    )["id"]
+def upload(client, content, **options):
+    files = {"file": ("table.csv", io.BytesIO(content))}
+    return accepted(client.post("/v1/datasets", files=files, data={"target": "class", **options}))["id"]
 
 
 def markdown(header, rows):
