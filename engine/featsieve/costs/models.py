@@ -24,8 +24,7 @@ def _outputs(classes: int) -> int:
 KNN_TERM_NS = 0.046
 KNN_INSERTION_NS = 0.2
 KNN_VOTE_NS = 1.5
-KNN_CLASS_NS = 0.5
-KNN_TEST_ROW_NS = 4.0
+KNN_TEST_ROW_NS = 5.0
 KNN_ORDERING_NS = 20.0
 """Putting one cell in the order of a k-d tree."""
 _KNN_ORDERED_COLUMNS = 5
@@ -41,14 +40,14 @@ _KNN_VISITS_GROWTH = 1.7
 _KNN_RANKS_A_PASS = 5
 
 
-def knn_cost(train: float, test: float, classes: int, size: float, neighbors: int, by_tree: bool) -> Cost:
+def knn_cost(train: float, test: float, size: float, neighbors: int, by_tree: bool) -> Cost:
     ordering = 0.0
     visited = train
     if by_tree:
         ordering = KNN_ORDERING_NS * train * min(size, _KNN_ORDERED_COLUMNS)
         visited = min(train, _KNN_VISITS_A_ROOT * train**0.5 * _KNN_VISITS_GROWTH ** (size - 3))
     column = KNN_TERM_NS * visited * test
-    test_row = KNN_TEST_ROW_NS + KNN_VOTE_NS * neighbors + KNN_CLASS_NS * classes
+    test_row = KNN_TEST_ROW_NS + KNN_VOTE_NS * neighbors
     if neighbors > 1:
         # A row is ranked if it is among the nearest so far for any of a block's eight test rows.
         ranked = min(visited, 4 * neighbors * log2(visited / neighbors))
@@ -66,7 +65,6 @@ LINEAR_FACTOR_ENTRY_NS = 1 / 12
 LINEAR_TRAIN_CELL_NS = 0.05
 LINEAR_TEST_CELL_NS = 0.07
 LINEAR_DECISION_NS = 0.25
-LINEAR_BASE_CELL_NS = 0.15
 _LINEAR_GATHERED_ROWS = 200
 """A taller table has its covariances in a table, so that a move reads no training row."""
 # With more columns than rows, each subset takes a decomposition of the rows' products.
@@ -86,8 +84,7 @@ def linear_functions_cost(train: float, test: float, classes: int, size: float) 
     column += LINEAR_TRAIN_CELL_NS * min(train, _LINEAR_GATHERED_ROWS)
     edit = LINEAR_MOVE_NS + size * column + LINEAR_DECISION_NS * test * classes
     fresh = edit * (1 + size / 2)
-    batch = LINEAR_BASE_CELL_NS * size * classes * test + fresh / 2
-    return Cost(edit, fresh, batch, memory=_FLOAT_BYTES * size * (2 * size + test))
+    return Cost(edit, fresh, batch=fresh / 2, memory=_FLOAT_BYTES * size * (2 * size + test))
 
 
 # Quadratic discriminants, which factor each class's covariance anew for every subset.
@@ -97,14 +94,13 @@ QDA_FACTOR_ENTRY_NS = 4.0
 QDA_FACTORING_NS = 1 / 30
 QDA_TEST_CELL_NS = 0.3
 QDA_SUBSTITUTING_NS = 0.03
-QDA_BATCH_NS = 5e3
 
 
 def qda_cost(test: float, classes: int, size: float) -> Cost:
     factoring = QDA_COLUMN_NS + QDA_FACTOR_ENTRY_NS * size + QDA_FACTORING_NS * size**2
     predicting = test * (QDA_TEST_CELL_NS + QDA_SUBSTITUTING_NS * size)
     each = QDA_MOVE_NS + classes * size * (factoring + predicting)
-    return Cost(edit=each, fresh=each, batch=QDA_BATCH_NS, memory=_FLOAT_BYTES * size * (2 * classes * size + 64))
+    return Cost(edit=each, fresh=each, batch=0, memory=_FLOAT_BYTES * size * (2 * classes * size + 64))
 
 
 # Naive Bayes, for one class.
@@ -122,7 +118,6 @@ def naive_bayes_cost(test: float, classes: int, size: float) -> Cost:
 ROTATION_FIT_NS = 300e3
 ROTATION_PAIR_NS = 40.0
 ROTATION_DECOMPOSING_NS = 0.2
-ROTATION_CELL_NS = 1.0
 ROTATION_PRODUCT_NS = 0.025
 ROTATED_FROM_COLUMNS_A_ROW = 4
 """With more columns than this for each row, the rotation saves more than it takes."""
@@ -133,7 +128,7 @@ def rotation_cost(rows: float, size: float) -> tuple[Cost, float]:
     if size <= ROTATED_FROM_COLUMNS_A_ROW * rows:
         return Cost(0, 0, 0, 0), size
     rotating = ROTATION_FIT_NS + rows**2 * (ROTATION_PAIR_NS + ROTATION_DECOMPOSING_NS * rows)
-    products = size * rows * (ROTATION_CELL_NS + ROTATION_PRODUCT_NS * rows)
+    products = ROTATION_PRODUCT_NS * size * rows**2
     return Cost(edit=rotating, fresh=rotating + products, batch=0, memory=0), rows
 
 
@@ -178,7 +173,6 @@ SVM_ENTRY_CLASS_NS = 0.1
 SVM_CELL_NS = 2.0
 SVM_ROUND_NS = 80.0
 SVM_ROUND_ROW_NS = 0.5
-SVM_BATCH_NS = 20e3
 _SVM_SUPPORT_SHARE = 0.5
 """Of the rows. The real share depends on how well the classes separate, which a plan cannot see."""
 _SVM_RBF_ROUNDS_A_ROW = 0.35
@@ -197,7 +191,7 @@ def svm_cost(train: float, test: float, classes: int, size: float, linear: bool,
     row += rounds_a_row * (SVM_ROUND_NS + SVM_ROUND_ROW_NS * rows)
     predicting = _SVM_SUPPORT_SHARE * train * test * (entry + SVM_ENTRY_CLASS_NS * classes)
     each = rotation.fresh + pairs * rows * row + predicting
-    return Cost(edit=each, fresh=each, batch=SVM_BATCH_NS, memory=_FLOAT_BYTES * (2 * seen * rows + pairs * test))
+    return Cost(edit=each, fresh=each, batch=0, memory=_FLOAT_BYTES * (2 * seen * rows + pairs * test))
 
 
 # Trees. A row is paid for at each level that it passes, and a cell is a row in a column that a node tries.
@@ -209,8 +203,6 @@ TREE_TEST_ROW_NS = 0.8
 TREE_NODE_NS = 40.0
 TREE_NODE_COLUMN_NS = 25.0
 TREE_NODE_CLASS_NS = 1.0
-FOREST_DRAW_NS = 1.5
-BOOSTING_FIT_NS = 15e3
 BOOSTING_RESIDUAL_NS = 8.0
 _TREE_IMBALANCE = 1.1
 """How many times deeper than in a balanced tree the average row lies."""
@@ -218,11 +210,9 @@ _TREE_ROWS_A_NODE_OF_CLASSES = 5
 _TREE_ROWS_A_NODE_OF_NUMBERS = 2
 _TREE_CACHED_ROWS = 4000
 """Past so many rows, a tree's counters outgrow the processor's caches."""
-_TREE_SLOWING_ROWS = 60_000
 _BOOTSTRAP_SHARE = 0.63
 """Of the rows, those that a bootstrap sample holds: 1 - 1 / e."""
-_TREE_ROW_BYTES = 100
-_FOREST_ROW_BYTES = 110
+_TREE_ROW_BYTES = 110
 
 
 def tree_nanoseconds(rows: float, test: float, classes: int, tried: float, depth: int | None = None) -> float:
@@ -231,7 +221,7 @@ def tree_nanoseconds(rows: float, test: float, classes: int, tried: float, depth
     rows_a_node = _TREE_ROWS_A_NODE_OF_CLASSES if classes > 1 else _TREE_ROWS_A_NODE_OF_NUMBERS
     nodes = min(rows / rows_a_node, 2**levels)
     cell = TREE_MULTICLASS_CELL_NS if classes > 2 else TREE_CELL_NS
-    cell *= max(1 + rows / _TREE_SLOWING_ROWS, rows / _TREE_CACHED_ROWS) ** 0.5
+    cell *= max(rows / _TREE_CACHED_ROWS, 1) ** 0.5
     level = rows * (TREE_ROW_NS + tried * cell) + TREE_TEST_ROW_NS * test
     node = TREE_NODE_NS + tried * (TREE_NODE_COLUMN_NS + TREE_NODE_CLASS_NS * classes)
     return float(levels * level + nodes * node)
@@ -243,13 +233,13 @@ def tree_cost(train: float, test: float, classes: int, size: float, depth: int |
 
 
 def forest_cost(train: float, test: float, classes: int, tried: float, depth: int | None, trees: int) -> Cost:
-    tree = FOREST_DRAW_NS * train + tree_nanoseconds(_BOOTSTRAP_SHARE * train, test, classes, tried, depth)
+    tree = tree_nanoseconds(_BOOTSTRAP_SHARE * train, test, classes, tried, depth)
     each = TREE_FIT_NS + trees * tree
-    return Cost(edit=each, fresh=each, batch=0, memory=_FOREST_ROW_BYTES * train)
+    return Cost(edit=each, fresh=each, batch=0, memory=_TREE_ROW_BYTES * train)
 
 
 def boosting_cost(train: float, test: float, classes: int, size: float, depth: int, stages: int) -> Cost:
     outputs = _outputs(classes)
     tree = BOOSTING_RESIDUAL_NS * train + tree_nanoseconds(train, test, 2, size, depth)
-    each = BOOSTING_FIT_NS + stages * outputs * tree
+    each = TREE_FIT_NS + stages * outputs * tree
     return Cost(edit=each, fresh=each, batch=0, memory=train * (_TREE_ROW_BYTES + 4 * _FLOAT_BYTES * outputs))

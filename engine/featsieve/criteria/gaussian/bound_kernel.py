@@ -103,20 +103,31 @@ def _rank_children(
 
 @inline
 def _share_out(goal: Goal, path: SearchPath, depth: int, size: int, share: float) -> None:
-    """Prune the children below which no subset can matter, and deal the node's share among the others."""
+    """Prune the children below which no subset can matter, and deal the node's share among the others.
+
+    The node's turn is set to the first child that is left.
+    """
     count = path.free_count[depth]
     shares = path.shares[depth]
     # Below a child lie the sizes from its kept units' up to two less than this node's.
     threshold = math.inf
+    first = count
+    stop = 0
     for place in range(count - 1, -1, -1):
         smallest = path.kept[depth] + place
         if smallest <= size - 2:
             threshold = min(threshold, goal.thresholds[smallest])
-        shares[place] = 0.0 if path.bounds[depth, place] <= threshold else 1.0
+        pruned = path.bounds[depth, place] <= threshold
+        shares[place] = 0.0 if pruned else 1.0
+        first = first if pruned else place
+        stop = stop if pruned else max(stop, place + 1)
+    path.turn[depth] = first
+    if first == count:
+        return
     kept_cost = path.kept_cost[depth]
     weight = 1.0
     total_weight = 0.0
-    for place in range(count):
+    for place in range(stop):
         shares[place] *= weight if kept_cost <= goal.allowance else 0.0
         kept_cost += goal.costs[path.free[depth, place]]
         total_weight += shares[place]
@@ -125,7 +136,7 @@ def _share_out(goal: Goal, path: SearchPath, depth: int, size: int, share: float
             ratio = (goal.high - path.kept[depth] - place) / (count - 1.0 - place)
             ratio = min(max(ratio, _LEAST_RATIO), _GREATEST_RATIO)
             weight = max(weight * math.sqrt(ratio), _LEAST_WEIGHT)
-    for place in range(count):
+    for place in range(first, stop):
         if shares[place]:
             shares[place] = max(shares[place] * share / total_weight, LEAST_SHARE)
 
@@ -155,7 +166,10 @@ def _enter(
 @inline
 def _list_contenders(goal: Goal, path: SearchPath, depth: int, size: int, found: Ints, filled: int) -> int:
     """Write the node's children that could enter the result to `found`. Returns how many rows it then has."""
-    for place in range(path.free_count[depth]):
+    count = path.free_count[depth]
+    if count and path.bounds[depth, count - 1] <= goal.thresholds[size - 1]:  # Not even the best child can.
+        return filled
+    for place in range(count):
         unit = path.free[depth, place]
         affordable = path.cost[depth] - goal.costs[unit] <= goal.allowance
         if affordable and path.bounds[depth, place] > goal.thresholds[size - 1]:
@@ -201,7 +215,6 @@ def _walk(
         scored += path.free_count[depth]
         filled = _list_contenders(goal, path, depth, size, found, filled)
         _share_out(goal, path, depth, size, share)
-        path.turn[depth] = 0
 
         depth = _backtrack(path, depth)
         if depth < 0 or scored + path.free_count[depth] > quota or filled + path.free_count[0] > len(found):

@@ -37,7 +37,7 @@ class Knn(Classifier):
 
     def fold_cost(self, train: float, test: float, classes: int, size: float) -> Cost:
         by_tree = train >= TREE_FROM_ROWS and size <= TREE_UP_TO_COLUMNS
-        return knn_cost(train, test, classes, size, self.neighbors, by_tree)
+        return knn_cost(train, test, size, self.neighbors, by_tree)
 
     def model(self, fold: Fold) -> FoldModel:
         from featsieve.criteria.fitting.knn.model import KnnModel

@@ -51,7 +51,7 @@ class Floating(Stepwise):
             travelled = len(subset) if self.forward else evaluator.space.count - len(subset)
             best = self.move(subset, evaluator, onward=False) if travelled > 2 else None
             if best is None or best.rounded <= state.records[best.size]:
-                return replace(state, retreating=False)
+                return FloatingPosition(subset, ended=False, records=state.records, retreating=False)
         else:
             best = None if self.gives_up(state, evaluator) else self.move(subset, evaluator)
             if best is None:
