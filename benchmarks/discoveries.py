@@ -129,9 +129,7 @@ def trial(study, search):
     began = time.process_time()
     result = select(spec, table)
     seconds = time.process_time() - began
-    found = {
-        index for index, name in zip(result.indices, result.features, strict=True) if name not in study.covariates
-    }
+    found = {index for index, name in zip(result.indices, result.features, strict=True) if name not in study.covariates}
     true = len(found.intersection(study.true))
     return {
         "FDR": (len(found) - true) / max(len(found), 1),

@@ -7,9 +7,9 @@ from featsieve.searches.base import SearchStrategy
 from featsieve.searches.complete.branch_and_bound import BranchAndBound
 from featsieve.searches.complete.exhaustive import Exhaustive
 from featsieve.searches.given import Given
-from featsieve.searches.ranking.boruta import Boruta
 from featsieve.searches.ranking.mutual_information import MutualInformation
 from featsieve.searches.ranking.recursive_elimination import RecursiveElimination
+from featsieve.searches.relevance.boruta import Boruta
 from featsieve.searches.relevance.stability_selection import StabilitySelection
 from featsieve.searches.robust.search import Robust
 from featsieve.searches.sequential.floating import Sbfs, Sffs

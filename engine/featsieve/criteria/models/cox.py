@@ -4,9 +4,10 @@ from pydantic import Field
 
 from featsieve.costs import Cost
 from featsieve.costs.cox import cox_fold_cost
+from featsieve.costs.models import rotation_cost
 from featsieve.criteria.cross_validated.base import CrossValidated
 from featsieve.criteria.cross_validated.fold import Fold, FoldModel
-from featsieve.criteria.fitting.rotation import RotatedWhenWide, rotation_cost
+from featsieve.criteria.fitting.rotation import RotatedWhenWide
 
 
 class Cox(CrossValidated):

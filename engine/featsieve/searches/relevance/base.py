@@ -20,6 +20,13 @@ if TYPE_CHECKING:
 MOST_FDR = 0.5
 _FEWEST_PARTS = 10
 """With fewer independent parts, only an overwhelming effect could be confirmed."""
+_TRIED_SHARE = 0.1
+"""Among many shadows, a node that tried fewer would seldom meet the features that matter only together."""
+_FEWEST_FOREST_UNITS = 500
+_FOREST_UNITS_A_ROW = 2
+"""Among more units than this, a forest would not find those that show nothing alone."""
+_MOST_TREE_ROWS = 4000
+"""Some thirty for each leaf of a tree of the default depth."""
 
 
 class RelevanceTest(Ranking):
@@ -42,6 +49,21 @@ def tested_candidates(evaluator: "Evaluator") -> Candidates:
     design = evaluator.journal.design
     rows = design.samples.drawn(np.flatnonzero(design.samples.row_weights), candidate_shape(evaluator.problem)[0])
     return Candidates.of(evaluator, design=design.on_rows(rows))
+
+
+def forest_units(rows: int) -> int:
+    """How many units, and as many shadows, a forest of `boruta` is grown on."""
+    return max(_FEWEST_FOREST_UNITS, _FOREST_UNITS_A_ROW * rows)
+
+
+def tried_columns(columns: float) -> int:
+    """How many columns each node of such a forest tries."""
+    return int(max(columns**0.5, _TRIED_SHARE * columns, 1))
+
+
+def tree_rows(rows: int) -> int:
+    """How many rows each of its trees draws."""
+    return min(rows, _MOST_TREE_ROWS)
 
 
 def score_answer(verdict: Verdict, evaluator: "Evaluator") -> None:

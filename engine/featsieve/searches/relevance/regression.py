@@ -61,7 +61,7 @@ class Regression:
     def __init__(self, terms: Terms) -> None:
         self.terms = terms
         self._rows = len(terms.samples)
-        self._squares = np.einsum("tr,tr->t", terms.values, terms.values).astype(float)
+        self.squares = np.einsum("tr,tr->t", terms.values, terms.values).astype(float)
         self._with_outputs = (terms.outputs.astype(np.float32) @ terms.values.T).astype(float)
         self._products: dict[int, Floats] = {}
         structure = terms.samples.structure
@@ -75,14 +75,14 @@ class Regression:
         return self._products[term]
 
     def correlations(self, term: int) -> Floats:
-        return np.asarray(self.products(term) / np.sqrt(self._squares * self._squares[term]))
+        return np.asarray(self.products(term) / np.sqrt(self.squares * self.squares[term]))
 
     def _whitener(self, given: Sequence[int]) -> Floats:
         """The matrix that makes the given terms orthonormal. It has a row less for each that the others imply."""
         places = np.array(given, np.int64)
         gram = np.array([self.products(term)[places] for term in given], float).reshape(len(given), len(given))
         variances, directions = np.linalg.eigh(gram)
-        kept = variances > _LEAST_NEW_SHARE * self._squares[places].min(initial=np.inf) / 10
+        kept = variances > _LEAST_NEW_SHARE * self.squares[places].min(initial=np.inf) / 10
         return np.asarray((directions[:, kept] / np.sqrt(variances[kept])).T)
 
     def freedom(self, given: Sequence[int]) -> int:
@@ -91,11 +91,11 @@ class Regression:
     def gains(self, given: Sequence[int]) -> tuple[Floats, float]:
         """The fall in the sum of squares that each term would bring beside these, and the sum that is left."""
         whitener = self._whitener(given)
-        products = np.array([self.products(term) for term in given]).reshape(len(given), len(self._squares))
+        products = np.array([self.products(term) for term in given]).reshape(len(given), len(self.squares))
         factor = whitener @ products
         along = self._with_outputs[:, np.array(given, np.int64)] @ whitener.T
-        squares = self._squares - (factor**2).sum(axis=0)
-        squares[squares < _LEAST_NEW_SHARE * self._squares] = np.inf
+        squares = self.squares - (factor**2).sum(axis=0)
+        squares[squares < _LEAST_NEW_SHARE * self.squares] = np.inf
         gains = ((self._with_outputs - along @ factor) ** 2).sum(axis=0) / squares
         whole = self.terms.outputs.size
         return gains, max(whole - (along**2).sum(), _LEAST_UNEXPLAINED * whole)
@@ -115,7 +115,7 @@ class Regression:
 
     def p_value(self, own: Sequence[int], given: Sequence[int]) -> float:
         """That the terms `own` add nothing to those `given`: the highest of the F test's and the sandwich tests'."""
-        scales = np.sqrt(self._rows / self._squares[list(own)])
+        scales = np.sqrt(self._rows / self.squares[list(own)])
         residuals = self.residuals(
             np.vstack([self.terms.values[list(own)] * scales[:, None], self.terms.outputs]), given
         )

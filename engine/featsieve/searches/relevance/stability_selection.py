@@ -35,8 +35,6 @@ _BATCH = 10
 """So many half samples are fitted side by side. Batches are the same on any worker, and so is their rounding."""
 _MOST_STEPS = 200
 _ROWS_A_STEP = 8
-_CURVED_FAVOUR = 0.75
-"""Curved terms are twice as many as straight ones, and at full strength would take most of the lucky places."""
 _HEAD_START = 4
 _LOOSEST_P = 0.05
 
@@ -191,8 +189,7 @@ def _fit_batch(batch: int, evaluator: "Evaluator") -> Steps[Ints]:
     # A half sample goes on while about half of what it has chosen could be noise, and a little beyond at the start.
     places = np.arange(_steps(len(samples), len(terms.values))) + _HEAD_START
     bars = chdtri(len(terms.outputs), np.minimum(places / terms.units / 2, _LOOSEST_P))
-    favour = np.where(terms.is_curved, _CURVED_FAVOUR, 1.0)
-    chosen = yield from forward_selection(terms.values, terms.outputs, masks, favour, bars)
+    chosen = yield from forward_selection(terms.values, terms.outputs, masks, terms.favour, bars)
     units = [np.unique(terms.owners[own]) for own in chosen]
     return np.bincount(np.concatenate(units), minlength=terms.units)
 

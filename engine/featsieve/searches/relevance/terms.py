@@ -1,12 +1,14 @@
 """The features as the terms of an additive model, and the target as its outputs, both beyond the covariates."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
+from featsieve.costs.relevance import MOST_OUTPUTS
 from featsieve.data.columns.encoding import has_many_levels
 from featsieve.data.rows.samples import Samples
 from featsieve.data.rows.structure import renumbered
@@ -16,10 +18,10 @@ from featsieve.types import Bools, Floats, Ints
 
 Singles = NDArray[np.float32]
 
-MOST_OUTPUTS = 12
-"""Of many classes, the largest so many are each set against the rest."""
+_CURVED_FAVOUR = 0.75
+"""Curved terms are twice as many as straight ones, and at full strength would take most of the lucky places."""
 _MOST_LEVELS = 100
-_LEAST_LEVEL_ROWS = 5
+_LEAST_LEVEL_ROWS = 3
 _LEAST_SHARE = 1e-6
 """What keeps a smaller share of its variance, once other columns are taken out, is only rounding."""
 _BLOCK_CELLS = 1 << 19
@@ -33,7 +35,8 @@ class Adjustment:
         self.root_weights = np.sqrt(samples.row_weights / samples.row_weights.mean())
         periods = samples.structure.periods
         self._periods = None if periods is None else renumbered(periods)
-        self._memory = self._memory_of(outputs)
+        self.memory = self._memory_of(outputs)
+        """How much of a period's outputs lasts into the next, from 0 to 1."""
         spanned = np.vstack([np.ones(len(samples)), self._innovations(covariates)])
         self.basis = orthonormal(spanned * self.root_weights)
         """Orthonormal rows that span the constant and the covariates."""
@@ -45,7 +48,7 @@ class Adjustment:
 
     def _innovations(self, columns: Floats) -> Floats:
         """Cochrane and Orcutt's transformation (1949), without which any two trends would seem related."""
-        return columns - self._memory * self._previous(columns) if self._memory else columns
+        return columns - self.memory * self._previous(columns) if self.memory else columns
 
     def _previous(self, columns: Floats) -> Floats:
         """For each row, the mean of the period before its own. The first period stands in for its own past."""
@@ -96,7 +99,7 @@ class Terms:
         term_owners = np.empty(len(values), np.int64)
         is_curved = np.empty(len(values), bool)
         count = 0
-        for block in np.array_split(free, len(free) * len(samples) // _BLOCK_CELLS + 1):
+        for block in in_blocks(free, len(samples)):
             for degree, shape in enumerate(_shapes(columns[block])):
                 residuals = adjustment.residuals(shape)
                 varies = (residuals**2).mean(axis=1) > _LEAST_SHARE
@@ -115,6 +118,22 @@ class Terms:
     def is_empty(self) -> bool:
         return not len(self.values) or not len(self.outputs)
 
+    @cached_property
+    def favour(self) -> Floats:
+        """What each term's statistic is multiplied by where terms compete."""
+        return np.where(self.is_curved, _CURVED_FAVOUR, 1.0)
+
+    def greatest_by_unit(self, by_term: Floats) -> Floats:
+        """0 for a unit that has no term."""
+        greatest = np.zeros(self.units)
+        np.maximum.at(greatest, self.owners, by_term)
+        return greatest
+
+
+def in_blocks(columns: Ints, rows: int) -> list[Ints]:
+    """So few at a time that their working copies stay small."""
+    return np.array_split(columns, len(columns) * rows // _BLOCK_CELLS + 1)
+
 
 def orthonormal(vectors: Floats, least_share: float = _LEAST_SHARE) -> Floats:
     """Orthonormal rows with the span of these, whose cells are of about unit size."""
@@ -128,7 +147,7 @@ def normal_scores(columns: Floats) -> Floats:
 
 
 def _columns(candidates: Candidates) -> tuple[Floats, Ints]:
-    """With their owners. Text of many levels gets indicators, since its usual column has seen the target."""
+    """Columns x rows, and their owners. Text of many levels gets indicators: its usual column has seen the target."""
     design = candidates.design
     features = design.table.info.features
     many_levels = [feature for feature in design.encoders if has_many_levels(features[feature])]
