@@ -150,6 +150,17 @@ def test_one_of_near_copies_stands_for_all_and_lookalikes_that_cannot_be_told_ap
     assert "pair" in confirmed(select(table, fdr=0.01, feature_groups={"pair": [3, 4]}))
 
 
+def test_a_rare_flag_is_confirmed_where_an_exact_test_would_and_not_where_only_a_t_test_would():
+    random = np.random.default_rng(0)
+    y = (np.arange(300) < 30).astype(int)
+    X = (random.random((300, 200)) < 0.03).astype(float)
+    X[:, :2] = 0
+    X[:9, 0] = 1
+    X[20:23, 1] = 1
+    assert stats.pearsonr(X[:, 1], y).pvalue < 1e-6
+    assert select(table_of(X, y), fdr=0.01).indices == [0]
+
+
 def test_rows_of_no_weight_do_not_count():
     random = np.random.default_rng(0)
     X = random.normal(size=(400, 6))

@@ -57,6 +57,10 @@ class Target(ABC):
     def predicted(self, decisions: Floats) -> Labels:
         """Each row's prediction, from decisions x rows."""
 
+    @abstractmethod
+    def details(self, folds: Sequence[Predictions]) -> Details:
+        """What a result says of the held-out predictions, beside their score."""
+
     def class_of(self, labels: Labels) -> Ints:
         """Each row's class, or 0 where the target has none: what is weighed alike, and what an F statistic compares."""
         return self.strata(labels)
@@ -64,10 +68,6 @@ class Target(ABC):
     def in_units(self, labels: Labels) -> Labels:
         """Labels or predictions as the caller wrote the target, where a job works on another scale."""
         return labels
-
-    def details(self, folds: Sequence[Predictions]) -> Details:
-        """What a result says of the held-out predictions, beside their score."""
-        return Details()
 
     def narrowed(self, labels: Labels) -> tuple[Self, Labels]:
         """The target of just these rows, and their labels under it."""

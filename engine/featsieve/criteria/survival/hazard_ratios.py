@@ -1,6 +1,5 @@
 """The hazard ratios of the chosen features."""
 
-import math
 from collections.abc import Iterator, Sequence
 from statistics import NormalDist
 from typing import NamedTuple
@@ -18,6 +17,8 @@ from featsieve.types import Floats
 _MOST_COLUMNS = 200
 _MOST_CELLS = 1 << 23
 _Z_95 = NormalDist().inv_cdf(0.975)
+_REACH = 700
+"""The largest logarithm of a float, which the interval of a very rare level could pass."""
 _MISSING = "(missing)"
 
 
@@ -54,14 +55,15 @@ def hazard_ratios(design: Design, features: Sequence[int]) -> Steps[list[HazardR
         rise = _rise(fold.train[column], deviation)
         logarithm = coefficients[column] * rise / deviation
         margin = _Z_95 * errors[column] * rise / deviation
+        low, ratio, high = np.exp(np.clip([logarithm - margin, logarithm, logarithm + margin], -_REACH, _REACH))
         ratios.append(
             HazardRatio(
                 feature=design.table.info.features[design.features[column]].name,
                 level=level,
                 reference=reference,
                 per=None if level else rise,
-                ratio=math.exp(logarithm),
-                interval=[math.exp(logarithm - margin), math.exp(logarithm + margin)] if is_plain_sample else None,
+                ratio=ratio,
+                interval=[low, high] if is_plain_sample else None,
             )
         )
     return ratios

@@ -90,7 +90,7 @@ def verdict_of(
         findings.append(Finding(code="undecided", message=message))
     elif parts < _FEWEST_PARTS and not confirmed:
         message = (
-            f"The rows form only {parts} independent groups, so the test could not tell which features are relevant. "
+            f"With only {parts} independent rows or groups, the test could not tell which features are relevant. "
             "To test within sites or batches, make their column a feature and name it in `include`."
         )
         findings.append(Finding(code="undecided", message=message))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import fdtrc
+from scipy.special import fdtrc, logsumexp
 
 from featsieve.data.rows.structure import renumbered
 from featsieve.searches.relevance.terms import Terms, orthonormal
@@ -16,6 +16,10 @@ _LEAST_UNEXPLAINED = 1e-4
 """The same of the outputs."""
 _SHARED_BY_A_PERIOD = 0.5
 """A term with more of its variance between periods is common to the units, as an interest rate is."""
+_RARE_KURTOSIS = 10
+"""About that of a flag which a tenth of the rows have."""
+_TILTS = np.linspace(-8, 8, 32)
+"""Where a cumulant generating function is taken. An even count leaves out 0."""
 
 
 class _Partition:
@@ -131,10 +135,29 @@ class Regression:
         partitions = [self._parts]
         if self._periods and self._periods.between(tested) > _SHARED_BY_A_PERIOD * len(tested):
             partitions.append(self._periods)
-        return max(plain, *(each.p_value(tested, outputs, self._spent(each, given)) for each in partitions))
+        robust = max(each.p_value(tested, outputs, self._spent(each, given)) for each in partitions)
+        if self._parts.is_by_row and len(tested) == len(outputs) == 1 and _is_rare(tested[0]):
+            # A sandwich statistic cannot pass the number of rows that have a flag, however large its effect.
+            robust = min(robust, _chernoff_bound(tested[0], outputs[0]))
+        return max(plain, robust)
 
     def _spent(self, partition: _Partition, given: Sequence[int]) -> float:
         """How many of the partition's degrees of freedom the given terms take."""
         if partition.is_by_row:
             return len(given)
         return partition.between(self._whitener(given) @ self.terms.values[np.array(given, np.int64)])
+
+
+def _is_rare(term: Floats) -> bool:
+    return bool(len(term) * (term**4).sum() > _RARE_KURTOSIS)
+
+
+def _chernoff_bound(term: Floats, output: Floats) -> float:
+    """On the chance of so large a product, if each row's output were drawn from all of them. Both have unit length."""
+    output = output * len(output) ** 0.5
+    term = term / np.abs(term).max() * np.sign(term @ output)
+    # The function over the square of its argument is smooth enough to interpolate.
+    curvatures = (logsumexp(_TILTS[:, None] * output, axis=1) - np.log(len(output))) / _TILTS**2
+    tilted = np.geomspace(0.05, _TILTS[-1], 24)[:, None] * term
+    exponents = (np.interp(tilted, _TILTS, curvatures) * tilted**2).sum(axis=1) - tilted @ output
+    return float(2 * np.exp(exponents.min()))
