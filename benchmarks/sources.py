@@ -24,7 +24,8 @@ FILE_ROWS = 1_000_000
 PLANTED = {"x3": 4.0, "x17": -3.0, "x42": 3.0, "x68": -2.5, "x91": 2.0}
 WIDE_SHAPE = (200, 20_000)
 BATCH_JOBS = 1000
-GRIDS = {"seed": range(BATCH_JOBS), "size": range(1, BATCH_JOBS + 1)}
+# Each size needs a plan of its own, which its seeds share.
+SIZES = (1, 10)
 
 
 def as_parquet(frame: pl.DataFrame) -> io.BytesIO:
@@ -84,12 +85,13 @@ def measure_batch() -> None:
     with running_service(workers=1) as service:
         client = service.client
         dataset = accepted(client.post("/v1/datasets", files={"file": as_parquet(frame)}, data={"target": "y"}))
-        for field, values in GRIDS.items():
+        for sizes in SIZES:
+            grid = {"size": [None, *range(1, sizes)], "seed": list(range(BATCH_JOBS // sizes))}
             before = processor_seconds([service.part("api")])
-            reply = client.post("/v1/batches", json={"base": {"dataset": dataset["id"]}, "grid": {field: list(values)}})
+            reply = client.post("/v1/batches", json={"base": {"dataset": dataset["id"]}, "grid": grid})
             used = processor_seconds([service.part("api")]) - before
             client.delete(f"/v1/batches/{accepted(reply)['id']}")
-            print(f"  each with its own {field}: {reply.elapsed.total_seconds():.2f} s, {used:.2f} s of processor time")
+            print(f"  {sizes:2} sizes: {reply.elapsed.total_seconds():.2f} s, {used:.2f} s of processor time")
 
 
 def main() -> None:
