@@ -132,6 +132,14 @@ def test_numbers_are_sampled_evenly_and_rows_with_no_label_take_no_room(way):
 
 
 @every_way
+@pytest.mark.parametrize(("mark", "options"), [("?", {}), (-1, {"missing": ["-1"]})])
+def test_a_mark_for_no_label_is_no_rare_class(way, mark, options):
+    label = pl.when(pl.col("fraud") == "yes").then(pl.lit(mark)).otherwise(pl.col("patient_id") % 2)
+    table = sampled(way, population().select("x", label.alias("class")), **options)
+    assert (table.info.rows, table.info.sample.total_rows, table.info.sample.weighted) == (2000, ROWS - 60, False)
+
+
+@every_way
 def test_a_row_counter_is_still_known_for_one(way):
     assert ignored(sampled(way, population().select("x", "class").with_row_index("n"))) == ["n"]
 

@@ -60,7 +60,9 @@ def read_sample(population: Population, upload: Upload) -> Table:
 
 def _described(table: Table, drawn: Draw) -> Table:
     info = table.info
-    kept = replace(drawn, sample=drawn.sample.model_copy(update={"rows": info.rows}))
+    # Reading may have dropped some of the rows, and with them the only rare label.
+    weighted = drawn.sample.weighted and info.row_weight is not None
+    kept = replace(drawn, sample=drawn.sample.model_copy(update={"rows": info.rows, "weighted": weighted}))
     info.sample = kept.sample
     info.add_findings([kept.finding(info.row_group, info.row_weight)])
     return table

@@ -121,13 +121,14 @@ def _draw_rows(
         first + generator.choice(total, quota, replace=False)
         for first, total, quota in zip(next_numbers, totals, quotas, strict=True)
     ]
-    numbers_drawn = np.concatenate(drawn)
+    numbers_drawn = np.sort(np.concatenate(drawn))
     rows = []
     strata = []
     for piece in keys():
         stratum = piece["label"].replace_strict(classes["label"], np.arange(len(classes))).to_numpy()
         rank_in_class = piece.select(pl.int_range(pl.len()).over("label")).to_series().to_numpy()
-        kept = pl.Series(next_numbers[stratum] + rank_in_class).is_in(pl.Series(numbers_drawn).implode()).to_numpy()
+        numbers = next_numbers[stratum] + rank_in_class
+        kept = numbers_drawn.take(numbers_drawn.searchsorted(numbers), mode="clip") == numbers
         next_numbers += np.bincount(stratum, minlength=len(classes))
         rows.append(piece["row"].to_numpy()[kept])
         strata.append(stratum[kept])

@@ -7,8 +7,9 @@ from typing import NoReturn
 import numpy as np
 import polars as pl
 
-from featsieve.data.reading.cells import Cells
+from featsieve.data.reading.cells import DOUBTFUL_LABEL, Cells
 from featsieve.data.reading.formats.parquet import add_flat, flattened, text_bytes
+from featsieve.data.reading.options import MISSING_MARKS
 from featsieve.data.reading.roles import Declared, Roles
 from featsieve.data.reading.streaming.sampled import Population, copy_of, read_sample
 from featsieve.data.reading.streaming.sampling import Draw
@@ -58,7 +59,7 @@ class _Scanned(Population):
             if unit is not None:
                 # A row with no unit is one by itself.
                 keys = keys.with_columns(unit=_identities(piece[unit]).fill_null(rows.cast(pl.UInt64)))
-            labelled = keys.filter(_identities(piece[target]).is_not_null())
+            labelled = keys.filter(_is_labelled(piece[target], options.missing))
             start += piece.height
             unlabelled += piece.height - labelled.height
             yield labelled
@@ -135,6 +136,14 @@ def _refuse(what: str, size: int, limit: int, fitting_rows: float) -> NoReturn:
         f"The table has at least {size:,} {what}, and the limit on {what} is {limit:,}. {advice}, or have the limit "
         "raised."
     )
+
+
+def _is_labelled(target: pl.Series, missing: list[str]) -> pl.Series:
+    """A doubtful label stays in the draw, as the other labels settle what it means."""
+    marks = missing or [mark for mark in MISSING_MARKS if mark != DOUBTFUL_LABEL]
+    absent = pl.Series(marks).cast(pl.Float64, strict=False) if target.dtype.is_numeric() else pl.Series(marks)
+    identities = _identities(target)
+    return identities.is_not_null() & ~identities.is_in(_identities(absent).drop_nulls().implode())
 
 
 def _identities(column: pl.Series) -> pl.Series:
