@@ -134,7 +134,10 @@ def handle_errors(app: FastAPI) -> None:
 _MEANINGS = {
     400: "The request cannot be parsed.",
     401: "The service has API keys, and the request has none of them.",
-    403: "The service has no API keys, and the request's Host or Origin is not this machine.",
+    403: (
+        "The service has no API keys, and the request's Host or Origin is not this machine. "
+        "Or a `source` is outside FEATSIEVE_SOURCES."
+    ),
     404: "No such id, or it is another tenant's.",
     409: "It cannot be done in the present state.",
     413: "The request is past a limit on size.",
