@@ -8,8 +8,9 @@ import numpy as np
 from featsieve.evaluation.problem import SearchProblem
 from featsieve.findings import Finding
 from featsieve.result import FeatureTest
-from featsieve.searches.base import Stage, Verdict
-from featsieve.searches.ranking.base import Ranking, leading
+from featsieve.searches.base import Search, Stage, Verdict
+from featsieve.searches.complete.exhaustive import Exhaustive
+from featsieve.searches.ranking.base import leading
 from featsieve.searches.ranking.candidates import Candidates, candidate_shape
 from featsieve.subsets.moves import Moves
 from featsieve.types import Ints
@@ -29,14 +30,14 @@ _MOST_TREE_ROWS = 4000
 """Some thirty for each leaf of a tree of the default depth."""
 
 
-class RelevanceTest(Ranking):
+class RelevanceTest(Search):
     """A search whose answer is the features that pass a test, which may be none."""
 
     chooses = True
     may_choose_nothing = True
 
     def stages(self, problem: SearchProblem) -> list[Stage]:
-        return [Stage.of(self, problem)] if problem.space.count else super().stages(problem)
+        return [Stage.of(self if problem.space.count else Exhaustive(), problem)]
 
 
 def tested_units(evaluator: "Evaluator") -> Ints:
