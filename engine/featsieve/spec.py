@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, StrictBool
 
 from featsieve.constraints import Budget, FeatureCosts, FeatureReference, Size, SizeRange
 from featsieve.criteria import AnyCriterion, AnyModel
-from featsieve.criteria.models.knn import Knn
+from featsieve.criteria.best_model import BestModel
 from featsieve.data.rows.folds import FoldCount
 from featsieve.searches import AnySearch
 from featsieve.searches.auto import Auto
@@ -22,7 +22,7 @@ def _object_as(kind: type[Model]) -> BeforeValidator:
 
 
 CriterionChoice = Annotated[AnyCriterion, Field(discriminator="name"), by_name(AnyCriterion, "knn")]
-ClassifierChoice = Annotated[AnyModel, Field(discriminator="name"), by_name(AnyModel, "lda")]
+ClassifierChoice = Annotated[AnyModel | BestModel, Field(discriminator="name"), by_name(AnyModel | BestModel, "lda")]
 SearchChoice = Annotated[AnySearch, Field(discriminator="name"), by_name(AnySearch, "auto")]
 
 
@@ -35,26 +35,35 @@ class Validation(Model):
     repeats: int | None = Field(None, ge=1, le=20)
     """How many times to do so, shuffled anew. By default once; but three times where the table has under 500 rows,
     `folds` is not given and the search is quick."""
+    nested: bool | None = None
+    """Whether each fold repeats the whole selection. If not, the folds are the search's own, and each takes its size
+    and model from the others' curves. That is several times quicker, and the default on large tables."""
     dataset: str | None = Field(None, min_length=1, max_length=200)
     """The id of a separate test set with the same features, in place of folds."""
     classifier: ClassifierChoice | None = None
     """What scores the held-out rows: by default the criterion's model, or else `lda`, or for numbers `linear`."""
 
 
+SizeChoice = Annotated[Size | SizeRange | None, must_be("a whole number from 1, or {min, max}"), _object_as(SizeRange)]
+ValidationChoice = Annotated[
+    StrictBool | Validation | None, must_be("true, false or an object"), _object_as(Validation)
+]
+
+
 class Spec(Model):
     """A search for a subset of a table's features."""
 
-    criterion: CriterionChoice = Field(default_factory=Knn)
-    """What J(S) means: a name, or an object with `name` and settings. By default it is chosen from the table."""
+    criterion: CriterionChoice = Field(default_factory=BestModel)
+    """What J(S) means: a name, or an object with `name` and settings. By default `auto`, under which held-out
+    rows choose the model."""
     search: SearchChoice = Field(default_factory=Auto)
     """How to look for the subset: a name, or an object with `name` and settings. By default `robust`, which looks for
     features that hold up on new rows; or, where a criterion is named, `auto`, which looks for its highest J."""
     target_scale: ScaleName | None = None
     """The scale on which a numeric target is selected and scored: `linear`; `trimmed`, on which wild values count as
-    the median; `log`; or `classes`, for counts. By default the dataset's, or `linear` where a criterion is named."""
-    size: Annotated[Size | SizeRange | None, must_be("a whole number from 1, or {min, max}"), _object_as(SizeRange)] = (
-        None
-    )
+    the median; `log`; `scaled`, for huge numbers; or `classes`, for counts.
+    By default the dataset's, or `linear` where a criterion is named."""
+    size: SizeChoice = None
     """How many features to choose: a number or a range. Included features count. By default, any number."""
     tolerance: float | None = Field(None, ge=0, le=1e300)
     """How much held-out score to give up for a smaller subset, against the best size and in the scoring's units. By
@@ -71,18 +80,16 @@ class Spec(Model):
     feature_costs: FeatureCosts | None = None
     """A limit on what the chosen features may cost together."""
     choose: Literal["best", "one_standard_error", "bic", "aic", "search"] | None = None
-    """Which of the subsets that were found is the answer. `best` is the highest J, and the default.
+    """Which of the subsets that were found is the answer. `best` is the highest J, and the usual default.
     `one_standard_error` is the smallest within one standard error of that, over its folds. `bic` and `aic` are for
-    `least_squares`. `search` is the search's own choice, and the default for `robust` and `boruta`."""
+    `least_squares`. `search` is the search's own choice, and the default for the searches that rank or test."""
     top: int = Field(1, ge=1, le=MAX_TOP)
     """How many of the best subsets to list."""
     seed: Seed = 0
     """Seeds the search. It does not change the folds, and so not J."""
     budget: Budget | None = None
     """When to stop. `auto` also takes it as the effort to spend."""
-    validation: Annotated[
-        StrictBool | Validation | None, must_be("true, false or an object"), _object_as(Validation)
-    ] = None
+    validation: ValidationChoice = None
     """`true` or an object estimates future performance, which J does not. It is on by default under `robust` and
     `auto`, where the criterion is a model's score."""
 

@@ -1,7 +1,8 @@
 """The plain request: what runs, what it chooses, and what it says of how sure it is."""
 
+from statistics import NormalDist
+
 import numpy as np
-import pandas as pd
 import pytest
 
 from featsieve.execution.in_process import InProcessJob
@@ -60,18 +61,30 @@ def test_a_wild_cell_does_not_cost_it_the_best_feature(task):
     assert result.validation.score > 0.7
 
 
-def test_the_criterion_comes_from_the_table():
-    X, y = generated()
-    tables = {
-        "knn": table_of(X, y),
-        "logistic": table_of(*generated(40, 100)),
-        "linear": table_of(*generated(60, 30, classes=0)),
-        "random_forest": table_of(pd.DataFrame(X).add_prefix("x").assign(word=np.where(X[:, 0] > 0, "a", "b")), y),
-    }
-    for name, table in tables.items():
-        plain, searched = planned(table), planned(table, search="sfs")
-        assert (plain.criterion.name, plain.search.name, searched.criterion) == (name, "robust", plain.criterion)
-    assert planned(tables["knn"], criterion="lda").search.name == "auto"
+@pytest.mark.parametrize(
+    ("signal", "model"),
+    [
+        (lambda X: X[:, 0] + X[:, 1] - X[:, 2], "linear"),
+        (lambda X: 3 * (X[:, 0] > 0.5) * (X[:, 1] > 0) + (X[:, 2] > 1), "histogram_boosting"),
+        (lambda X: np.sin(3 * (X[:, 0] + X[:, 1])), "knn"),
+    ],
+)
+def test_held_out_rows_choose_the_model(signal, model):
+    X = normal(600, 5)
+    table = table_of(X, signal(X) + normal(600, 1, seed=1)[:, 0] / 10)
+    result = run(table, validation={"folds": 4})
+    assert result.model["name"] == result.validation.classifier == model
+    assert result.score == pytest.approx(score(table, result.model, result.indices), abs=1e-12)
+
+
+def test_a_search_for_the_highest_j_gets_only_the_quick_models():
+    table = table_of(*generated())
+    plain, searched = planned(table), planned(table, search="sfs")
+    assert (plain.criterion.name, plain.search.name) == ("auto", "robust")
+    assert [model.name for model in plain.criterion.models] == ["logistic", "logistic", "knn", "histogram_boosting"]
+    assert [model.name for model in searched.criterion.models] == ["logistic", "knn"]
+    assert planned(table, criterion="lda").search.name == "auto"
+    assert planned(table, criterion={"name": "auto", "scoring": "f1"}).search.name == "robust"
 
 
 @either_task
@@ -136,7 +149,7 @@ def test_twenty_right_answers_are_not_certainty():
     X[:, 0] += 100 * y
     spec = {"criterion": "lda", "size": 1, "validation": {"dataset": "test"}}
     found = run(table_of(X[:100], y[:100]), table_of(X[100:], y[100:]), **spec).validation
-    assert (found.score, found.interval) == (1, pytest.approx([20 / (20 + 1.96**2), 1]))
+    assert (found.score, found.interval) == (1, pytest.approx([20 / (20 + NormalDist().inv_cdf(0.975) ** 2), 1]))
 
 
 @pytest.mark.parametrize("classes", [0, 2, 5])

@@ -10,7 +10,12 @@ from featsieve.types import Floats
 
 
 def within_one_standard_error(by_size: list[Entry], best: Entry, its_folds: Floats) -> Entry:
-    bar = best.score - its_folds.std(ddof=1) / np.sqrt(len(its_folds)) - 1e-12
+    """The rule of Breiman, Friedman, Olshen and Stone (1984)."""
+    return within_tolerance(by_size, best, float(its_folds.std(ddof=1) / np.sqrt(len(its_folds))))
+
+
+def within_tolerance(by_size: list[Entry], best: Entry, tolerance: float) -> Entry:
+    bar = best.score - tolerance - 1e-12
     return next((each for each in by_size if each.size < best.size and each.score >= bar), best)
 
 
@@ -20,11 +25,13 @@ def by_information(rule: str, by_size: list[Entry], widths: list[int], shape: Sh
     With as many columns as rows, either falls without end as the fit becomes exact. So the extended BIC of Chen and
     Chen then also charges for how many subsets each size has to choose from, up to the size at which it still holds.
     """
-    rows, columns = shape.rows, shape.columns
+    rows = shape.rows
+    columns = shape.columns
 
     def information(entry: Entry, width: int) -> float:
-        choices = math.lgamma(columns + 1) - math.lgamma(width + 1) - math.lgamma(columns - width + 1)
-        price = width * (math.log(rows) if rule == "bic" else 2) + 2 * choices * (columns >= rows)
+        price = width * (math.log(rows) if rule == "bic" else 2)
+        if columns >= rows:
+            price += 2 * (math.lgamma(columns + 1) - math.lgamma(width + 1) - math.lgamma(columns - width + 1))
         return rows * math.log(max(1 - entry.score, 1e-12)) + price
 
     pairs = list(zip(by_size, widths, strict=True))

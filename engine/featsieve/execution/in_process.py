@@ -32,17 +32,21 @@ class _Stopped(Exception):
 
 
 class InProcessJob:
+    """A planned job, whose tasks take turns on some of this machine's cores."""
+
     def __init__(self, spec: Spec, table: Table, test_table: Table | None = None, cores: int = 1) -> None:
         """Raises SpecError if the spec cannot run on the table."""
         planned = plan(spec, table.info, test_table.info if test_table else None, MACHINE_MEMORY)
-        self.spec, self._tables = planned.spec, (table, test_table)
+        self.spec = planned.spec
+        self._tables = table, test_table
         self._cores = Cores(max(min(cores, MACHINE_MEMORY // planned.estimate.memory_bytes), 1))
         # A task takes one for as long as it runs, so no more tasks run at once than there are cores.
         self._workspaces: LifoQueue[Workspace | None] = LifoQueue()
         for _ in range(self._cores.count):
             self._workspaces.put(None)
         self._reports: dict[_Path, Json] = {}
-        self._reporting, self._failure = threading.Lock(), list[BaseException]()
+        self._reporting = threading.Lock()
+        self._failure: list[BaseException] = []
 
     def run(self, on_progress: Callable[[Progress], None] | None = None) -> Result:
         """Raises SearchError if no subset could be scored."""
@@ -60,9 +64,10 @@ class InProcessJob:
         while (done := self._until_fork(path, task, outcomes, on_progress)).outcome is None:
             task = done.task
             children = [((*path, place), child, on_progress) for place, child in enumerate(done.children)]
-            outcomes = (
-                self._side_by_side(children) if self._cores.count > 1 else [self._finish(*each) for each in children]
-            )
+            if self._cores.count > 1:
+                outcomes = self._side_by_side(children)
+            else:
+                outcomes = [self._finish(*each) for each in children]
         return done.outcome
 
     def _side_by_side(self, children: list[tuple[_Path, Json, Callable[[Progress], None] | None]]) -> list[Json]:
@@ -101,7 +106,8 @@ class InProcessJob:
                         on_progress(merge(list(self._reports.values()), self._tables[0].info))
                 if done.outcome is not None or done.children:
                     return done
-                task, outcomes = done.task, []
+                task = done.task
+                outcomes = []
             raise _Stopped
         finally:
             self._cores.tasks.remove(path)
@@ -109,4 +115,5 @@ class InProcessJob:
 
 
 def select(spec: Spec, table: Table, test_table: Table | None = None, cores: int = 1) -> Result:
+    """Plan a job and run it to its end."""
     return InProcessJob(spec, table, test_table, cores).run()

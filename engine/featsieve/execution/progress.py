@@ -7,6 +7,7 @@ from pydantic import TypeAdapter
 
 from featsieve.data.table import TableInfo
 from featsieve.evaluation.archive import Archive, Entry
+from featsieve.findings import Finding
 from featsieve.result import Improvement, Progress, Result, ScoredSubset
 from featsieve.types import Json
 
@@ -14,6 +15,8 @@ FILLED_UP = (
     "The search had not yet reached a subset of an allowed size, so this one was filled up with the features of "
     "highest F statistic."
 )
+_NEARLY_DONE = 0.99
+"""The most that a selection reports until it has ended."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class Report:
     """One task's progress. A selection's own task and its shards add up."""
 
     selection: int | None
-    """The validation fold, or None for the search on all rows."""
+    """None for the job's own search on all the rows. Every other selection has a number."""
     weight: float
     """The selection's share of the job."""
     ended: bool
@@ -41,9 +44,9 @@ class Report:
 REPORTS = TypeAdapter(list[Report])
 
 
-def scored_subset(entry: Entry, info: TableInfo) -> ScoredSubset:
+def scored_subset(entry: Entry, info: TableInfo, cost: float | None = None) -> ScoredSubset:
     names = [info.features[feature].name for feature in entry.features]
-    return ScoredSubset(features=names, indices=list(entry.features), score=entry.score)
+    return ScoredSubset(features=names, indices=list(entry.features), score=entry.score, cost=cost)
 
 
 def merge(reports: list[Json], info: TableInfo) -> Progress:
@@ -52,9 +55,11 @@ def merge(reports: list[Json], info: TableInfo) -> Progress:
         selections[report.selection].append(report)
     fraction = 0.0
     for parts in selections.values():
-        stages, evaluations = sum(part.stages_done for part in parts), sum(part.evaluations_done for part in parts)
+        stages = sum(part.stages_done for part in parts)
+        evaluations = sum(part.evaluations_done for part in parts)
+        seconds = sum(part.seconds_done for part in parts)
         ended = any(part.ended for part in parts)
-        done = 1.0 if ended else min(max(stages, evaluations, sum(part.seconds_done for part in parts)), 0.99)
+        done = 1.0 if ended else min(max(stages, evaluations, seconds), _NEARLY_DONE)
         fraction += done * max(part.weight for part in parts)
     best = _best(selections[None])
     return Progress(
@@ -66,16 +71,21 @@ def merge(reports: list[Json], info: TableInfo) -> Progress:
 
 def _best(reports: list[Report]) -> Entry | None:
     scored = (report.archive.top[0] for report in reports if report.archive and report.archive.top)
-    made = [report for report in reports if report.chosen]
-    return made[0].chosen if made and made[0].ended else min(scored, default=made[0].chosen if made else None)
+    made = next((report for report in reports if report.chosen), None)
+    if made and made.ended:
+        return made.chosen
+    return min(scored, default=made.chosen if made else None)
 
 
 def result_so_far(reports: list[Json], info: TableInfo) -> Result | None:
+    """For a job that was cancelled. None if it had scored nothing."""
     searches = [report for report in REPORTS.validate_python(reports) if report.archive]
-    archives, best = [report.archive for report in searches if report.archive], _best(searches)
+    archives = [report.archive for report in searches if report.archive]
+    best = _best(searches)
     if best is None:
         return None
-    top, by_size = [entry for each in archives for entry in each.top], [e for each in archives for e in each.by_size]
+    top = [entry for each in archives for entry in each.top]
+    by_size = [entry for each in archives for entry in each.by_size]
     milestones = (milestone for each in archives for milestone in each.history)
     archive = Archive().joined(top or [best], by_size, searches[0].top).with_milestones(milestones)
     if any(report.ended for report in searches):
@@ -92,5 +102,5 @@ def result_so_far(reports: list[Json], info: TableInfo) -> Result | None:
         by_size=[scored_subset(entry, info) for entry in archive.by_size],
         top=[scored_subset(entry, info) for entry in archive.top],
         history=[Improvement(**milestone._asdict()) for milestone in archive.history],
-        warnings=[*info.warnings, note],
+        findings=[*info.findings, Finding(code="cut_short", message=note)],
     )

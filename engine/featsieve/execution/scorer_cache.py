@@ -19,10 +19,14 @@ class ScorerCache:
         self._bytes = 0.0
 
     def _has_room_for(self, needed: float) -> bool:
+        """If it has none, it starts afresh."""
         self._bytes += max(needed, _LEAST_BYTES)
         if self._bytes > _KEPT_BYTES:
-            self._designs, self._scorers, self._bytes = {}, {}, 0
-        return self._bytes > 0
+            self._designs.clear()
+            self._scorers.clear()
+            self._bytes = 0
+            return False
+        return True
 
     def design(self, table: Table) -> Design:
         if design := self._designs.get(table):

@@ -14,7 +14,7 @@ from featsieve.evaluation.archive import Tally
 from featsieve.evaluation.evaluator import Evaluator, QuotaSpent
 from featsieve.evaluation.long_work import Paused
 from featsieve.result import Guarantee
-from featsieve.searches.base import SHARD_SECONDS, Shards, Stage, Verdict
+from featsieve.searches.base import SHARD_SECONDS, Stage, Verdict
 from featsieve.types import Array, Json
 
 adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
@@ -22,6 +22,8 @@ adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 @dataclass(frozen=True)
 class Shard:
+    """The share of a budget that one part of a split search gets."""
+
     limit: int | None
     """The count of evaluations at which it stops."""
     first_evaluation: int
@@ -54,15 +56,19 @@ class Run:
 
 
 class StageRunner:
+    """Steps each stage's search until it ends, or its quota or the budget does."""
+
     def __init__(self, stages: list[Stage], evaluator: Evaluator, top: int) -> None:
-        self.stages, self.evaluator, self._top = stages, evaluator, top
+        self.stages = stages
+        self.evaluator = evaluator
+        self._top = top
         self._budget = evaluator.problem.budget
         self._state: Any = None
 
     def advance(self, run: Run, shards: list[Run] | None, pause: Callable[[], bool]) -> tuple[Run, list[Run]]:
         """Run until the end, a pause or a fork. `shards` are those of the last fork, once they have ended."""
-        evaluator, began = self.evaluator, time.perf_counter() - run.seconds
-        began -= sum(shard.own_seconds for shard in shards or ())
+        evaluator = self.evaluator
+        began = time.perf_counter() - run.seconds - sum(shard.own_seconds for shard in shards or ())
         evaluator.deadline = (run.shard.deadline if run.shard else self._budget.seconds) or math.inf
         evaluator.clock = lambda: time.perf_counter() - began
         self._state = self._load(run)
@@ -102,13 +108,14 @@ class StageRunner:
     def _limit(self, run: Run) -> float:
         if run.shard:
             return run.shard.limit or math.inf
-        return min(
-            self._budget.evaluations or math.inf, run.stage_began_at + (self.stages[run.stage].quota or math.inf)
-        )
+        end_of_quota = run.stage_began_at + (self.stages[run.stage].quota or math.inf)
+        return min(self._budget.evaluations or math.inf, end_of_quota)
 
     def _step(self, run: Run) -> tuple[Run, list[Run]]:
-        evaluator, search = self.evaluator, self.stages[run.stage].search
-        evaluator.stage, evaluator.limit = run.stage, self._limit(run)
+        evaluator = self.evaluator
+        search = self.stages[run.stage].search
+        evaluator.stage = run.stage
+        evaluator.limit = self._limit(run)
         spent = False
         try:
             if self._state is None:
@@ -116,31 +123,38 @@ class StageRunner:
             elif not search.finished(self._state):
                 if self._expired():
                     raise Paused
-                may_fork = not run.shard and not len(run.journal)
-                if may_fork and (shards := search.split(self._state, evaluator)) and (forks := self._fork(run, shards)):
+                if forks := self._fork(run):
                     return run, forks
                 self._state = search.step(self._state, evaluator)
         except QuotaSpent:
             spent = True
         evaluator.journal.end_step()
         run = replace(run, tally=evaluator.tally, journal=evaluator.journal.recorded)
-        return (self._after_stage(run, spent) if spent or search.finished(self._state) else run), []
+        if spent or search.finished(self._state):
+            run = self._after_stage(run, spent)
+        return run, []
 
     def _after_stage(self, run: Run, spent: bool) -> Run:
         if run.shard:
             return replace(run, guarantee="truncated")
-        stage, evaluations = self.stages[run.stage], run.tally.evaluations
+        stage = self.stages[run.stage]
+        evaluations = run.tally.evaluations
         if stage.search.complete and not spent:
             return replace(run, guarantee="optimal")
         if spent and evaluations >= (self._budget.evaluations or math.inf):
             return replace(run, guarantee="truncated")
         if run.stage + 1 == len(self.stages):
-            return replace(run, guarantee="heuristic")
+            return replace(run, guarantee="truncated" if stage.is_cut_short else "heuristic")
         self._state = None
         return replace(run, stage=run.stage + 1, stage_began_at=evaluations)
 
-    def _fork(self, run: Run, shards: Shards) -> list[Run]:
-        evaluator, search = self.evaluator, self.stages[run.stage].search
+    def _fork(self, run: Run) -> list[Run]:
+        """Empty where the search is not to be split now. A shard never is, nor a step that has begun."""
+        evaluator = self.evaluator
+        search = self.stages[run.stage].search
+        shards = None if run.shard or len(run.journal) else search.split(self._state, evaluator)
+        if not shards:
+            return []
         left = evaluator.limit - evaluator.evaluations
         quota = min(shards.quota or math.inf, left // len(shards.states) if left < math.inf else left)
         now = evaluator.clock()
@@ -150,14 +164,15 @@ class StageRunner:
         limit = None if quota == math.inf else evaluator.evaluations + int(quota)
         tally = Tally(replace(run.tally.archive, history=()), evaluator.evaluations)
         deadline = None if seconds == math.inf else now + seconds
-        return [
-            Run(run.stage, self._dump(state), tally=tally, seconds=now, shard=shard)
-            for state in shards.states
-            for shard in [Shard(limit, evaluator.evaluations, search.open_share(state, evaluator), now, deadline)]
-        ]
+        forks = []
+        for state in shards.states:
+            shard = Shard(limit, evaluator.evaluations, search.open_share(state, evaluator), now, deadline)
+            forks.append(Run(run.stage, self._dump(state), tally=tally, seconds=now, shard=shard))
+        return forks
 
     def _join(self, run: Run, shards: list[Run]) -> Run:
-        tallies, tally = [shard.tally for shard in shards], run.tally
+        tallies = [shard.tally for shard in shards]
+        tally = run.tally
         top = (entry for each in tallies for entry in each.archive.top)
         archive = tally.archive.joined(top, (entry for each in tallies for entry in each.archive.by_size), self._top)
         archive = archive.with_milestones(milestone for each in tallies for milestone in each.archive.history)
@@ -172,13 +187,15 @@ class StageRunner:
 
         A shard gives what it has added to each.
         """
-        evaluator, stage = self.evaluator, self.stages[run.stage]
+        evaluator = self.evaluator
+        stage = self.stages[run.stage]
         spent = evaluator.evaluations - (run.shard.first_evaluation if run.shard else run.stage_began_at)
         left = None if self._state is None else stage.search.open_share(self._state, evaluator)
         if left is None:
             within = min(spent / max(stage.effort.evaluations, 1), 0.99)
         else:
-            within = max(((run.shard and run.shard.first_share) or 1.0) - left, spent / (stage.quota or math.inf))
+            first_share = run.shard.first_share if run.shard else None
+            within = max((first_share or 1.0) - left, spent / (stage.quota or math.inf))
         weights = [each.effort.seconds + 1e-9 for each in self.stages]
         before = 0.0 if run.shard else sum(weights[: run.stage])
         counted = spent if run.shard else evaluator.evaluations

@@ -13,12 +13,17 @@ from featsieve.subsets.moves import Moves
 from featsieve.types import Floats, Ints
 
 _WORTH_A_THREAD_SECONDS = 250e-6
+"""Handing work to a thread and waiting for it takes a good part of this."""
 _ROUND_SECONDS = 0.5
+"""The longest that an interruption waits."""
 
 
 class Cores:
+    """The cores of a job that runs in this process, and the threads that help its tasks."""
+
     def __init__(self, count: int) -> None:
-        self.count, self.tasks = count, set[object]()
+        self.count = count
+        self.tasks: set[object] = set()
         """The tasks that are running now."""
         self.helpers = ThreadPoolExecutor(count, "featsieve")
 
@@ -33,9 +38,18 @@ class Threaded(Scorer):
 
     def __init__(self, own: Scorer, another: Callable[[], Scorer], cores: Cores) -> None:
         """A scorer has working arrays, so each helping thread gets `another`."""
-        self._scorers, self._another, self._cores = [own], another, cores
-        self.exact, self.margin, self.failure = own.exact, own.margin, own.failure
+        self.exact = own.exact
+        self.margin = own.margin
+        self.failure = own.failure
+        self._scorers = [own]
+        self._another = another
+        self._cores = cores
         self._seconds_each = 0.0
+
+    @property
+    def own(self) -> Scorer:
+        """The task's own scorer, which scores any lone subset that has no folds to share out."""
+        return self._scorers[0]
 
     @property
     def regularisation(self) -> dict[str, float]:
@@ -48,7 +62,9 @@ class Threaded(Scorer):
     def score_in_steps(self, moves: Moves) -> Steps[Floats]:
         by_fold = np.empty((self._scorers[0].fold_count, moves.total))
         # Folds take long enough to prepare that even the first batch is worth sharing.
-        each = self._seconds_each or _WORTH_A_THREAD_SECONDS * (len(by_fold) > 1)
+        each = self._seconds_each
+        if not each and len(by_fold) > 1:
+            each = _WORTH_A_THREAD_SECONDS
         worth = each * by_fold.size / _WORTH_A_THREAD_SECONDS
         parts = max(int(min(self._cores.each, by_fold.size, worth)), 1)
         while len(self._scorers) < parts:
@@ -66,7 +82,8 @@ class Threaded(Scorer):
             end = time.perf_counter() + _ROUND_SECONDS
             helping = [self._cores.helpers.submit(_advance, share, end) for share in shares[1:]]
             ended = [_advance(shares[0], end), *(each.result() for each in helping)]
-            if not (shares := [share for share, done in zip(shares, ended, strict=True) if not done]):
+            shares = [share for share, done in zip(shares, ended, strict=True) if not done]
+            if not shares:
                 return
             yield
 

@@ -3,21 +3,25 @@
 from dataclasses import dataclass, replace
 from typing import Generic
 
-from featsieve.constraints import Budget, SizeRange
-from featsieve.criteria.base import Shape
+from featsieve.constraints import SizeRange
+from featsieve.criteria.best_model import BestModel
 from featsieve.criteria.cross_validated.base import CrossValidated
 from featsieve.criteria.gaussian.least_squares import LeastSquares
 from featsieve.data.table import TableInfo
 from featsieve.errors import SpecError
 from featsieve.evaluation.problem import Effort, SearchProblem
-from featsieve.planning.defaults import SomeSpec, check_fit, target_scale_of, with_defaults
+from featsieve.planning.defaults import SomeSpec, target_scale_of, with_defaults
 from featsieve.planning.estimates import checkpoint_bytes, effort_of, fold_seconds, job_bytes, job_seconds, stored_bytes
-from featsieve.planning.space_builder import build_space
-from featsieve.planning.validation import resolve_validation
+from featsieve.planning.validation import can_be_validated, resolve_validation, shared_folds
+from featsieve.planning.variants import problem_of, variants_of
+from featsieve.searches.auto import Auto
 from featsieve.searches.complete.branch_and_bound import BranchAndBound
 from featsieve.searches.given import Given
+from featsieve.searches.path.search import PathSearch
+from featsieve.searches.ranking.recursive_elimination import RecursiveElimination
 from featsieve.searches.stochastic.base import Evolving
-from featsieve.spec import Spec
+from featsieve.spec import Spec, Validation
+from featsieve.subsets.space import HUGE
 from featsieve.types import Model
 
 DEFAULT_MEMORY_LIMIT = 2 << 30
@@ -41,17 +45,10 @@ class Estimate(Model):
 
 @dataclass(frozen=True)
 class Plan(Generic[SomeSpec]):
+    """A spec with every default filled in, and what it should take."""
+
     spec: SomeSpec
     estimate: Estimate
-
-
-def problem_of(spec: Spec, info: TableInfo) -> SearchProblem:
-    # Each fit of a caller's own estimator is dear, so one who asks for just a search gets just that.
-    extras = spec.criterion.compiled or bool(spec.validation) or spec.search.validated_by_default
-    space, budget, shape = build_space(spec, info), spec.budget or Budget(), Shape.of(info)
-    if spec.choose == "search" and isinstance(spec.criterion, CrossValidated):
-        shape = replace(shape, few_subsets=True)
-    return SearchProblem(info, space, spec.criterion, shape, budget, choose=spec.choose or "best", wants_extras=extras)
 
 
 def plan(
@@ -61,34 +58,50 @@ def plan(
     memory_limit: int = DEFAULT_MEMORY_LIMIT,
     refuse_hopeless: bool = True,
 ) -> Plan[SomeSpec]:
+    """Raises SpecError if the spec cannot run on this table, or within the limits. It never depends on the seed."""
     scale = target_scale_of(spec, info)
     info = info.on_scale(scale)
+    names_a_choice = spec.choose is not None
     spec = with_defaults(spec, info)
     spec.target_scale = scale
-    check_fit(spec.criterion, info, "criterion")
-    spec.criterion = spec.criterion.resolve(info)
     problem = problem_of(spec, info)
+    gives_way = isinstance(spec.search, Auto) and not names_a_choice and spec.search.gives_way(problem)
+    if gives_way:
+        spec.search = RecursiveElimination()
+        spec.choose = "search"
+        if spec.validation is None:
+            spec.validation = Validation() if can_be_validated(spec, info) else False
+        problem = problem_of(spec, info)
     spec.search = spec.search.resolve(problem)
     _check_choice(spec)
     if not isinstance(spec.size, int):
-        space = problem.space
-        open_below = spec.search.may_choose_nothing and not space.least_is_given
-        spec.size = SizeRange(min=None if open_below else space.low + space.included, max=space.high + space.included)
-    spec.validation = resolve_validation(spec, info, test_info, lambda planned: fold_seconds(planned, problem))
+        spec.size = _size_range(spec, problem)
+    spec.validation = resolve_validation(spec, problem, test_info, lambda planned: fold_seconds(planned, problem))
+    if shared_folds(spec):
+        problem = replace(problem, shared_folds=shared_folds(spec))
 
-    effort, seconds = effort_of(spec, problem), job_seconds(spec, problem)
-    memory = job_bytes(spec, problem, stored_bytes(test_info) if test_info and spec.test_dataset else 0)
+    variants = variants_of(spec, problem).values()
+    test_bytes = stored_bytes(test_info) if test_info and spec.test_dataset else 0
+    effort = effort_of(spec, problem)
+    seconds = sum(job_seconds(*variant) for variant in variants)
+    memory = max(job_bytes(*variant, test_bytes) for variant in variants)
     _check_checkpoint(spec, problem)
     _check_memory(spec, problem, effort, memory, memory_limit)
     if refuse_hopeless:
         _check_time(spec, problem, effort, seconds)
-    evaluations = min(round(effort.evaluations), problem.budget.evaluations or int(1e300))
-    return Plan(spec, Estimate(evaluations=evaluations, seconds=min(seconds, 1e300), memory_bytes=int(memory)))
+    evaluations = min(round(effort.evaluations), problem.budget.evaluations or int(HUGE))
+    return Plan(spec, Estimate(evaluations=evaluations, seconds=min(seconds, HUGE), memory_bytes=int(memory)))
+
+
+def _size_range(spec: Spec, problem: SearchProblem) -> SizeRange:
+    space = problem.space
+    is_open_below = spec.search.may_choose_nothing and not space.least_is_given
+    return SizeRange(min=None if is_open_below else space.low + space.included, max=space.high + space.included)
 
 
 def _check_choice(spec: Spec) -> None:
-    criterion, informed = spec.criterion, spec.choose in ("bic", "aic")
-    unbounded = spec.size in (None, SizeRange()) and spec.feature_costs is None
+    criterion = spec.criterion
+    unbounded = spec.size in (None, SizeRange()) and spec.feature_costs is None and spec.tolerance is None
     if criterion.monotone and unbounded and spec.choose == "best" and not isinstance(spec.search, Given):
         instead = "or use a classifier such as knn" if "classification" in criterion.tasks else "or set `choose` to bic"
         raise SpecError(
@@ -103,10 +116,14 @@ def _check_choice(spec: Spec) -> None:
             "one_standard_error needs a score for each fold, which only a model with a `cv` other than leave_one_out "
             "has; use best",
         )
-    if informed and not isinstance(criterion, LeastSquares):
+    if spec.choose in ("bic", "aic") and not isinstance(criterion, LeastSquares):
         raise SpecError("choose", f"{spec.choose} needs the criterion least_squares; use best or one_standard_error")
     if spec.choose == "search" and not spec.search.chooses:
         raise SpecError("choose", f"{spec.search.name} makes no choice of its own, as robust and boruta do; use best")
+    goes_by_tolerance = spec.choose == "best" or (spec.choose == "search" and isinstance(spec.search, PathSearch))
+    if spec.tolerance is not None and not goes_by_tolerance:
+        rule = spec.search.name if spec.choose == "search" else spec.choose
+        raise SpecError("tolerance", f"{rule} decides the size by a rule of its own; leave it out")
 
 
 def _check_checkpoint(spec: Spec, problem: SearchProblem) -> None:
@@ -130,16 +147,17 @@ def _check_memory(spec: Spec, problem: SearchProblem, effort: Effort, memory: fl
             f"for which {spec.criterion.name} {needs}; use a forward search with a smaller `size`, {_lighter(spec)}",
         )
     population = "use a smaller population, " if isinstance(spec.search, Evolving) else ""
-    judge = "set `validation.classifier.cv.max_rows`, " if getattr(spec.validation, "classifier", None) else ""
+    sampling = "set `validation.classifier.cv.max_rows`, " if getattr(spec.validation, "classifier", None) else ""
     raise SpecError(
         "dataset",
-        f"the job {needs}; {population}{judge}upload fewer rows or features, or ask the operator to raise "
+        f"the job {needs}; {population}{sampling}upload fewer rows or features, or ask the operator to raise "
         "FEATSIEVE_MEMORY_LIMIT",
     )
 
 
 def _check_time(spec: Spec, problem: SearchProblem, effort: Effort, seconds: float) -> None:
-    budget, name = problem.budget, spec.criterion.name
+    budget = problem.budget
+    name = spec.criterion.name
     one = problem.cost(problem.space.low).fresh
     if budget.seconds and one > max(budget.seconds, _ONE_EVALUATION_SECONDS):
         raise SpecError(
@@ -163,4 +181,6 @@ def _check_time(spec: Spec, problem: SearchProblem, effort: Effort, seconds: flo
 
 def _lighter(spec: Spec) -> str:
     sampling = "set `criterion.cv.max_rows`, " if isinstance(spec.criterion, CrossValidated) else ""
+    if isinstance(spec.criterion, BestModel) and spec.search.chooses:
+        return f"{sampling}or exclude some features"
     return f"{sampling}or leave out the criterion and the search, whose defaults suit any table"

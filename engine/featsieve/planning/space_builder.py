@@ -1,6 +1,5 @@
 """From a spec's constraints to its space of subsets, refusing constraints that cannot all be met."""
 
-import difflib
 import math
 from collections.abc import Iterable
 
@@ -11,7 +10,9 @@ from featsieve.data.table import TableInfo
 from featsieve.errors import SpecError
 from featsieve.spec import Spec
 from featsieve.subsets.space import Space
+from featsieve.wording import nearest
 
+_COMPARED_NAMES = 2000
 _ROUNDING = 1 + 1e-12
 """So that costs of 0.1 and 0.2 fit within 0.3."""
 
@@ -41,7 +42,9 @@ class Units:
                 raise SpecError(field, f"{info.features[feature].name!r} is already in the group {other!r}")
             self._unit_of[feature] = members[0]
             del self.members[feature]
-        self.members[members[0]], self.names[members[0]], self.groups[name] = members, name, members[0]
+        self.members[members[0]] = members
+        self.names[members[0]] = name
+        self.groups[name] = members[0]
 
     def feature(self, reference: FeatureReference, field: str) -> int:
         if isinstance(reference, int):
@@ -49,8 +52,8 @@ class Units:
                 raise SpecError(field, f"there is no feature {reference}; indices run from 0 to {len(self.index) - 1}")
             return reference
         if reference not in self.index:
-            close = difflib.get_close_matches(reference[:100], list(self.index)[:2000], n=1)
-            hint = f"did you mean {close[0]!r}?" if close else f"the first few are {list(self.index)[:5]}"
+            meant = nearest(reference, list(self.index)[:_COMPARED_NAMES], 0.6)
+            hint = f"did you mean {meant!r}?" if meant else f"the first few are {list(self.index)[:5]}"
             raise SpecError(field, f"there is no feature {reference!r}; {hint}")
         return self.index[reference]
 
@@ -63,7 +66,12 @@ class Units:
         return named
 
     def holding(self, references: Iterable[FeatureReference], field: str) -> set[int]:
+        """The units that hold the features named."""
         return {self._unit_of.get(feature, feature) for feature in self.features(references, field)}
+
+    def varying(self, info: TableInfo) -> set[int]:
+        """The units that are not constant."""
+        return {self._unit_of.get(place, place) for place, feature in enumerate(info.features) if not feature.constant}
 
     def costs(self, costs: FeatureCosts | None) -> dict[int, float]:
         if costs is None:
@@ -75,9 +83,18 @@ class Units:
         return totals | {unit: costs.per_feature[name] for name, unit in named.items() if name in costs.per_feature}
 
 
-def build_space(spec: Spec, info: TableInfo) -> Space:
+def included_cost(spec: Spec, info: TableInfo) -> float:
+    """What the included features cost together. A space holds the costs of the free ones."""
     units = Units(info, spec.feature_groups)
-    included, excluded = units.holding(spec.include, "include"), units.holding(spec.exclude, "exclude")
+    costs = units.costs(spec.feature_costs)
+    return sum(costs[unit] for unit in units.holding(spec.include, "include"))
+
+
+def build_space(spec: Spec, info: TableInfo) -> Space:
+    """Raises SpecError where no subset meets every constraint."""
+    units = Units(info, spec.feature_groups)
+    included = units.holding(spec.include, "include")
+    excluded = units.holding(spec.exclude, "exclude")
     if both := included & excluded:
         raise SpecError("exclude", f"{units.names[min(both)]!r} is both included and excluded")
     named = units.holding(spec.search.named_features(), "search.subsets")
@@ -87,13 +104,8 @@ def build_space(spec: Spec, info: TableInfo) -> Space:
     if allowance < 0:
         raise SpecError("feature_costs.max_total", f"the included features alone cost {limit - allowance:g}")
 
-    varying = [not feature.constant for feature in info.features]
-    usable = [
-        unit
-        for unit, members in units.members.items()
-        if unit not in included and unit not in excluded and (unit in named or any(varying[f] for f in members))
-    ]
-    usable.sort(key=lambda unit: (costs[unit], unit))
+    usable = sorted((units.varying(info) | named) - included - excluded)
+    usable.sort(key=costs.__getitem__)
     low, high = _sizes(spec.size, len(included), len(usable))
     cheapest = np.cumsum([0.0, *(costs[unit] for unit in usable)])
     if cheapest[low] > allowance:
@@ -108,15 +120,15 @@ def build_space(spec: Spec, info: TableInfo) -> Space:
     binding = free_costs[len(free) - high :].sum() > allowance
     order = [*free, *sorted(included)]
     return Space(
-        [units.names[unit] for unit in order],
-        [units.members[unit] for unit in order],
-        len(free),
-        low,
-        high,
-        free_costs,
-        allowance if binding else math.inf,
-        np.zeros(len(free) + 1),
-        isinstance(spec.size, int) or bool(spec.size and spec.size.min),
+        names=[units.names[unit] for unit in order],
+        members=[units.members[unit] for unit in order],
+        count=len(free),
+        low=low,
+        high=high,
+        costs=free_costs,
+        allowance=allowance if binding else math.inf,
+        relevance=np.zeros(len(free) + 1),
+        least_is_given=isinstance(spec.size, int) or bool(spec.size and spec.size.min),
     )
 
 
@@ -126,7 +138,8 @@ def _sizes(size: int | SizeRange | None, included: int, usable: int) -> tuple[in
     if not available:
         raise SpecError("exclude", "no feature is left to choose: each one is excluded or constant")
     asked = SizeRange(min=size, max=size) if isinstance(size, int) else size or SizeRange()
-    least, most = asked.min or 1, asked.max or max(available, asked.min or 1)
+    least = asked.min or 1
+    most = asked.max or max(available, least)
     if least > most:
         raise SpecError("size", f"min ({least}) is above max ({most})")
     if least > available or most < included:

@@ -10,7 +10,9 @@ from featsieve.data.rows.folds import MAX_FOLDS, CrossValidation, usual_folds
 from featsieve.data.rows.matching import check_test_set
 from featsieve.data.table import TableInfo
 from featsieve.errors import SpecError
+from featsieve.evaluation.problem import SearchProblem
 from featsieve.planning.defaults import check_fit
+from featsieve.searches.path.search import PathSearch
 from featsieve.spec import Spec, Validation
 
 _FEW_ROWS = 500
@@ -18,14 +20,19 @@ _REPEATS = 3
 _CHEAP_FOLD_SECONDS = 0.5
 """A table of few rows gets so many rounds of folds, if a fold takes no longer than this."""
 _FEWEST_UNITS = 3
+_NESTING_SECONDS = 3.0
+_SHARING_ROWS = 1000
+"""With so many independent rows, a choice of size that saw a fold's rows in training gains next to nothing there."""
+_ROWS_OF_A_PART = 20
+"""So many rows of a series or of a few units count as one independent row."""
 
 
 def validation_model(spec: Spec) -> CrossValidated:
     """The model that scores held-out rows."""
     assert isinstance(spec.validation, Validation)
-    judge = spec.validation.classifier or spec.criterion
-    assert isinstance(judge, CrossValidated)
-    return judge
+    model = spec.validation.classifier or spec.criterion
+    assert isinstance(model, CrossValidated)
+    return model
 
 
 def outer_folds(spec: Spec) -> list[CrossValidation]:
@@ -37,6 +44,17 @@ def outer_folds(spec: Spec) -> list[CrossValidation]:
     return [inner.outer(validation.folds, repeat) for repeat in range(validation.repeats or 1)]
 
 
+def shared_folds(spec: Spec) -> int | None:
+    """How many folds the search shares with the validation, if it does."""
+    validation = spec.validation
+    return validation.folds if isinstance(validation, Validation) and validation.nested is False else None
+
+
+def nested_folds(spec: Spec) -> int:
+    """How often the selection is repeated."""
+    return 0 if shared_folds(spec) else fold_count(spec)
+
+
 def fold_count(spec: Spec) -> int:
     """Over all the repeats."""
     validation = spec.validation
@@ -44,9 +62,12 @@ def fold_count(spec: Spec) -> int:
 
 
 def resolve_validation(
-    spec: Spec, info: TableInfo, test_info: TableInfo | None, fold_seconds: Callable[[Spec], float]
+    spec: Spec, problem: SearchProblem, test_info: TableInfo | None, fold_seconds: Callable[[Spec], float]
 ) -> Validation | Literal[False]:
     """By default it is on for a model under `robust` or `auto`, unless the table is too small for it."""
+    info = problem.info
+    if spec.validation is False and spec.incumbent:
+        raise SpecError("incumbent", "only held-out rows can tell whether to keep it; leave `validation` on")
     if spec.validation is False or (spec.validation is None and not _is_on_by_default(spec)):
         return False
     asked = spec.validation if isinstance(spec.validation, Validation) else Validation()
@@ -55,11 +76,13 @@ def resolve_validation(
     try:
         _fill_in(validation, planned, info, test_info)
     except SpecError:
-        if spec.validation is None:
+        if spec.validation is None and not spec.incumbent:
             return False
         raise
+    if not validation.dataset:
+        _decide_nesting(validation, asked, planned, problem, fold_seconds)
     # With few rows, one round of folds says little about which features would be chosen again.
-    if asked.folds or asked.repeats or asked.dataset or info.rows >= _FEW_ROWS or not spec.criterion.compiled:
+    if asked.folds or asked.repeats or not validation.nested or info.rows >= _FEW_ROWS or not spec.criterion.compiled:
         return validation
     shuffled = outer_folds(planned)[0].resolve(info, "validation").seed is not None
     if shuffled and fold_seconds(planned) <= _CHEAP_FOLD_SECONDS:
@@ -67,10 +90,51 @@ def resolve_validation(
     return validation
 
 
+def _decide_nesting(
+    validation: Validation,
+    asked: Validation,
+    spec: Spec,
+    problem: SearchProblem,
+    fold_seconds: Callable[[Spec], float],
+) -> None:
+    """A path search's own folds serve where the rows are many, and repeating it in each fold would be slow."""
+    path = spec.search.plan(problem) if isinstance(spec.search, PathSearch) and spec.choose == "search" else None
+    if path is None or not path.is_under_own_model or validation.classifier or (asked.repeats or 1) > 1:
+        if asked.nested is False:
+            raise SpecError(
+                "validation.nested",
+                "only a search that ranks, under the model that is validated and with no `repeats`, has folds to "
+                "share; leave it out",
+            )
+        validation.nested = True
+        return
+    if asked.nested is None:
+        enough = _SHARING_ROWS / 2 if path.is_slow or not spec.criterion.compiled else _SHARING_ROWS
+        is_large = _independent_rows(problem.info) >= enough and path.criterion.cv.folds is not None
+        is_slow = fold_count(spec) * fold_seconds(spec) > _NESTING_SECONDS
+        validation.nested = bool(asked.folds or asked.repeats) or not (is_large and is_slow)
+    if not validation.nested:
+        validation.folds = asked.folds or min(path.usual_folds, validation.folds or path.usual_folds)
+
+
+def _independent_rows(info: TableInfo) -> float:
+    if info.row_group or info.row_order:
+        return max(info.row_groups or 0, info.rows / _ROWS_OF_A_PART)
+    return info.rows
+
+
 def why_not_validated(spec: Spec, info: TableInfo) -> str | None:
     """For a planned job that would be validated by default: what the table lacks for that, if anything."""
     if spec.validation is not False or not _is_on_by_default(spec):
         return None
+    return _obstacle(spec, info)
+
+
+def can_be_validated(spec: Spec, info: TableInfo) -> bool:
+    return _obstacle(spec, info) is None
+
+
+def _obstacle(spec: Spec, info: TableInfo) -> str | None:
     validation = Validation()
     try:
         _fill_in(validation, spec.model_copy(update={"validation": validation}), info, None)
@@ -80,16 +144,17 @@ def why_not_validated(spec: Spec, info: TableInfo) -> str | None:
 
 
 def _is_on_by_default(spec: Spec) -> bool:
-    return spec.search.validated_by_default and isinstance(spec.criterion, CrossValidated)
+    is_wanted = spec.search.validated_by_default or spec.tolerance is not None
+    return bool(spec.incumbent) or (is_wanted and isinstance(spec.criterion, CrossValidated))
 
 
 def _fill_in(validation: Validation, spec: Spec, info: TableInfo, test_info: TableInfo | None) -> None:
     most_folds = usual_folds(info.row_groups if _goes_by_units(validation, spec, info) else None)
     if validation.classifier or not isinstance(spec.criterion, CrossValidated):
         cv = CrossValidation(folds=min(validation.folds or most_folds, most_folds))
-        judge: Any = validation.classifier or CRITERIA[info.target_kind.plain_model].model_validate({"cv": cv})
-        check_fit(judge, info, "validation.classifier")
-        validation.classifier = judge.resolve(info, "validation.classifier")
+        model: Any = validation.classifier or CRITERIA[info.target_kind.plain_model].model_validate({"cv": cv})
+        check_fit(model, info, "validation.classifier")
+        validation.classifier = model.resolve(info, "validation.classifier")
     if validation.dataset:
         _check_test_set(validation, spec, info, test_info)
         return
@@ -113,12 +178,13 @@ def _goes_by_units(validation: Validation, spec: Spec, info: TableInfo) -> bool:
 
 
 def _check_test_set(validation: Validation, spec: Spec, info: TableInfo, test_info: TableInfo | None) -> None:
-    if validation.folds or validation.repeats:
+    if validation.folds or validation.repeats or validation.nested is not None:
         raise SpecError("validation.dataset", "a test set takes the place of `folds` and `repeats`; give one or other")
     if test_info is None:
         raise SpecError("validation.dataset", "no test set was given with this id")
     check_test_set(info, test_info)
-    judge = validation.classifier or spec.criterion
-    if len(test_info.classes) == 1 and info.classes and validation_model(spec).scoring in RANKING:
+    model: Any = validation_model(spec)
+    if len(test_info.classes) == 1 and model.scoring in RANKING:
         # Rows of one class cannot be ranked against any other.
-        validation.classifier = judge.model_copy(update={"scoring": "accuracy", "positive_class": None})  # type: ignore[assignment]
+        changed = model.model_copy(update={"scoring": "accuracy", "positive_class": None})
+        validation.classifier = changed.resolve(info, "validation.classifier")

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 from numpy.random import Generator
 
+from featsieve.costs.searches import FLOATING_STEPS_BACK, FLOATING_STEPS_ONWARD
 from featsieve.evaluation.problem import Effort, SearchProblem
-from featsieve.searches.base import Search, Shards
+from featsieve.searches.base import MOST_SHARDS, Search, Shards
 from featsieve.searches.complete.branch_and_bound import BranchAndBound, Frontier
 from featsieve.searches.complete.exhaustive import Exhaustive, Runs
 from featsieve.searches.given import Scored
@@ -20,12 +21,16 @@ from featsieve.types import Ints
 if TYPE_CHECKING:
     from featsieve.evaluation.evaluator import Evaluator
 
+_SCREENED_SIZES = (2, 4, 8, 16)
 _PATIENCE = 8
+_PATIENCE_AT_CEILING = 2
+"""Floating stops so many sizes past its best."""
 _AGREEING_CHAINS = 6
 
 
 def _at_ceiling(evaluator: "Evaluator") -> bool:
-    ceiling, top = evaluator.problem.criterion.ceiling, evaluator.archive.top
+    ceiling = evaluator.problem.criterion.ceiling
+    top = evaluator.archive.top
     return ceiling is not None and len(top) == evaluator.top and top[-1].rounded >= ceiling
 
 
@@ -37,7 +42,7 @@ class Screening(Search):
     state_type: ClassVar[type] = Scored
 
     def _sizes(self, space: Space) -> list[int]:
-        return sorted({min(max(size, space.low), space.high) for size in (2, 4, 8, 16)})
+        return sorted({min(max(size, space.low), space.high) for size in _SCREENED_SIZES})
 
     def estimate(self, problem: SearchProblem) -> Effort:
         return Effort.of([problem.batches(size, 1, 1, fresh=True) for size in self._sizes(problem.space)])
@@ -62,7 +67,13 @@ class NarrowSffs(Sffs):
     """The size at which it is expected to stop."""
 
     def estimate(self, problem: SearchProblem) -> Effort:
-        return self.walks(problem, 1.8, 2.2, self.reach - problem.space.high + self.overshoot, self.width)
+        return self.walks(
+            problem,
+            FLOATING_STEPS_ONWARD,
+            FLOATING_STEPS_BACK,
+            self.reach - problem.space.high + self.overshoot,
+            self.width,
+        )
 
     def additions(self, subset: Subset, space: Space) -> Ints:
         addable = space.addable(subset)
@@ -74,17 +85,18 @@ class NarrowSffs(Sffs):
         space = evaluator.space
         best = space.low + int(state.records[space.low : space.high + 1].argmax())
         topped_out = state.records[best] == evaluator.problem.criterion.ceiling
-        return super().gives_up(state, evaluator) or len(state.subset) >= best + (2 if topped_out else _PATIENCE)
+        patience = _PATIENCE_AT_CEILING if topped_out else _PATIENCE
+        return super().gives_up(state, evaluator) or len(state.subset) >= best + patience
 
 
-class HopefulSbfs(Sbfs):
+class SbfsUntilCeiling(Sbfs):
     """Stands down once some subset has the best possible J."""
 
     def gives_up(self, state: FloatingPosition, evaluator: "Evaluator") -> bool:
         return super().gives_up(state, evaluator) or _at_ceiling(evaluator)
 
 
-class HopefulExhaustive(Exhaustive):
+class ExhaustiveUntilCeiling(Exhaustive):
     """Stands down once some subset has the best possible J."""
 
     def split(self, state: Runs, evaluator: "Evaluator") -> Shards | None:
@@ -96,7 +108,7 @@ class HopefulExhaustive(Exhaustive):
         return super().step(state, evaluator)
 
 
-class HopefulBranchAndBound(BranchAndBound):
+class ForecastingBranchAndBound(BranchAndBound):
     """Stands down once its own forecast is beyond its quota."""
 
     trial: int = 0
@@ -104,7 +116,7 @@ class HopefulBranchAndBound(BranchAndBound):
     optimism: float = 1
     """How many times too high a forecast is hoped to be."""
 
-    def _hopeless(self, state: Frontier, evaluator: "Evaluator") -> bool:
+    def _cannot_end(self, state: Frontier, evaluator: "Evaluator") -> bool:
         if not state.whole or evaluator.evaluations - state.began_at < self.trial:
             return False
         if state.forecast is None:
@@ -112,10 +124,10 @@ class HopefulBranchAndBound(BranchAndBound):
         return state.forecast.left > self.optimism * (evaluator.limit - evaluator.evaluations)
 
     def split(self, state: Frontier, evaluator: "Evaluator") -> Shards | None:
-        return None if self._hopeless(state, evaluator) else super().split(state, evaluator)
+        return None if self._cannot_end(state, evaluator) else super().split(state, evaluator)
 
     def step(self, state: Frontier, evaluator: "Evaluator") -> Frontier:
-        if self._hopeless(state, evaluator):
+        if self._cannot_end(state, evaluator):
             evaluator.give_up()
         return super().step(state, evaluator)
 
@@ -128,7 +140,8 @@ class Refinement(SimulatedAnnealing):
     """Whether every unit is tried beside the best subset, to find those that help only in company."""
 
     def start(self, evaluator: "Evaluator") -> Schedule:
-        state, space = super().start(evaluator), evaluator.space
+        state = super().start(evaluator)
+        space = evaluator.space
         if not evaluator.archive.top or _at_ceiling(evaluator):
             return self._unless_settled(state, evaluator)
         best = evaluator.archive.top[0]
@@ -150,7 +163,7 @@ class Refinement(SimulatedAnnealing):
         return self._unless_settled(super().step(state, evaluator), evaluator)
 
     def side_by_side(self, state: Schedule) -> tuple[int, ...]:
-        return state.waiting[: max(_AGREEING_CHAINS, len(state.peaks))][:64]
+        return state.waiting[: max(_AGREEING_CHAINS, len(state.peaks))][:MOST_SHARDS]
 
     def join(self, state: Schedule, shards: list[Schedule], evaluator: "Evaluator") -> Schedule:
         return self._unless_settled(super().join(state, shards, evaluator), evaluator)

@@ -5,11 +5,13 @@ from `Evaluator.random`, so any step can be run again, on any worker, to the sam
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 from featsieve.constraints import FeatureReference
+from featsieve.criteria.cross_validated.base import CrossValidated
+from featsieve.data.rows.samples import Split
 from featsieve.evaluation.problem import Effort, SearchProblem
 from featsieve.findings import Finding
 from featsieve.result import FeatureTest
@@ -27,6 +29,8 @@ MOST_SHARDS = 64
 
 
 class Shards(NamedTuple):
+    """Parts of a search that can run side by side."""
+
     states: list[Any]
     least: int
     """The evaluations that each needs to get anywhere. A budget with less left is spent without splitting."""
@@ -41,9 +45,25 @@ class Verdict:
     units: Subset
     path: tuple[Subset, ...] = ()
     """What it would choose at other sizes."""
+    ranking: tuple[int, ...] = ()
+    """The free units in the order in which they enter. The chosen ones lead."""
+    models: Mapping[Subset, CrossValidated] = field(default_factory=dict)
+    """Where the criterion has several: the one that does best with each subset of the path."""
+    folds: tuple["FoldVerdict", ...] = ()
+    """Where validation shares the search's own folds."""
     tests: tuple[FeatureTest, ...] = ()
     notes: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True)
+class FoldVerdict:
+    """What a search would choose from the training rows of one of its own folds."""
+
+    split: Split
+    verdict: Verdict
+    scores: Mapping[Subset, float]
+    """Those that it already has of the path, on the test rows."""
 
 
 class SearchStrategy(Model, ABC):
@@ -70,6 +90,8 @@ class SearchStrategy(Model, ABC):
 
 
 class Search(SearchStrategy):
+    """One search, which steps a state from `start` until it is `finished`."""
+
     state_type: ClassVar[type]
     complete: ClassVar[bool] = False
     """Whether running to its end proves the optimum."""
@@ -116,10 +138,14 @@ class Search(SearchStrategy):
 
 @dataclass(frozen=True)
 class Stage:
+    """One of the searches that a job runs in turn."""
+
     search: Search
     effort: Effort
     quota: int | None = None
     """The evaluations after which the next stage takes over."""
+    is_cut_short: bool = False
+    """Whether the effort allowed so little that the search cannot be said to have run to its end."""
 
     @staticmethod
     def of(search: Search, problem: SearchProblem, quota: float | None = None) -> "Stage":

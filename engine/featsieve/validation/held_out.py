@@ -42,11 +42,13 @@ class Choice:
     path: Sequence[Subset] = ()
     """What it would choose at other sizes."""
     model: CrossValidated | None = None
-    """What scores them all, where that is not the job's own. It may differ from fold to fold, but not its scoring."""
+    """What is fitted to them all, where the job has several models. It may differ from fold to fold."""
     rivals: Mapping[str, Features] = field(default_factory=dict)
     """Other subsets, by name. They need not lie in the space."""
     own_models: Mapping[Features, CrossValidated] = field(default_factory=dict)
     """For those rivals and subsets of the path that another model is to score, by their sorted features."""
+    known_scores: Mapping[Features, float] = field(default_factory=dict)
+    """Those that the search already has, on the very same rows."""
 
 
 @dataclass(frozen=True)
@@ -109,16 +111,22 @@ def hold_out(
     `pooled` says that the folds are too small to be scored one by one, and `alone` that there are no other folds.
     """
     train, test = model.cv.sampled(design.samples, split)
+    usual = choice.model or model
     tested = design.samples.take(test)
     keeper = _ScoreKeeper(tested, pooled, alone)
     chosen = choice.space.features(choice.units)
 
     def trial_of(features: Features) -> Steps[Trial]:
-        own = choice.own_models.get(features, model)
-        return own.trial(design, (train, test), np.intersect1d(design.columns_of(features), own.usable_columns(design)))
+        own = choice.own_models.get(features, usual)
+        own_train = design.samples.drawn(split[0], own.cv.max_rows)
+        return own.trial(
+            design, (own_train, test), np.intersect1d(design.columns_of(features), own.usable_columns(design))
+        )
 
     trial = yield from trial_of(chosen)
     known = {chosen: keeper.scored(trial)}
+    if not pooled and not alone:
+        known = {features: Scored(score) for features, score in choice.known_scores.items()} | known
 
     def score(features: Features) -> Steps[Scored]:
         if features not in known:
@@ -128,7 +136,7 @@ def hold_out(
 
     # The guess comes from all the rows. In a balanced study, the training rows' majority is the test rows' minority.
     everyone = model.cv.sampled(design.samples, (np.arange(len(design.samples)), test))
-    guess = yield from model.trial(design, everyone, NOTHING)
+    guess = yield from usual.trial(design, everyone, NOTHING)
     scores = {CHOSEN: known[chosen], BASELINE: keeper.scored(guess)}
     for name, features in choice.rivals.items():
         scores[name] = yield from score(tuple(sorted(features)))
@@ -140,7 +148,7 @@ def hold_out(
     truth = design.labels[test]
     return HeldOut(
         features=chosen,
-        model=model.name,
+        model=choice.own_models.get(chosen, usual).name,
         scores=scores,
         by_size=by_size,
         predictions=Predictions(truth, trial.predicted, tested.row_weights, repeat),

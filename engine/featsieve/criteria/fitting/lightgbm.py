@@ -4,34 +4,41 @@ from typing import Any
 
 import lightgbm
 import numpy as np
+
+# These private names are why pyproject.toml caps LightGBM's version.
 from lightgbm.basic import _LIB, _safe_call
 
 from featsieve.criteria.cross_validated.fold import Fold, FoldModel
+from featsieve.errors import SearchError
 from featsieve.steps import Steps
-from featsieve.subsets.moves import Moves
+from featsieve.subsets.moves import NONE, Moves
 from featsieve.types import Floats, Ints, Json
 
 _BUNDLED_SHARE = 0.4
+"""LightGBM may bundle a feature with others where one value fills more than this share of it."""
 _MOST_JOINED = 32
+_STAGES_A_STEP = 8
+_PREDICTED_CELLS = 1 << 22
+_QUIET_AND_ALONE = {"verbose": -1, "num_threads": 1, "force_col_wise": True, "metric": "None"}
 
 
 class LightgbmModel(FoldModel):
+    """Remembers the gains of its last fit, since elimination asks for a subset's score and then for those."""
+
     def __init__(self, fold: Fold, weights: Floats, stages: int, settings: Json) -> None:
         assert fold.native
-        self._fold, self._native, self._stages = fold, fold.native, stages
-        self._weights = weights if np.ptp(weights) or weights[0] != 1 else None
-        classes = len(fold.classes)
-        objective: Json = {"objective": "multiclass", "num_class": classes} if classes > 2 else {}
-        objective = objective or {"objective": "binary" if classes else "regression"}
-        self._settings = (
-            settings | objective | {"verbose": -1, "num_threads": 1, "force_col_wise": True, "metric": "None"}
-        )
-
+        self._fold = fold
+        self._native = fold.native
+        self._stages = stages
+        self._weights = None if (weights == 1).all() else weights
+        self._settings = _objective(fold, settings.get("objective")) | settings | _QUIET_AND_ALONE
         self._alone: dict[int, Any] = {}
+        self._last_gains: dict[bytes, Floats] = {}
 
     def _binned(self, rows: Ints) -> Any:
+        cells = self._fold.train if len(rows) == len(self._fold.train) else self._fold.train[rows]
         return lightgbm.Dataset(
-            self._fold.train[rows].T,
+            cells.T,
             self._fold.labels,
             weight=self._weights,
             feature_name=[f"x{row}" for row in rows],
@@ -59,23 +66,43 @@ class LightgbmModel(FoldModel):
 
     def _fit(self, rows: Ints) -> Steps[Any]:
         booster = lightgbm.Booster(self._settings, self._dataset(rows))
-        for stage in range(self._stages):
-            # With no sampling, a stage that finds no split is followed only by others like it.
-            if booster.update() and self._settings["subsample"] == self._settings["colsample_bytree"] == 1:
+        draws_nothing = self._settings["subsample"] == self._settings["colsample_bytree"] == 1
+        for stage in range(1, self._stages + 1):
+            found_no_split = booster.update()
+            if found_no_split and draws_nothing:
                 break
-            if stage % 8 == 7:
+            if stage % _STAGES_A_STEP == 0:
                 yield
+        self._last_gains = {rows.tobytes(): booster.feature_importance("gain")}
         return booster
 
     def decide(self, moves: Moves, decisions: Floats) -> Steps[None]:
         for columns, own in zip(moves.afresh().edits, decisions, strict=True):
-            rows = np.unique(self._native.row_of[columns[columns >= 0]])
+            rows = np.unique(self._native.row_of[columns[columns != NONE]])
             booster = yield from self._fit(rows)
-            own[len(own) == 2 :] = booster.predict(self._fold.test[rows].T, num_threads=1).T
+            # With two classes, it gives only the second's probability.
+            answered = own[1:] if len(own) == 2 else own
+            step = _PREDICTED_CELLS // len(rows) + 1
+            for start in range(0, own.shape[1], step):
+                cells = self._fold.test[rows, start : start + step]
+                answered[:, start : start + step] = booster.predict(cells.T, num_threads=1).T
             if len(own) == 2:
                 own[0] = 1 - own[1]
 
     def importances(self, columns: Ints) -> Steps[Floats | None]:
         rows, places, widths = np.unique(self._native.row_of[columns], return_inverse=True, return_counts=True)
-        gains: Floats = (yield from self._fit(rows)).feature_importance("gain")
-        return (gains / widths)[places]
+        if rows.tobytes() not in self._last_gains:
+            yield from self._fit(rows)
+        return (self._last_gains[rows.tobytes()] / widths)[places]
+
+
+def _objective(fold: Fold, named: str | None) -> Json:
+    """Raises SearchError where the target lies outside the named objective's range."""
+    if named in ("poisson", "tweedie") and fold.labels.min() < 0:
+        raise SearchError(f"The objective {named} needs a target that is never negative. Use regression.")
+    if named == "gamma" and fold.labels.min() <= 0:
+        raise SearchError("The objective gamma needs a target that is always positive. Use tweedie or regression.")
+    classes = fold.target.decision_count
+    if classes > 2:
+        return {"objective": "multiclass", "num_class": classes}
+    return {"objective": "binary" if classes == 2 else "regression"}

@@ -19,12 +19,15 @@ _MOST_CELLS = 1 << 24
 
 def candidate_shape(problem: SearchProblem) -> tuple[int, int]:
     """How many rows, and how many free units."""
-    rows, space = min(problem.shape.rows, _MOST_ROWS), problem.space
+    rows = min(problem.shape.rows, _MOST_ROWS)
+    space = problem.space
     return rows, min(space.count, max(int(_MOST_CELLS / rows / problem.unit_columns), space.low))
 
 
 @dataclass(frozen=True)
 class Candidates:
+    """Some units' columns, and which unit each belongs to."""
+
     design: Design
     """On the units' columns alone."""
     units: Ints
@@ -36,7 +39,8 @@ class Candidates:
     @staticmethod
     def of(evaluator: "Evaluator", free: Ints | None = None, design: Design | None = None) -> "Candidates":
         """Of these free units and this design's rows: by default the most relevant that there is room for, and all."""
-        space, (columns, starts) = evaluator.space, evaluator.journal.unit_columns
+        space = evaluator.space
+        columns, starts = evaluator.journal.unit_columns
         rows, count = candidate_shape(evaluator.problem)
         free = space.most_relevant(count) if free is None else free
         if design is None:
@@ -44,7 +48,8 @@ class Candidates:
             design = design.on_rows(design.samples.drawn(np.arange(len(design.samples)), rows))
         units = np.append(np.sort(free), np.arange(space.count, len(space.members)))
         widths = np.diff(starts)[units]
-        wanted, owners = columns[ranges(starts[units], widths)], np.repeat(np.arange(len(units)), widths)
+        wanted = columns[ranges(starts[units], widths)]
+        owners = np.repeat(np.arange(len(units)), widths)
         return Candidates(design.on_columns(np.sort(wanted)), units, owners[wanted.argsort()], len(free))
 
     def by_unit(self, by_column: Floats) -> Floats:

@@ -1,65 +1,75 @@
+"""The path of greedy selection by mutual information (Brown, Pocock, Zhao and Luján, 2012)."""
+
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+import numpy as np
 from pydantic import Field
 
-from featsieve.evaluation.problem import Effort, SearchProblem
-from featsieve.searches.ranking.base import Ranking, leading, scoring_effort
+from featsieve.costs import NANOSECOND
+from featsieve.costs.paths import information_nanoseconds
+from featsieve.evaluation.problem import SearchProblem
+from featsieve.searches.path.plan import Hint, PathPlan, Ranker
+from featsieve.searches.path.search import PathSearch
 from featsieve.searches.ranking.candidates import Candidates, candidate_shape
-from featsieve.subsets.moves import Moves
-from featsieve.subsets.space import Space, usual_sizes
-from featsieve.types import Array
+from featsieve.steps import Steps
+from featsieve.subsets.space import Space
+from featsieve.types import Ints
 
 if TYPE_CHECKING:
-    from featsieve.evaluation.evaluator import Evaluator
+    from featsieve.searches.path.fits import Fits
 
-_EVERY_SIZE = 30
+Method = Literal["jmi", "mrmr", "cmim"]
+
 _FURTHEST = 200
+"""So many features beyond the least size are chosen one by one. The rest follow by their F statistic."""
+_CELL_BYTES = 12
 
 
-@dataclass(frozen=True)
-class Ranked:
-    order: Array
-    scored: int
-    ended: bool
-
-
-class MutualInformation(Ranking):
+class MutualInformation(PathSearch):
     """Adds, one at a time, the feature that tells most about the target beyond what those before it tell."""
 
     name: Literal["mutual_information"] = "mutual_information"
     """Which search."""
-    method: Literal["jmi", "mrmr", "cmim"] = "jmi"
+    method: Method = "jmi"
     """How a feature is rated beside those already chosen. `jmi` sums what it tells together with each of them. `mrmr`
     takes what it tells alone, less its mean information about them. `cmim` takes the least that it adds to any one."""
     bins: int = Field(10, ge=2, le=30)
     """Numbers, a numeric target too, are cut into this many bins of equal count."""
 
-    state_type = Ranked
+    def make_plan(self, problem: SearchProblem) -> PathPlan:
+        plan = PathPlan.under_own_model(problem)
+        return plan.with_rankers(_ByInformation(tuple(range(len(plan.models))), self.method, self.bins))
 
-    def estimate(self, problem: SearchProblem) -> Effort:
-        (rows, units), sizes = candidate_shape(problem), _sizes(problem.space)
-        cells = self.bins**2 * (problem.shape.classes if problem.info.classes else self.bins)
-        counting = units * (15 * rows + (sizes[-1] + problem.space.included) * (0.4 * rows + 0.5 * cells)) * 1e-9
-        return Effort.of([Effort(0, counting, 0), scoring_effort(problem, sizes)])
 
-    def start(self, evaluator: "Evaluator") -> Ranked:
+@dataclass(frozen=True)
+class _ByInformation(Ranker):
+    method: Method
+    bins: int
+
+    def order(self, fits: "Fits", random: np.random.Generator, hint: Hint | None) -> Steps[Ints]:
         from featsieve.searches.ranking.information import ranking
 
-        space = evaluator.space
-        steps = ranking(Candidates.of(evaluator), space, self.method, self.bins, _sizes(space)[-1])
-        return Ranked(evaluator.work("ranking", steps), 0, False)
+        space = fits.evaluator.space
+        rows, units = candidate_shape(fits.plan.problem)
+        samples = fits.training.samples
+        sample = fits.training.on_rows(samples.drawn(np.arange(len(samples)), rows))
+        candidates = Candidates.of(fits.evaluator, fits.held[:units], sample)
+        return ranking(candidates, space, self.method, self.bins, _rounds(space))
 
-    def step(self, state: Ranked, evaluator: "Evaluator") -> Ranked:
-        sizes = _sizes(evaluator.space)
-        evaluator.score(Moves.listing(leading(state.order, [sizes[state.scored]], evaluator.space)))
-        return Ranked(state.order, state.scored + 1, state.scored + 1 == len(sizes))
+    def seconds(self, plan: PathPlan, in_fold: bool) -> float:
+        problem = plan.problem
+        rows = plan.training_rows(in_fold)
+        most_rows, units = candidate_shape(problem)
+        target_bins = len(problem.info.classes) or self.bins
+        rounds = _rounds(problem.space) + problem.space.included
+        return NANOSECOND * information_nanoseconds(min(rows, most_rows), units, rounds, self.bins**2 * target_bins)
 
-    def finished(self, state: Ranked) -> bool:
-        return state.ended
+    def working_bytes(self, problem: SearchProblem) -> float:
+        rows, units = candidate_shape(problem)
+        return _CELL_BYTES * rows * units
 
 
-def _sizes(space: Space) -> list[int]:
-    most = min(space.high, space.low + _FURTHEST)
-    first = range(space.low, min(space.low + _EVERY_SIZE, most))
-    return [*first, *(size for size in usual_sizes(most) if size >= first.stop)]
+def _rounds(space: Space) -> int:
+    """Half as many again as can be chosen, so that the ranking goes on past the answer."""
+    return min(space.high + max(space.high // 2, 10), space.low + _FURTHEST, space.count)

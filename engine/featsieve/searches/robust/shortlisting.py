@@ -20,7 +20,9 @@ if TYPE_CHECKING:
 
 _STRONGEST_ALONE = 6
 _MOST_ADDED = 8
+"""How many units the F statistic and the linear fit may each put forward."""
 _FORWARD_ROWS = 4000
+_RIDGE_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -32,19 +34,22 @@ class Shortlist:
     """The other free units, best first."""
 
 
-def shortlist(evaluator: "Evaluator", design: Design, length: int, random: np.random.Generator) -> Steps[Shortlist]:
+def shortlist(evaluator: "Evaluator", design: Design, random: np.random.Generator) -> Steps[Shortlist]:
     """A forest sees interactions, the F statistic weak effects, and a linear fit what only corrects another feature."""
-    space, features = evaluator.space, evaluator.problem.info.features
-    relevance = space.relevance_of(design.relevance)
+    space = evaluator.space
+    features = evaluator.problem.info.features
+    length = limits.shortlist_length(space)
+    ranked = np.argsort(-space.relevance_of(design.relevance), kind="stable")
     yield
-    ranked = np.argsort(-relevance, kind="stable")
-    room = max(int(limits.forest_units(len(design.samples)) / evaluator.problem.unit_columns), length)
+    room = limits.forest_units(evaluator.problem, len(design.samples))
     # A wild cell hides a feature from the F statistic, but not from a forest.
     wild = [unit for unit in ranked[room:] if features[space.members[unit][0]].outliers][: room // 4]
     sample = design.on_rows(design.samples.drawn_evenly(limits.FOREST_ROWS, random))
     candidates = Candidates.of(evaluator, np.append(ranked[:room], np.array(wild, np.int64)), sample)
     order, importances = yield from _eliminate(candidates, length, random)
-    units, extra = candidates.units[order], ranked[:_STRONGEST_ALONE]
+    units = candidates.units[order]
+
+    extra = ranked[:_STRONGEST_ALONE]
     if len(order) > length:
         few = candidates.design.on_rows(sample.samples.drawn_evenly(_FORWARD_ROWS, random))
         places = candidates.owners[_significant_additions(scaled_rows(few))]
@@ -57,20 +62,23 @@ def shortlist(evaluator: "Evaluator", design: Design, length: int, random: np.ra
 
 def _eliminate(candidates: Candidates, length: int, random: np.random.Generator) -> Steps[tuple[Ints, Floats]]:
     """The free candidates' places, best first, and the importances of the first `length`."""
-    ranked, rows = RankedColumns(candidates.design.scaled("none")[0]), len(candidates.design.samples)
-    depth = limits.TALL_DEPTH if rows > limits.TREE_ROWS else None
-    if depth:
+    ranked = RankedColumns(candidates.design.scaled("none")[0])
+    rows = len(candidates.design.samples)
+    depth = None
+    if rows > limits.TREE_ROWS:
+        depth = limits.TALL_DEPTH
         ranked.coarsen(limits.TALL_BINS)
     forest = Forest.on(candidates.design, ranked)
-    order, size = np.arange(candidates.free), candidates.free
+    order = np.arange(candidates.free)
+    size = candidates.free
     while True:
         yield
         kept = np.append(order[:size], np.arange(candidates.free, len(candidates.units)))
-        columns, by_column = np.flatnonzero(np.isin(candidates.owners, kept)), np.zeros(len(candidates.owners))
-        growth = Growth(limits.trees_for(rows) * (2 if size <= length else 1), depth, seed=int(random.integers(2**32)))
-        by_column[columns] = yield from forest.importances(
-            columns, growth, math.isqrt(len(columns)), min(rows, limits.TREE_ROWS)
-        )
+        columns = np.flatnonzero(np.isin(candidates.owners, kept))
+        growth = Growth(limits.trees_for(rows, size <= length), depth, seed=int(random.integers(2**32)))
+        tried = math.isqrt(len(columns))
+        by_column = np.zeros(len(candidates.owners))
+        by_column[columns] = yield from forest.importances(columns, growth, tried, min(rows, limits.TREE_ROWS))
         importances = candidates.by_unit(by_column)
         order[:size] = order[:size][np.argsort(-importances[order[:size]], kind="stable")]
         if size <= length:
@@ -80,17 +88,25 @@ def _eliminate(candidates: Candidates, length: int, random: np.random.Generator)
 
 def _significant_additions(scaled: Scaled) -> list[int]:
     """The columns of forward least squares, for as long as each gains more than the best of so many would by chance."""
-    (width, rows), weighted = scaled.values.shape, scaled.values * scaled.weights
-    variances = np.einsum("ij,ij->i", weighted, scaled.values) + 3 / rows
-    products, unexplained, factors, chosen = weighted @ scaled.targets.T, 1.0, np.empty((0, width)), list[int]()
+    width, rows = scaled.values.shape
+    weighted = scaled.values * scaled.weights
+    variances = np.einsum("ij,ij->i", weighted, scaled.values) + _RIDGE_ROWS / rows
+    products = weighted @ scaled.targets.T
+    unexplained = 1.0
+    factors = np.empty((0, width))
+    chosen: list[int] = []
     while len(chosen) < min(_MOST_ADDED, width):
         gains = (products**2).sum(axis=1) / np.maximum(variances, 1e-9)
         gains[chosen] = 0
         best = int(gains.argmax())
+        # The price of one more column in the extended BIC of Chen and Chen (2008).
         if gains[best] * rows < unexplained * (2 * math.log(width) + math.log(rows)):
             break
-        factor = (weighted @ scaled.values[best] - factors[:, best] @ factors) / math.sqrt(variances[best])
-        products = products - np.outer(factor, products[best] / math.sqrt(variances[best]))
-        variances, unexplained = variances - factor**2, unexplained - gains[best]
-        factors, chosen = np.vstack([factors, factor]), [*chosen, best]
+        length = math.sqrt(variances[best])
+        factor = (weighted @ scaled.values[best] - factors[:, best] @ factors) / length
+        products = products - np.outer(factor, products[best] / length)
+        variances = variances - factor**2
+        unexplained -= gains[best]
+        factors = np.vstack([factors, factor])
+        chosen.append(best)
     return chosen
