@@ -52,7 +52,6 @@ class Verdict:
     folds: tuple["FoldVerdict", ...] = ()
     """Where validation shares the search's own folds."""
     tests: tuple[FeatureTest, ...] = ()
-    notes: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
 
 
