@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
-from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.model_selection import KFold, StratifiedKFold, cross_val_predict
 
 from featsieve.errors import SearchError
 from tests.engine.samples import generated, run, table_of
@@ -86,3 +86,13 @@ def test_weights_that_are_mostly_zero_leave_j_and_the_estimate_to_the_other_rows
     result = run(table_of(X, y, weights=1.0 * counts), criterion="linear", **given(0), validation=True)
     assert (result.validation.rows, result.validation.pooled) == (12, True)
     assert min(result.score, result.validation.score) > 0.9
+
+
+def test_a_few_errors_in_one_fold_do_not_make_a_good_score_chance():
+    y = 1 * (np.arange(72) % 3 == 0)
+    X = (10.0 * y + np.random.default_rng(0).normal(size=72))[:, None]
+    _, test = next(StratifiedKFold(5, shuffle=True, random_state=0).split(X, y))
+    X[test[:2]] = 10 - X[test[:2]]
+    result = run(table_of(X, y), criterion={"name": "lda", "scoring": "accuracy"}, **given(0), validation={"folds": 5})
+    assert result.validation.score == pytest.approx(1 - 2 / 15 / 5)
+    assert result.validation.interval[0] > 0.75

@@ -10,6 +10,10 @@ from featsieve.validation.estimates import CONFIDENCE, Estimate, HeldOutScores
 _NORMAL_QUANTILE = float(ndtri((1 + CONFIDENCE) / 2))
 _MEANS_OVER_CLASSES = ("balanced_accuracy", "f1_macro", "roc_auc")
 _SHARES = ("accuracy", "f1", "precision", "recall", "average_precision", *_MEANS_OVER_CLASSES)
+_OF_INDEPENDENT_BLOCKS = ("stratified", "shuffled", "group")
+_MOST_DESIGN_EFFECT = 4.5
+"""Five folds of independent rows cost this factor on average: 2.25 for their overlap, and 2 for Student's t. A greater
+one comes of a fold that strayed by chance, as the one with all of a few errors does."""
 
 
 def interval_of(estimate: Estimate, scores: HeldOutScores) -> list[float] | None:
@@ -27,11 +31,15 @@ def interval_of(estimate: Estimate, scores: HeldOutScores) -> list[float] | None
 def _effective_rows(share: float, margin: float, scores: HeldOutScores) -> float:
     """How many independent rows would give this share that margin, and at most as many as the share rests on."""
     rows = _rows_behind(scores)
+    blocks = rows * sum(fold.tested_blocks for fold in scores.folds) / sum(fold.tested_rows for fold in scores.folds)
     variance = share * (1 - share)
-    if variance > 0 and 0 < margin < math.inf:
-        return min(rows, variance * (_NORMAL_QUANTILE / margin) ** 2)
-    # The folds show no spread to go by, so a unit counts as one row.
-    return rows * sum(fold.tested_blocks for fold in scores.folds) / sum(fold.tested_rows for fold in scores.folds)
+    if variance <= 0 or not 0 < margin < math.inf:
+        # The folds show no spread to go by, so a unit counts as one row.
+        return blocks
+    effective = min(rows, variance * (_NORMAL_QUANTILE / margin) ** 2)
+    if scores.model.cv.kind in _OF_INDEPENDENT_BLOCKS:
+        return max(effective, blocks / _MOST_DESIGN_EFFECT)
+    return effective
 
 
 def _rows_behind(scores: HeldOutScores) -> float:

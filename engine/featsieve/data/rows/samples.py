@@ -71,10 +71,6 @@ class Samples:
         return self.structure.units
 
     @property
-    def order(self) -> Ints | None:
-        return self.structure.periods
-
-    @property
     def copies(self) -> Ints | None:
         return self.structure.copies
 
