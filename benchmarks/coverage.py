@@ -1,6 +1,6 @@
 """Whether the plain request's interval holds the truth, for independent rows, groups, series and panels.
 
-    python -m benchmarks.coverage [tables of each kind]
+    python -m benchmarks.coverage [tables of each kind] [kind ...]
 
 Each table is read as a frame with no option set, so its structure has to be found. The truth is the score of the
 returned features under the returned model, fitted to the whole table, on many fresh rows of the kind that the estimate
@@ -17,7 +17,7 @@ from scipy.signal import lfilter
 
 from featsieve.data.reading import ReadOptions
 from featsieve.data.reading.frames import read_frame
-from featsieve.execution.in_process import InProcessJob, select
+from featsieve.execution.in_process import select
 from featsieve.spec import Spec
 
 FEATURES = 10
@@ -102,24 +102,24 @@ def trial(kind: Kind, has_signal: bool, seed: int) -> dict[str, float]:
     X, y = rows_of(kind, shape, has_signal, has_classes, random)
     table, _ = read_frame(with_keys(X, kind, shape), y, ReadOptions(), None, None)
     names = [feature.name for feature in table.info.features]
-    job = InProcessJob(Spec(exclude=[name for name in names if name not in X]), table)
-    result = job.run()
+    # A few series keep their names as a feature, which fresh rows of a new unit could not have.
+    result = select(Spec(exclude=[name for name in names if name not in X]), table)
     found = result.validation
     if found is None or found.interval is None:
-        return {"estimated": 0, "held": 0, "chance": 0}
+        return {"held": 0, "chance": 0}
     assert kind.question in (found.question or ""), found.question
 
     known, _ = read_frame(X, y, ReadOptions(), None, None)
     fresh, _ = read_frame(
         *rows_of(KINDS["independent rows"], (FRESH_ROWS, 1), has_signal, has_classes, random), ReadOptions(), None, None
     )
-    model = {**(result.model or job.spec.criterion.model_dump()), "cv": {}}
+    model = {**result.model, "cv": {}}
     given = {"name": "given", "subsets": [result.features]}
     spec = Spec.model_validate({"criterion": model, "search": given, "validation": {"dataset": "fresh"}})
+    assert result.target_scale in (None, "none"), result.target_scale
     truth = select(spec, known, fresh).validation.score
     low, high = found.interval
     return {
-        "estimated": 1,
         "held": low <= truth <= high,
         "flattered": truth < low,
         "chance": any(finding.code == "chance" for finding in result.findings),
@@ -132,7 +132,8 @@ def main() -> None:
     tables = int(sys.argv[1]) if len(sys.argv) > 1 else 60
     print("| Rows | Signal | Interval holds the truth | Truth below it | Called chance | Median error | Median width |")
     print("| --- | --- | --- | --- | --- | --- | --- |")
-    for name, kind in KINDS.items():
+    for name in sys.argv[2:] or KINDS:
+        kind = KINDS[name]
         for has_signal in (False, True):
             trials = pd.DataFrame([trial(kind, has_signal, seed) for seed in range(tables)], dtype=float)
             shares = " | ".join(f"{trials[column].sum() / tables:.0%}" for column in ("held", "flattered", "chance"))

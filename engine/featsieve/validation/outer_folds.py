@@ -66,7 +66,10 @@ class OuterFolds:
             return OuterFolds(findings=[no_estimate("Every row that could be held out has a weight of 0.")])
 
         strata = int(np.count_nonzero(np.bincount(samples.strata[counted])))
-        pooled = not is_mean_over_rows and any(_is_too_small(samples.take(test), strata) for _, test in splits)
+        # Time folds test the same units that they train on, so how many those are does not matter.
+        fewest_blocks = 1 if ways[0].kind == "time" else _FEWEST_BLOCKS
+        tests = (samples.take(test) for _, test in splits)
+        pooled = not is_mean_over_rows and any(_is_too_small(tested, strata, fewest_blocks) for tested in tests)
         return OuterFolds(splits, repeats, pooled, ways[0].question(info), _about_strays(strays))
 
     def training_rows(self, samples: Samples, fold: int) -> Samples:
@@ -86,9 +89,9 @@ def no_estimate(cause: str) -> Finding:
     return Finding(code="no_estimate", message=f"There is no estimate of future performance. {cause}")
 
 
-def _is_too_small(tested: Samples, strata: int) -> bool:
+def _is_too_small(tested: Samples, strata: int, fewest_blocks: int) -> bool:
     lacks_a_stratum = np.count_nonzero(np.bincount(tested.strata)) < strata
-    return bool(len(tested) < _FEWEST_ROWS or tested.structure.block_count < _FEWEST_BLOCKS or lacks_a_stratum)
+    return bool(len(tested) < _FEWEST_ROWS or tested.structure.block_count < fewest_blocks or lacks_a_stratum)
 
 
 def _about_strays(strays: list[str]) -> list[Finding]:
