@@ -17,7 +17,6 @@ import numpy as np
 import pandas as pd
 import psutil
 from catboost import CatBoostClassifier
-from lightgbm import LGBMClassifier
 from probatus.feature_elimination import ShapRFECV
 from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
@@ -27,13 +26,12 @@ from xgboost import XGBClassifier
 
 from benchmarks.tables import PUBLIC, as_csv, duration, markdown, public, split, upload
 from featsieve import SubsetSelector
+from featsieve.criteria.models.lightgbm import Lightgbm
 from tests.running import running_service
 
 TOLERANCE = 0.005
 MOST_LOSS = 0.01
 PADDED_WIDTH = 200
-# What the criterion `lightgbm` can be told of the model for `loans`.
-CRITERION = {"n_estimators": 150, "num_leaves": 8, "min_child_samples": 50, "reg_lambda": 20, "colsample_bytree": 0.7}
 TABLES = ["loans0", "loans1", "loans2", "spambase", "adult_5000"]
 
 
@@ -76,9 +74,7 @@ def table(name):
 
 def model_of(name):
     match name:
-        case "http":
-            return LGBMClassifier(**CRITERION, random_state=0, n_jobs=1, verbose=-1)
-        case "lightgbm":
+        case "http" | "lightgbm":
             return generators()["loans_model"]()
         case "xgboost":
             settings = {"max_depth": 3, "learning_rate": 0.1, "reg_lambda": 20, "colsample_bytree": 0.7, "max_bin": 64}
@@ -119,7 +115,7 @@ def in_the_selector(model, rows):
     return selector.result_.features, selector.validation_score_, seconds
 
 
-def over_http(rows):
+def over_http(model, rows):
     """The same. The time is that of all the service's processes, from the job's request to its result."""
 
     def seconds_used():
@@ -131,7 +127,9 @@ def over_http(rows):
 
     with running_service(workers=1) as service:
         dataset = upload(service.client, as_csv(rows.X.assign(**{"class": rows.y})))
-        criterion = {"name": "lightgbm", "scoring": "roc_auc", **CRITERION}
+        given = {name: value for name, value in model.get_params().items() if value not in (None, -1)}
+        settings = {name: given[name] for name in given.keys() & Lightgbm.model_fields.keys()}
+        criterion = {"name": "lightgbm", "scoring": "roc_auc", **settings}
         start = seconds_used()
         result = service.client.run(dataset=dataset, criterion=criterion, tolerance=TOLERANCE)["result"]
         return result["features"], result["validation"]["score"], seconds_used() - start
@@ -141,7 +139,7 @@ def shap_elimination(model, rows, loss_of):
     """The features that it chooses, how many it needs, and the CPU seconds."""
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     peer = ShapRFECV(model, step=0.2, cv=folds, scoring="roc_auc", n_jobs=1, random_state=0)
-    path, seconds = timed(lambda: peer.fit_compute(*rows))
+    path, seconds = timed(lambda: peer.fit_compute(*rows, check_additivity=False))
     path = path.sort_values("num_features")
     good = path[path["val_metric_mean"] >= path["val_metric_mean"].max() - TOLERANCE]
     needed = next(features for features in path["features_set"] if loss_of(features) < MOST_LOSS)
@@ -164,7 +162,7 @@ def compare(name, table_name, with_peer):
     def loss_of(features):
         return every - fresh_score(model, features, rows, fresh)
 
-    features, estimate, own = over_http(rows) if name == "http" else in_the_selector(model, rows)
+    features, estimate, own = over_http(model, rows) if name == "http" else in_the_selector(model, rows)
     loss = loss_of(features)
     line = [name, table_name, len(features), f"{loss:.4f}", f"{estimate:.3f}", f"{every - loss:.3f}", duration(own)]
     if not with_peer:
