@@ -11,6 +11,7 @@ from featsieve.data.conforming import conformed, misfits
 from featsieve.data.reading import ReadOptions, table_from_frame
 from featsieve.data.reading.frames import is_plain_number, read_y, refuse_reordering
 from featsieve.data.table import Feature, Table, TableInfo
+from featsieve.data.target_column import TargetColumn
 from featsieve.errors import SpecError, TableError
 from featsieve.findings import Finding
 from featsieve.selector.cells import columns_of, is_frame, is_sparse, rows_of
@@ -52,6 +53,8 @@ class CallerData:
             groups = None if groups is None else np.asarray(groups)[labelled]
             weights = None if weights is None else np.asarray(weights)[labelled]
         table, places = table_from_frame(X, y, options, groups, weights)
+        if isinstance(y, TargetColumn):
+            y = y.labels
         is_labelled = None
         if labelled is not None:
             is_labelled = np.isin(np.arange(given), labelled)

@@ -1,5 +1,7 @@
 """A caller's estimator on one split of the rows."""
 
+import pickle
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -41,11 +43,16 @@ class EstimatorOnSplit(SplitModel):
         return self._last[1:]
 
     def trial(self, columns: Ints) -> Steps[Trial]:
+        features = np.unique(self._design.features[columns])
+        key = sha256(pickle.dumps((features, self._train, self._test, self._design.classes))).digest()
+        trials = self._setup.trials
         try:
-            fitter, model = self._fitted(np.unique(self._design.features[columns]))
             if self._measure is None:
-                return at_once(self._by_scorer(fitter, model))
-            return at_once(self._by_measure(self._measure, model, fitter.rows(self._test)))
+                return at_once(self._by_scorer(*self._fitted(features)))
+            if key not in trials:
+                fitter, model = self._fitted(features)
+                trials[key] = self._by_measure(self._measure, model, fitter.rows(self._test))
+            return at_once(trials[key])
         except Exception:
             return at_once(Trial(np.zeros(len(self._test), int), lambda _: np.nan))
 

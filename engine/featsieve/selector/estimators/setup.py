@@ -6,9 +6,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from cachetools import LRUCache
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
+from featsieve.criteria.cross_validated.fold import Trial
 from featsieve.data.rows.samples import Samples
 from featsieve.errors import SpecError
 from featsieve.selector.caller_data import CallerData
@@ -21,6 +23,8 @@ from featsieve.targets import Survival
 from featsieve.types import Floats, Ints
 
 _TIMED_FOLDS = 5
+_KEPT_TRIALS = 64
+"""A path of about fifteen sizes in each of four folds."""
 
 
 class _EqualRisks(BaseEstimator):  # type: ignore[misc]
@@ -67,6 +71,11 @@ class Setup:
             raise SpecError("criterion", f"its ColumnTransformer lists a column that X lacks: {error}") from None
         cells = self.layout.input_of(data.columns(features), places)
         return Fitter(estimator, cells, data.y, data.table.weights, self.scorer, self._stopping_order)
+
+    @cached_property
+    def trials(self) -> LRUCache[bytes, Trial]:
+        """Validation on a search's own folds asks again for subsets that the search has fitted there."""
+        return LRUCache(_KEPT_TRIALS)
 
     def within_input(self, features: Ints) -> Ints:
         """Where these features are in what the estimator gets of them."""
