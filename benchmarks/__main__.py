@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import peers
 from benchmarks.peers import Timing
-from benchmarks.tables import as_csv, duration, generated, markdown, public, split, upload
+from benchmarks.tables import as_csv, duration, generated, markdown, public, significant, split, upload
 from featsieve.searches.ranking.information import Counts, Merits, binned
 from tests.running import running_service
 
@@ -20,21 +20,27 @@ ELIMINATION = ("random_forest", "recursive_elimination")
 
 
 class Job(NamedTuple):
+    """One row of the table."""
+
     data: str
     spec: dict
     peer: str
     measure: Callable
     """From the data and the yardstick's scale to the peer's timing. With a count of subsets, rates are compared."""
     target: float
+    """How many times faster than the peer it should be."""
     ranking_alone: bool = False
 
 
 def table(name):
+    """A public table by its name, or a generated one by its rows x features x classes."""
     if name == "ionosphere less V1, V2":
         whole = public("ionosphere")
         return whole if whole is None else whole.drop(columns=["V1", "V2"])
-    rows, features, classes, *_ = [*name.split(" x "), 0, 0]
-    return generated(int(rows), int(features), int(classes)) if features else public(name)
+    if " x " not in name:
+        return public(name)
+    rows, features, *classes = map(int, name.split(" x "))
+    return generated(rows, features, classes[0] if classes else 0)
 
 
 def spec(criterion, search, size):
@@ -121,9 +127,11 @@ JOBS = [
 
 def ours(client, frame, job):
     """The median from request to result. Each run gets a new upload, so the worker has prepared nothing for it."""
-    content, times = as_csv(frame), []
+    content = as_csv(frame)
+    times = []
     while len(times) < 5 and sum(times) < 3:
-        dataset, start = upload(client, content), time.perf_counter()
+        dataset = upload(client, content)
+        start = time.perf_counter()
         result = client.run(dataset=dataset, **job)["result"]
         times.append(time.perf_counter() - start)
         client.delete(f"/v1/datasets/{dataset}")
@@ -134,12 +142,15 @@ def ours(client, frame, job):
 def ranking_alone(frame, job):
     """In this process, on bins made beforehand, as the peers were recorded."""
     X, y = split(frame)
-    codes, times = binned(X.to_numpy(float).T, 10), []
+    codes = binned(X.to_numpy(float).T, 10)
+    times = []
     for _ in range(5):
         start = time.perf_counter()
-        merits, chosen = Merits(Counts(codes, y), job["search"]["method"]), np.zeros(len(codes), bool)
+        merits = Merits(Counts(codes, y), job["search"]["method"])
+        chosen = np.zeros(len(codes), bool)
         for _ in range(job["size"]):
-            chosen[best := np.where(chosen, -np.inf, merits.values).argmax()] = True
+            best = np.where(chosen, -np.inf, merits.values).argmax()
+            chosen[best] = True
             merits.choose(best)
         times.append(time.perf_counter() - start)
     return Timing(statistics.median(times))
@@ -165,9 +176,11 @@ def row(client, job, scale):
     own = ranking_alone(frame, job.spec) if job.ranking_alone else ours(client, frame, job.spec)
     if theirs.subsets:
         rates = [timing.subsets / timing.seconds for timing in (theirs, own)]
-        shown, ratio = [f"{float(f'{rate:.3g}'):,.0f}/s" for rate in rates], rates[1] / rates[0]
+        shown = [f"{significant(rate, 3):,.0f}/s" for rate in rates]
+        ratio = rates[1] / rates[0]
     else:
-        shown, ratio = [duration(theirs.seconds), duration(own.seconds)], theirs.seconds / own.seconds
+        shown = [duration(theirs.seconds), duration(own.seconds)]
+        ratio = theirs.seconds / own.seconds
     verdict = f"{job.target}x" + ("" if ratio >= job.target else ", missed")
     return [describe(job), job.data, job.peer, *shown, f"{ratio:,.{0 if ratio >= 10 else 2}f}x", verdict]
 

@@ -30,7 +30,8 @@ def seconds_of(*words):
 
 def start_up():
     with tempfile.TemporaryDirectory() as folder:
-        os.environ["FEATSIEVE_CACHE_DIR"], wine = folder, Path(folder, "wine.csv")
+        os.environ["FEATSIEVE_CACHE_DIR"] = folder
+        wine = Path(folder, "wine.csv")
         wine.write_bytes(as_csv(public("wine")))
         first = seconds_to_ready()
         times = {
@@ -50,7 +51,8 @@ def growth():
     rows = {criterion: [f"`{criterion}`"] for criterion in CRITERIA}
     for shape in SHAPES:
         with running_service(workers=1) as service:
-            dataset, pool = upload(service.client, as_csv(generated(*shape))), service.part("worker").children()
+            dataset = upload(service.client, as_csv(generated(*shape)))
+            pool = service.part("worker").children()
             for criterion, row in rows.items():
                 start = time.perf_counter()
                 service.client.run(dataset=dataset, criterion=criterion, search="sfs", size=3)

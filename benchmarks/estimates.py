@@ -29,13 +29,17 @@ def jobs_on(client, dataset):
     named = ({"criterion": name, "search": way, "size": size} for name, (way, size) in product(CRITERIA, SEARCHES))
     jobs = [{}, *named]
     plain, *others = [(job, client.post("/v1/estimates", json={"dataset": dataset, **job}).json()) for job in jobs]
-    return [plain, *[each for each in others if SECONDS[0] < each[1].get("seconds", 0) < SECONDS[1]][::EVERY]]
+    shortest, longest = SECONDS
+    in_range = [(job, estimate) for job, estimate in others if shortest < estimate.get("seconds", 0) < longest]
+    return [plain, *in_range[::EVERY]]
 
 
 def main():
-    times, memory = {}, {}
+    times = {}
+    memory = {}
     with running_service(workers=1) as service:
-        client, pool = service.client, service.part("worker").children()
+        client = service.client
+        pool = service.part("worker").children()
         for name in sys.argv[1:] or DATA:
             dataset = upload(client, as_csv(public(name)))
             for job, estimate in jobs_on(client, dataset):

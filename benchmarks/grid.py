@@ -1,6 +1,7 @@
 """Every criterion x family of search x shape x interface, beside the Python peers: python -m benchmarks.grid [WORD...].
 
-With words, only the cells that have them all. Linux only, since peak memory is read from /proc.
+With words, only the cells that have them all, as in `python -m benchmarks.grid cox http` or `... boruta wide`. Linux
+only, since peak memory is read from /proc.
 """
 
 import json
@@ -10,16 +11,27 @@ import subprocess
 import sys
 import time
 from functools import cache
-from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
 
 from benchmarks.grid_peer import seconds_a_subset
-from benchmarks.tables import as_csv, duration, generated, is_regression, markdown, split, upload, with_text_and_gaps
+from benchmarks.tables import (
+    as_csv,
+    duration,
+    generated,
+    markdown,
+    significant,
+    split,
+    task_of,
+    upload,
+    with_survival_times,
+    with_text_and_gaps,
+)
 from featsieve import SubsetSelector
 from featsieve.criteria import CRITERIA
+from featsieve.targets import TARGETS
 from featsieve.warmup import warm
 from tests.running import running_service
 
@@ -30,6 +42,7 @@ SHAPES = {
     "26 classes": lambda: generated(2600, 24, 26, seed=14),
     "text": lambda: with_text_and_gaps(generated(1500, 24, seed=15)),
     "numeric target": lambda: generated(1000, 30, 0, seed=16),
+    "survival": lambda: with_survival_times(generated(1000, 30, 0, seed=17)),
 }
 FAMILIES = {
     "forward": "sfs",
@@ -39,12 +52,18 @@ FAMILIES = {
     "annealing": "simulated_annealing",
     "complete": "exhaustive",
 }
-RANKING = ("robust", "recursive_elimination", "mutual_information", "boruta")
-"""They score few subsets, so their peers are other selectors, in `benchmarks` and `benchmarks.held_out`."""
+RANKING = ("robust", "recursive_elimination", "mutual_information", "boruta", "stability_selection")
+"""They score few subsets, so their peers are other selectors, in the other benchmarks."""
+TESTING = ("boruta", "stability_selection")
+"""They decide the size themselves, up to the one that they are given."""
 INTERFACES = ("http", "selector", "submit")
 SIZE = 5
+UNBOUNDED = {"budget": {"evaluations": 10**15}}
 CELL_SECONDS = 0.4
+FORWARD_CELL_SECONDS = 8 * CELL_SECONDS
+"""A forward search that is cut short sees only the smallest sizes, so it may run for longer."""
 LEAST_EVALUATIONS = 24
+PRICED_ALIKE_FROM_SIZE = 100
 SLOW_SECONDS = 0.7
 """Where one subset takes longer, searches cannot be told apart in the grid's time, and one subset is scored instead."""
 
@@ -53,6 +72,8 @@ MEASURED = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], s
 
 
 class Cell(NamedTuple):
+    """One timing."""
+
     criterion: str
     family: str
     shape: str
@@ -82,14 +103,18 @@ def peak_megabytes(pid):
     return int(peak.split()[1]) / 1024
 
 
-class Shape:
+class Table:
     """One table, and each interface as a function from a spec to its result and peak memory."""
 
     def __init__(self, name, service):
-        self.name, self.frame, self._service = name, SHAPES[name](), service
+        self.name = name
+        self.frame = SHAPES[name]()
+        self._task = task_of(self.frame)
+        self._service = service
         self._file = service.folder / "table.csv"
         self._file.write_bytes(as_csv(self.frame))
-        self._dataset = upload(service.client, self._file.read_bytes())
+        self._options = {"event": "event"} if self._task == "survival" else {}
+        self._dataset = upload(service.client, self._file.read_bytes(), **self._options)
         self._pool = service.part("worker").children()
         self._X, self._y = split(self.frame)
         self._peer_times = {}
@@ -100,10 +125,12 @@ class Shape:
 
     def selector(self, spec):
         peak_megabytes(os.getpid())  # Forgets what the peers took in this process.
-        return dict(SubsetSelector(**spec).fit(self._X, self._y).result_.model_dump()), peak_megabytes(os.getpid())
+        result = SubsetSelector(**spec).fit(self._X, self._y).result_
+        return result.model_dump(), peak_megabytes(os.getpid())
 
     def submit(self, spec):
         words = ["submit", self._file, "--target", "class", "--spec", json.dumps(spec), "--json", "--quiet"]
+        words += [f"--{option}={value}" for option, value in self._options.items()]
         command = [sys.executable, "-c", MEASURED, sys.executable, "-m", "featsieve_service", *words]
         job, kilobytes = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout.rsplit(maxsplit=1)
         return json.loads(job)["result"], int(kilobytes) / 1024
@@ -126,63 +153,87 @@ class Shape:
 
     def specs(self, criterion):
         """By family, a spec that is bounded by evaluations, or else why there is none."""
-        each, trees = self.seconds_each(criterion, SIZE), "max_depth" in CRITERIA[criterion].model_fields
-        if ("regression" if is_regression(self.frame) else "classification") not in CRITERIA[criterion].tasks:
+        if self._task not in CRITERIA[criterion].tasks:
             return
-        if criterion == ("linear" if is_regression(self.frame) else "lda"):
+        if criterion == TARGETS[self._task].plain_model:
             for search in RANKING:
-                yield search, {"criterion": criterion, "search": search, "size": SIZE, "validation": False}
-        if each > SLOW_SECONDS:
+                size = {"max": SIZE} if search in TESTING else SIZE
+                yield search, {"criterion": criterion, "search": search, "size": size, "validation": False}
+        if self.seconds_each(criterion, SIZE) > SLOW_SECONDS:
             yield "one subset", given(criterion, SIZE, 1)
             return
-        for family, search in FAMILIES.items():
-            bounds = family == "complete" and CRITERIA[criterion]().monotone and self.name != "wide"
-            spec = {"criterion": criterion, "search": "branch_and_bound" if bounds else search, "size": SIZE}
-            whole = self.estimate(spec | {"budget": {"evaluations": 10**15}})
-            widest = self.seconds_each(criterion, self._X.shape[1]) if family == "backward" else each
-            if not whole:
-                yield family, "refused: memory"
-            elif trees and family != "forward" and widest > SLOW_SECONDS / 10:
-                yield family, "not run: too slow"
-            else:
-                # A forward search that is cut short sees only the smallest sizes, so it may run for longer.
-                seconds = CELL_SECONDS * (8 if family == "forward" and self.name != "wide" else 1)
-                affordable = int(whole["evaluations"] * min(seconds / whole["seconds"], 1))
-                yield family, spec | {"budget": {"evaluations": max(affordable, LEAST_EVALUATIONS)}}
+        for family in FAMILIES:
+            yield family, self._bounded_spec(criterion, family)
+
+    def _bounded_spec(self, criterion, family):
+        kind = CRITERIA[criterion]
+        bounds = family == "complete" and kind().monotone and self.name != "wide"
+        spec = {"criterion": criterion, "search": "branch_and_bound" if bounds else FAMILIES[family], "size": SIZE}
+        whole = self.estimate(spec | UNBOUNDED)
+        if not whole:
+            return "refused: memory"
+        largest = self._X.shape[1] if family == "backward" else SIZE
+        grows_trees = "max_depth" in kind.model_fields
+        if grows_trees and family != "forward" and self.seconds_each(criterion, largest) > SLOW_SECONDS / 10:
+            return "not run: too slow"
+        seconds = FORWARD_CELL_SECONDS if family == "forward" and self.name != "wide" else CELL_SECONDS
+        affordable = int(whole["evaluations"] * min(seconds / whole["seconds"], 1))
+        return spec | {"budget": {"evaluations": max(affordable, LEAST_EVALUATIONS)}}
 
     def peer_seconds(self, criterion, family, result):
         """The search's evaluations, at the mean price of the first and last sizes that it was seen to score."""
         if family in RANKING:
             return None
         seen = [each["indices"] for each in result["by_size"]]
-        if result["guarantee"] == "truncated" and family in ("forward", "floating", "backward") and len(seen) > 1:
+        if result["guarantee"] == "truncated" and family in ("forward", "floating", "backward"):
+            # The answer of a walk that was cut short was filled up to its size, which the walk never saw.
             seen = [each for each in seen if each != result["indices"]] or seen
-        for indices in (seen[0], seen[-1]):
-            if (key := (criterion, len(indices) if len(indices) < 100 else -1)) not in self._peer_times:
-                self._peer_times[key] = seconds_a_subset(criterion, self.frame, indices)
-        prices = [self._peer_times[criterion, len(each) if len(each) < 100 else -1] for each in (seen[0], seen[-1])]
+        prices = [self._peer_price(criterion, indices) for indices in (seen[0], seen[-1])]
         return None if None in prices else statistics.mean(prices) * result["evaluations"]
+
+    def _peer_price(self, criterion, indices):
+        key = criterion, min(len(indices), PRICED_ALIKE_FROM_SIZE)
+        if key not in self._peer_times:
+            self._peer_times[key] = seconds_a_subset(criterion, self.frame, indices)
+        return self._peer_times[key]
+
+    def timed(self, criterion, family, spec, interface):
+        start = time.perf_counter()
+        result, megabytes = getattr(self, interface)(spec)
+        seconds = time.perf_counter() - start
+        peer = self.peer_seconds(criterion, family, result)
+        if peer and interface == "submit":
+            peer += self.peer_start()
+        return Cell(criterion, family, self.name, interface, result["evaluations"], seconds, peer, megabytes)
+
+
+def interfaces_for(family, turn):
+    if family == "one subset":
+        return ["http"]
+    # A cold process takes seconds, so each criterion and shape gives it one family, in rotation.
+    if family == list(FAMILIES)[turn % len(FAMILIES)]:
+        return INTERFACES
+    return ["http", "selector"]
+
+
+def chosen_by(words, names):
+    """The names that are among the words, or all of them if none is."""
+    return [name for name in names if name in words] or list(names)
 
 
 def cells(service, words):
-    for place, name in enumerate(SHAPES):
-        shape = cache(lambda name=name: Shape(name, service))
-        for turn, criterion in enumerate(CRITERIA):
-            if any(word in {*SHAPES, *CRITERIA} and word not in (name, criterion) for word in words):
-                continue
-            for (family, spec), interface in product(list(shape().specs(criterion)), INTERFACES):
-                # A cold process takes seconds, so each criterion and shape gives it one family, in rotation.
-                skipped = interface == "submit" and family != list(FAMILIES)[(place + turn) % len(FAMILIES)]
-                if skipped or not set(words) <= {name, criterion, family, interface}:
-                    continue
-                if isinstance(spec, str):
-                    print("|", " | ".join([criterion, family, name, interface, spec]), "|")
-                elif family != "one subset" or interface == "http":
-                    start = time.perf_counter()
-                    result, megabytes = getattr(shape(), interface)(spec)
-                    seconds, peer = time.perf_counter() - start, shape().peer_seconds(criterion, family, result)
-                    peer = peer and peer + (shape().peer_start() if interface == "submit" else 0)
-                    yield Cell(criterion, family, name, interface, result["evaluations"], seconds, peer, megabytes)
+    for shape in chosen_by(words, SHAPES):
+        table = Table(shape, service)
+        for criterion in chosen_by(words, CRITERIA):
+            turn = list(SHAPES).index(shape) + list(CRITERIA).index(criterion)
+            for family, spec in table.specs(criterion):
+                for interface in interfaces_for(family, turn):
+                    if not set(words) <= {shape, criterion, family, interface}:
+                        continue
+                    if isinstance(spec, str):
+                        print("|", " | ".join([criterion, family, shape, interface, spec]), "|")
+                    else:
+                        yield table.timed(criterion, family, spec, interface)
 
 
 def summary(done):
@@ -190,7 +241,7 @@ def summary(done):
 
     def lowest(*place):
         ratios = [c.ratio for c in done if (c.criterion, c.shape, c.interface) == place and c.peer_seconds]
-        return f"{float(f'{min(ratios):.2g}'):,g}" if ratios else "-"
+        return f"{significant(min(ratios), 2):,g}" if ratios else "-"
 
     def entry(criterion, shape):
         return " / ".join(lowest(criterion, shape, interface) for interface in INTERFACES).replace("- / - / -", "")
@@ -203,7 +254,9 @@ def summary(done):
 
 
 def main(*words):
-    header, done, start = [*Cell._fields[:5], "ours", "peer", "ratio", "peak MB"], [], time.perf_counter()
+    header = [*Cell._fields[:5], "ours", "peer", "ratio", "peak MB"]
+    done = []
+    start = time.perf_counter()
     warm()
     print(markdown(header, []))
     with threadpool_limits(1), running_service(workers=1) as service:

@@ -41,15 +41,18 @@ def seconds_a_subset(criterion, frame, indices):
 
 
 def _cross_validation(criterion, X, y):
-    text, steps = X.select_dtypes(exclude="number").columns, [StandardScaler(), estimator({"name": criterion}, y)]
+    text = X.select_dtypes(exclude="number").columns
+    steps = [StandardScaler(), estimator({"name": criterion}, y)]
     if criterion == "lightgbm":
-        X, steps = X.astype(dict.fromkeys(text, "category")) if len(text) else X.to_numpy(), steps[1:]
+        X = X.astype(dict.fromkeys(text, "category")) if len(text) else X.to_numpy()
+        steps = steps[1:]
     elif len(text) or X.isna().any(axis=None):
         encoder = OneHotEncoder(sparse_output=False, handle_unknown="ignore")
         steps.insert(0, make_column_transformer((encoder, text), remainder=SimpleImputer(strategy="median")))
     else:
         X = X.to_numpy()
-    model, folds = make_pipeline(*steps), list(folds_for(y).split(X, y))
+    model = make_pipeline(*steps)
+    folds = list(folds_for(y).split(X, y))
     first = _least_seconds(lambda: cross_val_score(model, X, y, cv=folds[:1]))
     if first > _ONE_FOLD_FROM_SECONDS:
         return first * len(folds)

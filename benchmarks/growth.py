@@ -60,7 +60,8 @@ CASES = {
 @contextmanager
 def small_jobs(url):
     """How long each of some small jobs waited to start, while the block ran."""
-    waits, done = [], threading.Event()
+    waits = []
+    done = threading.Event()
 
     def submit():
         with Client(url) as client:
@@ -89,9 +90,12 @@ def bytes_received(service):
 
 def measured(service, body, planted):
     """The cells from "Planted found" to "To Redis", and what the result says of itself."""
-    client, pool = service.client, service.part("worker").children()
+    client = service.client
+    pool = service.part("worker").children()
     reply = client.post("/v1/estimates", json=body)
-    start, cpu, received = time.perf_counter(), cpu_seconds(pool), bytes_received(service)
+    start = time.perf_counter()
+    cpu = cpu_seconds(pool)
+    received = bytes_received(service)
     for process in pool:
         peak_megabytes(process.pid)
     with small_jobs(service.url) as waits:
@@ -102,7 +106,8 @@ def measured(service, body, planted):
         job = client.ended(created.json(), 3600)
         seconds = time.perf_counter() - start
     assert job["state"] == "succeeded", job["error"]
-    chosen, estimate = set(job["result"]["indices"]), reply.json()
+    chosen = set(job["result"]["indices"])
+    estimate = reply.json()
     cells = [
         f"{len(chosen & planted)} of {PLANTED}",
         len(chosen - planted),
@@ -121,7 +126,9 @@ def lightgbm_ranking(table):
     from sklearn.model_selection import StratifiedKFold
 
     X, y = table.arrays()
-    start, cpu, importances = time.perf_counter(), time.process_time(), 0
+    start = time.perf_counter()
+    cpu = time.process_time()
+    importances = 0
     for train, _ in StratifiedKFold(5, shuffle=True, random_state=0).split(X, y):
         importances += LGBMClassifier(n_jobs=WORKERS, verbose=-1).fit(X[train], y[train]).feature_importances_
     found = np.isin(np.argsort(-importances)[:PLANTED], table.places).sum()
@@ -138,11 +145,13 @@ def main():
     print(f"{psutil.cpu_count()} cores, load {psutil.getloadavg()[0]:.1f}\n\n{markdown(HEADER, [])}", flush=True)
     notes = []
     # One service for all, so that each peak includes what the earlier jobs left behind.
-    with running_service(WORKERS, **RAISED_LIMITS if arguments.scale > 1 else {}) as service:
+    limits = RAISED_LIMITS if arguments.scale > 1 else {}
+    with running_service(WORKERS, **limits) as service:
         for case in map(CASES.__getitem__, names):
             table = case.table.times(arguments.scale)
             path = table.write(service.folder)
-            dataset = service.client.upload(path, **{} if table.nonzeros else {"target": "class"})["id"]
+            options = {} if table.nonzeros else {"target": "class"}
+            dataset = service.client.upload(path, **options)["id"]
             path.unlink()
             cells, said = measured(service, {"dataset": dataset, **case.spec}, set(table.places.tolist()))
             service.client.delete(f"/v1/datasets/{dataset}")

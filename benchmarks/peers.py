@@ -19,6 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn_genetic import GAFeatureSelectionCV
 from sklearn_genetic.callbacks import TimerStopping
+from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 from benchmarks.tables import split
 from tests.engine import twins
@@ -36,15 +37,20 @@ class Timing(NamedTuple):
 
 def estimator(criterion, y):
     """With scikit-learn's own default solver and tolerance, which are quicker than the twin's."""
+    if criterion["name"] == "cox":
+        return CoxPHSurvivalAnalysis(alpha=1, ties="efron")
     model = twins.regressor(criterion) if y.dtype.kind == "f" else twins.estimator(criterion)
     return model.set_params(solver="lbfgs", tol=1e-4) if criterion["name"] == "logistic" else model
 
 
 def folds_for(y):
-    return (KFold if y.dtype.kind == "f" else StratifiedKFold)(FOLDS, shuffle=True, random_state=0)
+    kind = StratifiedKFold if y.dtype.kind == "i" else KFold
+    return kind(FOLDS, shuffle=True, random_state=0)
 
 
 class CountedScore:
+    """The estimator's own score. The count is the class's, since the peers copy their scorer."""
+
     calls = 0
 
     def __call__(self, model, X, y):
@@ -53,7 +59,8 @@ class CountedScore:
 
 
 def _timed(make, criterion, frame, chosen, **fitting):
-    (X, y), CountedScore.calls = split(frame), 0
+    X, y = split(frame)
+    CountedScore.calls = 0
     model = estimator({"name": criterion} if isinstance(criterion, str) else criterion, y)
     selector = make(make_pipeline(StandardScaler(), model), scoring=CountedScore(), cv=folds_for(y))
     seconds = _fitting_seconds(selector, X, y, **fitting)
@@ -100,7 +107,8 @@ def genetic_opt(frame, most, seconds):
 
 def forest_elimination(frame, size):
     """As `recursive_elimination`: 100 trees, and a fifth of the remaining features dropped in each round."""
-    (X, y), start = split(frame), time.perf_counter()
+    X, y = split(frame)
+    start = time.perf_counter()
     X = X.to_numpy(float)
     while X.shape[1] > size:
         order = np.argsort(-RandomForestClassifier(random_state=0).fit(X, y).feature_importances_)

@@ -1,6 +1,7 @@
 """How good the subsets are: python -m benchmarks.quality [peers | optima | stochastic]. Needs ../shared."""
 
 import json
+import math
 import statistics
 import sys
 import time
@@ -39,8 +40,10 @@ def at_equal_time(client):
         job |= {"size": {"max": most}, "budget": {"seconds": floating.seconds}}
         results += [client.run(**job, search=search) for search in ("sffs", "genetic", "auto")]
         scores = [f"{each['result']['score']:.4f}" for each in results]
-        scores[1] += "" if len(genetic.chosen) <= most else f" ({len(genetic.chosen)} features)"
-        scores[-1] += " (proved)" * (results[-1]["result"]["guarantee"] == "optimal")
+        if len(genetic.chosen) > most:
+            scores[1] += f" ({len(genetic.chosen)} features)"
+        if results[-1]["result"]["guarantee"] == "optimal":
+            scores[-1] += " (proved)"
         rows.append([name, most, duration(floating.seconds), *scores])
     return markdown(
         ["Data", "At most", "Time", "mlxtend SFFS", "sklearn-genetic-opt", "`sffs`", "`genetic`", "`auto`"], rows
@@ -51,16 +54,22 @@ def _cases():
     return json.loads(OPTIMA.read_text())["cases"]
 
 
+def _verdict(score, best_known):
+    if math.isclose(score, best_known, rel_tol=1e-9):
+        return "reached"
+    return "beaten" if score > best_known else "missed"
+
+
 def against_optima(client):
     """`auto` with its default budget, on shuffled columns."""
     rows = []
     for case in _cases():
         frame = public(case["data"])
         shuffled = frame.iloc[:, :-1].sample(frac=1, axis=1, random_state=2027).join(frame["class"])
-        dataset, start = upload(client, as_csv(shuffled)), time.perf_counter()
+        dataset = upload(client, as_csv(shuffled))
+        start = time.perf_counter()
         result = client.run(dataset=dataset, criterion=case["criterion"], size=case["size"], validation=False)["result"]
-        gap = result["score"] / case["score"] - 1
-        verdict = "beaten" if gap > 1e-9 else "reached" if gap > -1e-9 else "missed"
+        verdict = _verdict(result["score"], case["score"])
         scores = [f"{each['score']:.6g}" for each in (case, result)]
         seconds = duration(time.perf_counter() - start)
         rows.append(
@@ -72,7 +81,8 @@ def against_optima(client):
 def gap_closed(client):
     """The share of the way from SFS to the best known J, at default settings, over ten seeds."""
     cases = [case for case in _cases() if case["data"] == "sonar" and case["size"] in (10, 12)]
-    dataset, rows = upload(client, as_csv(public("sonar"))), []
+    dataset = upload(client, as_csv(public("sonar")))
+    rows = []
     for search in STOCHASTIC:
         rows.append([f"`{search}`"])
         for case in cases:

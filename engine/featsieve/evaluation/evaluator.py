@@ -118,12 +118,23 @@ class Evaluator:
 
     def best(self, moves: Moves) -> Entry:
         """The first in rank of subsets of one size."""
+        size = len(moves.base)
+        relevance = moves.sums(self.space.relevance)
+        if self._is_cheaper_afresh(moves):
+            moves = moves.afresh()
         rounded = self.score(moves)
-        rows = shortlist(rounded, moves.sums(self.space.relevance), len(moves.base), 1, self.journal.scorer.margin)
+        rows = shortlist(rounded, relevance, size, 1, self.journal.scorer.margin)
         subsets = [moves.subset(row) for row in rows]
         if len(subsets) == 1:
             return self._entry(subsets[0], float(rounded[rows[0]]), float(rounded[rows[0]]))
         return min(self._fresh_entries(moves, subsets, rounded[rows]))
+
+    def _is_cheaper_afresh(self, moves: Moves) -> bool:
+        """Whether edits would save less than the second batch takes in which their winners are scored again."""
+        if self.journal.scorer.exact or self.problem.criterion.iterative or moves.is_fresh:
+            return False
+        cost = self.problem.cost(len(moves.base))
+        return moves.total * (cost.fresh - cost.edit) < 2 * cost.batch
 
     def order(self, masks: Bools, rounded: Floats) -> Ints:
         """Subsets from best to worst."""
