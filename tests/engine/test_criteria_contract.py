@@ -13,10 +13,12 @@ from featsieve.subsets.moves import NONE, Moves
 from tests.engine.samples import generated, run, score, scores, table_of
 from tests.engine.twins import SEPARATIONS, twin_score
 
+TESTED_APART = ("auto", "cox", "histogram_boosting")
+"""scikit-learn has no twin for these, so each has a file of its own."""
 DEFAULTS = [
     {"name": name, **({"n_estimators": 3} if "n_estimators" in kind.model_fields else {})}
     for name, kind in CRITERIA.items()
-    if "survival" not in kind.tasks  # test_cox.py has those twins.
+    if name not in TESTED_APART
 ]
 VARIANTS = [
     *({"name": "sample_distance", "metric": each} for each in ("manhattan", "chebyshev", "cosine", "mahalanobis")),

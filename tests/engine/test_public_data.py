@@ -33,7 +33,7 @@ def test_branch_and_bound_proves_the_recorded_optima():
     [
         name
         for name, kind in CRITERIA.items()
-        if "n_estimators" not in kind.model_fields and "classification" in kind.tasks
+        if "n_estimators" not in kind.model_fields and "classification" in kind.tasks and name != "auto"
     ],
 )
 def test_awkward_data_runs_by_default(name, criterion):

@@ -35,14 +35,6 @@ class RankedColumns:
     def test_rows(self) -> int:
         return int(self.ranked.test.shape[1])
 
-    def shuffle_second_half(self, random: np.random.Generator) -> None:
-        """Make the second half of the columns the first half again, with their rows in one new order."""
-        ranks = self.ranked.ranks
-        half = len(self.keys) // 2
-        order = random.permutation(ranks.shape[1])
-        ranks[:half].take(order, axis=1, out=ranks[half:], mode="clip")
-        self.keys[half:] = ~self.keys[:half]
-
     def coarsen(self, bins: int) -> None:
         """Merge neighbouring values, until no column has more than so many. For importances, not for test rows."""
         ranks = self.ranked.ranks

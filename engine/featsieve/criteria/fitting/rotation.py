@@ -9,7 +9,6 @@ from dataclasses import replace
 import numpy as np
 
 from featsieve.costs.models import ROTATED_FROM_COLUMNS_A_ROW
-from featsieve.costs.models import rotation_cost as rotation_cost
 from featsieve.criteria.cross_validated.fold import Fold, FoldModel
 from featsieve.data.columns.scaling import Scaling
 from featsieve.steps import Steps
