@@ -127,6 +127,14 @@ def test_every_path_gives_the_same_score(criterion, task, scale):
 
 
 @every_variant
+def test_the_padding_of_a_batch_changes_no_digit(criterion, task):
+    scorer = prepared(criterion, table_of(*sample(task, rows=60, features=12)))
+    subsets = np.arange(7) + np.arange(4)[:, None]
+    padded = np.pad(subsets, ((0, 0), (0, 3)), constant_values=NONE)
+    assert scorer.score_moves(Moves.fresh(padded)).tolist() == scorer.score_moves(Moves.fresh(subsets)).tolist()
+
+
+@every_variant
 def test_offset_and_scale_do_not_matter_under_standard_scaling(criterion, task):
     X, y = sample(task, classes=3)
     X = np.round(X * 2**10) / 2**10

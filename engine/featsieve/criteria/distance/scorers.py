@@ -93,6 +93,9 @@ class Manhattan(_SortedRows):
         return gaps
 
     def score_moves(self, moves: Moves) -> Floats:
+        if moves.is_fresh:
+            # A running sum, unlike NumPy's pairwise one, is not changed by the padding that a batch brings.
+            return np.asarray(self._shares[moves.edits].cumsum(axis=1)[:, -1])
         scores = moves.sums(self._shares)
         # What is left after removing a far larger share has lost its digits, and is scored again afresh.
         return np.where(scores >= _LEAST_SUM_LEFT * self._shares[moves.base].sum(), scores, np.nan)
