@@ -14,7 +14,7 @@ from tests.engine.samples import generated, run, score, scores, table_of
 from tests.engine.twins import SEPARATIONS, twin_score
 
 TESTED_APART = ("auto", "cox", "histogram_boosting")
-"""scikit-learn has no twin for these, so each has a file of its own."""
+"""Their twins need more than scikit-learn, so other files test them."""
 DEFAULTS = [
     {"name": name, **({"n_estimators": 3} if "n_estimators" in kind.model_fields else {})}
     for name, kind in CRITERIA.items()
@@ -207,5 +207,5 @@ def test_a_sparse_table_and_a_window_on_it_give_the_dense_tables_answer(criterio
 @pytest.mark.parametrize("name", [name for name, kind in CRITERIA.items() if len(kind.tasks) == 1])
 def test_the_other_task_is_refused_with_the_criteria_that_serve_it(name):
     other = "regression" if "classification" in CRITERIA[name].tasks else "classification"
-    with pytest.raises(SpecError, match=r"cannot predict .*use one of knn, .*random_forest"):
+    with pytest.raises(SpecError, match=r"cannot predict .*use one of auto, knn, .*random_forest"):
         score(table_of(*sample(other)), name, [0])
