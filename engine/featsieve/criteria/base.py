@@ -6,8 +6,7 @@ from typing import ClassVar, Literal, Protocol, Self
 
 import numpy as np
 
-from featsieve.costs import NANOSECOND, default_cost
-from featsieve.costs import Cost as Cost
+from featsieve.costs import NANOSECOND, Cost, default_cost
 from featsieve.costs.filters import PREPARING_BYTE_NS, WINDOW_BYTES, WINDOW_MOVE_NS
 from featsieve.data.columns.design import Design
 from featsieve.data.columns.encoding import widths_of
@@ -185,9 +184,6 @@ class Criterion(Model, ABC):
     def findings(self, info: TableInfo, samples: Samples) -> list[Finding]:
         """What a caller should know of J on these rows."""
         return []
-
-    def warnings(self, info: TableInfo, samples: Samples) -> list[str]:
-        return [finding.message for finding in self.findings(info, samples)]
 
     def cost(self, shape: Shape, size: float) -> Cost:
         """The cost of subsets of `size` columns."""

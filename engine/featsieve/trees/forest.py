@@ -67,12 +67,6 @@ class Forest:
             columns = RankedColumns(values)
         return Forest(columns, design.labels, design.target, design.samples.balanced_weights)
 
-    def usual_importances(self, columns: Ints, growth: Growth, least_share: float = 0) -> Steps[Floats]:
-        """With Breiman's settings: a bootstrap sample, and at each node the root of the columns or a third of them."""
-        usual = len(columns) ** 0.5 if isinstance(self._target, Classes) else len(columns) / 3
-        tried = int(max(usual, least_share * len(columns), 1))
-        return self.importances(columns, growth, tried, len(self._responses.weights))
-
     def predict(self, columns: Ints, growth: Growth, tried: int, draws: int, decisions: Floats) -> Steps[None]:
         """Fill classes x test rows. Each tree draws so many rows by their weights; with 0, it has them all."""
         # With two classes, the trees vote on the second alone.

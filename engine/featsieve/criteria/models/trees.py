@@ -6,7 +6,6 @@ from pydantic import Field
 
 from featsieve.costs import Cost
 from featsieve.costs.models import boosting_cost, forest_cost, tree_cost
-from featsieve.costs.models import tree_nanoseconds as tree_nanoseconds
 from featsieve.criteria.cross_validated.classifier import Classifier, Weighted
 from featsieve.criteria.cross_validated.fold import Fold, FoldModel
 from featsieve.data.table import TableInfo
