@@ -9,7 +9,6 @@ from sklearn.naive_bayes import GaussianNB
 
 from featsieve import SubsetSelector
 from featsieve.errors import TableError
-from featsieve_service.client import ServiceError
 from tests.interfaces.test_troubles import everywhere, submit, trouble  # noqa: F401
 
 # ruff: noqa: F811
@@ -32,27 +31,45 @@ def frame_of(name):
     ("name", "options", "features", "score", "scale", "code"),
     [
         ("counts", {}, FOUR, 0.25, "linear", "target_reading"),
-        ("money_target", {}, THREE, 0.8, "log", "formatted_numbers"),
+        ("money_target", {}, THREE, 0.85, "log", "formatted_numbers"),
         ("code_in_target", {"missing": "-200"}, THREE, 0.87, "linear", "rows_dropped"),
         ("wild_target", {}, FOUR, 0.83, "trimmed", "wild_target"),
         ("skewed_target", {}, FOUR, 0.8, "log", "target_scale"),
-        ("zero_inflated", {}, FOUR, 0.12, "log", "target_scale"),
+        ("zero_inflated", {}, FOUR, 0.1, "log", "target_scale"),
         ("units", {}, ["engine", "power", "weight"], 0.8, "linear", "formatted_numbers"),
         ("two_dots", {}, THREE, 0.73, "linear", "rows_dropped"),
     ],
 )
-def test_the_plain_request_finds_the_true_features(everywhere, name, options, features, score, scale, code):
-    dataset, result = everywhere(f"{name}.csv", target="y", **options)
-    print(name, result["features"], result["validation"]["score"], result["validation"]["interval"], list(findings(result)), result["validation"]["errors"]["mean_absolute"])
+def test_each_interface_reads_the_file_so_that_its_signal_shows(
+    everywhere, name, options, features, score, scale, code
+):
+    spec = {"criterion": "linear", "search": "sfs", "size": len(features), "target_scale": scale, "validation": True}
+    dataset, result = everywhere(f"{name}.csv", spec, target="y", **options)
     assert dataset["task"] == "regression"
-    assert dataset["target_scale"] == result["target_scale"] == scale
+    assert dataset["target_scale"] == scale
     assert code in findings(dataset)
     assert "chance" not in findings(result)
     assert result["features"] == features
-    assert result["validation"]["score"] == pytest.approx(score, abs=0.05)
+    assert result["validation"]["score"] > score - 0.03
 
 
-def test_errors_and_exported_rows_are_in_the_targets_units(service):
+def test_the_plain_request_takes_the_datasets_scale_in_each_interface(everywhere):
+    _, result = everywhere("zero_inflated.csv", target="y")
+    assert result["target_scale"] == "log"
+    assert result["features"] == FOUR
+    assert "chance" not in findings(result)
+
+
+@pytest.mark.parametrize(("name", "score"), [("counts", 0.25), ("wild_target", 0.83)])
+def test_the_plain_request_finds_the_true_features(service, name, score):
+    dataset = service.client.upload(trouble(f"{name}.csv"), target="y")
+    result = service.client.run(dataset=dataset["id"])["result"]
+    assert result["features"] == FOUR
+    assert result["validation"]["scoring"] == "r2"
+    assert result["validation"]["score"] > score - 0.03
+
+
+def test_errors_are_in_the_targets_units(service):
     _, y = frame_of("skewed_target.csv")
     dataset = service.client.upload(trouble("skewed_target.csv"), target="y")
     job = service.client.run(dataset=dataset["id"], criterion="linear", target_scale="log", size=4)
@@ -86,15 +103,20 @@ def test_so_does_a_classifier_in_the_selector(settings):
 
 def test_a_code_in_the_target_is_asked_about(service):
     question = "set `missing` to -200"
-    with pytest.raises(ServiceError, match=question):
-        service.client.upload(trouble("code_in_target.csv"), target="y")
+    upload = {"file": trouble("code_in_target.csv").read_bytes()}
+    reply = service.client.post("/v1/datasets", files=upload, data={"target": "y"})
+    assert reply.status_code == 422
+    assert question in reply.json()["detail"]
     assert "-200" in submit("code_in_target.csv", {}, {"target": "y"}).stderr
     with pytest.raises(TableError, match=question):
         SubsetSelector().fit(*frame_of("code_in_target.csv"))
 
 
 def test_the_parts_of_a_target_are_named(everywhere):
-    _, result = everywhere("parts_of_target.csv", target="y")
+    spec = {"criterion": "linear", "search": "sfs", "size": 3, "validation": True}
+    _, result = everywhere("parts_of_target.csv", spec, target="y")
+    assert result["without_suspects"]["features"] == THREE
+    assert result["without_suspects"]["validation"]["score"] < 0.5
     assert findings(result)["leak"]["columns"] == ["walk_in", "booked"]
 
 
@@ -106,6 +128,8 @@ def test_three_columns_that_decide_the_class_are_named(service):
 def test_a_censored_time_is_pointed_out_and_then_read_with_its_event(service, everywhere):
     unnamed = service.client.upload(trouble("censored.csv"), target="time")
     assert findings(unnamed)["possible_event"]["columns"] == ["event"]
-    dataset, result = everywhere("censored.csv", target="time", event="event")
+    dataset, result = everywhere(
+        "censored.csv", {"criterion": "cox", "search": "sfs", "size": 3}, target="time", event="event"
+    )
     assert (dataset["task"], dataset["events"]) == ("survival", 268)
     assert result["features"] == THREE

@@ -164,8 +164,8 @@ def test_a_code_for_no_value_is_asked_about(y, code):
 
     with pytest.raises(TableError, match="set `missing`"):
         table_from_frame(pd.DataFrame(X), coded, ReadOptions())
-    labels, rows = read_y(pd.Series(coded), ReadOptions(missing=code))
-    assert labels.tolist() == coded[rows].tolist() == table.labels.tolist()
+    target, rows = read_y(pd.Series(coded), ReadOptions(missing=code))
+    assert target.labels.tolist() == coded[rows].tolist() == table.labels.tolist()
 
 
 @pytest.mark.parametrize(
@@ -185,8 +185,9 @@ def test_a_common_extreme_is_no_code(y):
 def test_a_frames_y_of_text_is_read_as_a_files_target():
     money = [f"€{row}K" if row % 2 else f"€{row / 10}M" for row in range(1, 40)]
     values = [row * 1000 if row % 2 else row * 100_000 for row in range(1, 40)]
-    labels, rows = read_y(pd.Series(["..", *money]), ReadOptions())
-    assert labels.tolist() == values
+    target, rows = read_y(pd.Series(["..", *money]), ReadOptions())
+    assert target.labels.tolist() == values
+    assert [finding.code for finding in target.findings] == ["formatted_numbers"]
     assert rows.tolist() == list(range(1, 40))
     for y, options in [(["1", "?", "2"] * 9, {}), (money, {"task": "classification"}), ([0, 1] * 9, {"missing": 0})]:
         assert read_y(y, ReadOptions(**options)) == (y, None)

@@ -17,10 +17,11 @@ from featsieve.data.reading.options import Limits, ReadOptions
 from featsieve.data.reading.roles import Declared
 from featsieve.data.reading.rows import label_codes
 from featsieve.data.reading.structure.keys import IndexLevels
-from featsieve.data.reading.tabulate import table_of
+from featsieve.data.reading.tabulate import about_formatted_numbers, table_of
 from featsieve.data.reading.units import look_like_quantities
 from featsieve.data.reading.upload import Upload
 from featsieve.data.table import Source, Table
+from featsieve.data.target_column import TargetColumn
 from featsieve.errors import TableError
 from featsieve.types import Ints
 
@@ -44,7 +45,10 @@ def read_frame(X: Any, y: Any, options: ReadOptions, groups: Any, weights: Any) 
     # The cells know of a task only if it is that of their `event`.
     cells = _cells_of(X, options.model_copy(update={"target": None, "task": options.task if options.event else None}))
     if options.event:
-        target = read_survival(cells, np.arange(rows), "y", numbers_of("y", y, rows))
+        times = y.labels if isinstance(y, TargetColumn) else numbers_of("y", y, rows)
+        target = read_survival(cells, np.arange(rows), "y", times)
+    elif isinstance(y, TargetColumn):
+        target = y
     else:
         target = target_of(y, rows, options.task)
     if not options.missing:
@@ -55,7 +59,7 @@ def read_frame(X: Any, y: Any, options: ReadOptions, groups: Any, weights: Any) 
 
 
 def read_y(y: Any, options: ReadOptions) -> tuple[Any, Ints | None]:
-    """A numeric `y` as a file's target is read, with its text as numbers and without the rows that it marks as missing.
+    """A numeric `y` as a `TargetColumn`, with its text as numbers and without the rows that it marks as missing.
 
     Also returns the places of the rows that are left, or None if all are. Any other `y` is returned as it is.
     """
@@ -81,7 +85,8 @@ def read_y(y: Any, options: ReadOptions) -> tuple[Any, Ints | None]:
     target = read_target(cells, 0, rows)
     if target.classes:
         return y, None
-    return target.labels, None if len(rows) == len(labels) else rows
+    target.findings[:0] = about_formatted_numbers(cells, {0})
+    return target, None if len(rows) == len(labels) else rows
 
 
 def _index(vector: Any) -> Any:

@@ -89,7 +89,7 @@ def table_of(
     findings = list(cells.upload.findings)
     for (code, doubt), names in features.doubts.items():
         findings += about_columns(code, doubt, names)
-    findings += _about_formatted_numbers(cells, features)
+    findings += about_formatted_numbers(cells, {*places, *cells.roles.about_rows()} - features.categories.keys())
     table.info.findings[:0] = findings
     table.info.add_findings(leak_findings(table))
     table.info.ignored = columns.ignored
@@ -105,8 +105,8 @@ def _weigh_sample(cells: Cells, about_rows: RowColumns, weights: Floats) -> None
     about_rows.identifiers[about_rows.weights.name] = about_rows.weights.cells
 
 
-def _about_formatted_numbers(cells: Cells, features: Features) -> list[Finding]:
-    used = {*features.places, *cells.roles.about_rows()} - features.categories.keys()
+def about_formatted_numbers(cells: Cells, used: set[int]) -> list[Finding]:
+    """A finding if any of the columns at these places held numbers that were not bare."""
     places = sorted(cells.formatted.keys() & used)
     examples = [cells.formatted[place] for place in places[:_FORMATTED_EXAMPLES]]
     readings = ", ".join(f"{text!r} as {cell_text(number)}" for text, number in examples)
