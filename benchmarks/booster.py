@@ -1,4 +1,4 @@
-"""Cutting a production booster down, beside SHAP elimination: python -m benchmarks.booster [MODEL...] [--tables NAME...]
+"""Cutting a booster down, beside SHAP elimination: python -m benchmarks.booster [MODEL...] [--tables NAME...]
 
 Each side has one core, and its time is CPU time. Ours is the whole job, with its estimate. The peer is probatus's
 ShapRFECV, a fifth a step in five folds, or for CatBoost its own `select_features`, which is told our size and gives no

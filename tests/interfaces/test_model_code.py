@@ -16,6 +16,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 
 from featsieve import SubsetSelector
 from featsieve.criteria import CRITERIA
+from featsieve.criteria.counterparts import COUNTERPARTS, LEAST_SQUARES
 from featsieve.criteria.cross_validated.base import CrossValidated
 from featsieve.data.reading import ReadOptions, read_table
 from featsieve.execution.in_process import InProcessJob
@@ -35,16 +36,16 @@ SETTINGS = {
     "lightgbm": {"n_estimators": 20, "num_leaves": 5},
 }
 MODELS = [
-    ({"name": name, **SETTINGS.get(name, {})}, task, {})
-    for name, kind in CRITERIA.items()
-    if issubclass(kind, CrossValidated)
-    for task in kind.tasks
+    ({"name": each.criterion, **SETTINGS.get(each.criterion, {})}, each.task, {})
+    for each in COUNTERPARTS
+    if each is not LEAST_SQUARES
 ]
 OTHERS = [
     ({"name": "linear", "alpha": 30}, "regression", {"row_weight": "weight"}),
     ({"name": "logistic", "class_weight": {"-low": 3}}, "classification", {"row_weight": "weight"}),
     ({"name": "lightgbm", "class_weight": "balanced", "subsample": 0.7}, "classification", {}),
     ({"name": "knn", "scale": "none"}, "regression", {}),
+    ({"name": "auto"}, "regression", {}),
     ({"name": "scatter"}, "classification", {}),
     ({"name": "least_squares"}, "regression", {}),
 ]
@@ -91,8 +92,16 @@ def test_the_code_rebuilds_the_validated_model(criterion, task, reading, tmp_pat
     weighing = {"sample_weight": tested["weights"]} if "weights" in tested else {}
     score = model.score if event else partial(get_scorer(result.validation.scoring), model)
     score = score(tested["chosen"], tested["y"], **weighing)
-    drawn = criterion["name"] in ("random_forest", "gradient_boosting")
+    drawn = result.validation.classifier in ("random_forest", "gradient_boosting", "histogram_boosting")
     assert score == pytest.approx(result.validation.score, abs=0.04 if drawn else 1e-6)
+
+
+def test_every_model_has_a_counterpart_but_boosting_for_survival():
+    models = {
+        (name, task) for name, kind in CRITERIA.items() if issubclass(kind, CrossValidated) for task in kind.tasks
+    }
+    lacking = models - {(each.criterion, each.task) for each in COUNTERPARTS}
+    assert {each for each in lacking if each[0] != "auto"} == {("histogram_boosting", "survival")}
 
 
 def code_in(report):
