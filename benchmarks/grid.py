@@ -44,6 +44,8 @@ SHAPES = {
     "numeric target": lambda: generated(1000, 30, 0, seed=16),
     "survival": lambda: with_survival_times(generated(1000, 30, 0, seed=17)),
 }
+TIMED = [name for name in CRITERIA if name != "auto"]
+"""`auto` chooses among some of these, and `benchmarks.held_out` measures it."""
 FAMILIES = {
     "forward": "sfs",
     "backward": "sbs",
@@ -173,7 +175,7 @@ class Table:
         if not whole:
             return "refused: memory"
         largest = self._X.shape[1] if family == "backward" else SIZE
-        grows_trees = "max_depth" in kind.model_fields
+        grows_trees = bool({"max_depth", "num_leaves"} & kind.model_fields.keys())
         if grows_trees and family != "forward" and self.seconds_each(criterion, largest) > SLOW_SECONDS / 10:
             return "not run: too slow"
         seconds = FORWARD_CELL_SECONDS if family == "forward" and self.name != "wide" else CELL_SECONDS
@@ -224,8 +226,8 @@ def chosen_by(words, names):
 def cells(service, words):
     for shape in chosen_by(words, SHAPES):
         table = Table(shape, service)
-        for criterion in chosen_by(words, CRITERIA):
-            turn = list(SHAPES).index(shape) + list(CRITERIA).index(criterion)
+        for criterion in chosen_by(words, TIMED):
+            turn = list(SHAPES).index(shape) + TIMED.index(criterion)
             for family, spec in table.specs(criterion):
                 for interface in interfaces_for(family, turn):
                     if not set(words) <= {shape, criterion, family, interface}:
@@ -246,7 +248,7 @@ def summary(done):
     def entry(criterion, shape):
         return " / ".join(lowest(criterion, shape, interface) for interface in INTERFACES).replace("- / - / -", "")
 
-    yield markdown(["Criterion", *SHAPES], [[f"`{name}`", *(entry(name, s) for s in SHAPES)] for name in CRITERIA])
+    yield markdown(["Criterion", *SHAPES], [[f"`{name}`", *(entry(name, s) for s in SHAPES)] for name in TIMED])
     seconds = {(c.family, c.shape): duration(c.seconds) for c in done if c.interface == "http"}
     yield markdown(
         ["Search", *SHAPES], [[f"`{name}`", *(seconds.get((name, s), "") for s in SHAPES)] for name in RANKING]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from boruta import BorutaPy
 from mlxtend import feature_selection as mlxtend
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor, RandomForestClassifier
 from sklearn.feature_selection import RFECV, SequentialFeatureSelector
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.pipeline import make_pipeline
@@ -22,6 +22,7 @@ from sklearn_genetic.callbacks import TimerStopping
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 from benchmarks.tables import split
+from featsieve.criteria import CRITERIA
 from tests.engine import twins
 
 FOLDS = 5
@@ -39,6 +40,11 @@ def estimator(criterion, y):
     """With scikit-learn's own default solver and tolerance, which are quicker than the twin's."""
     if criterion["name"] == "cox":
         return CoxPHSurvivalAnalysis(alpha=1, ties="efron")
+    if criterion["name"] == "histogram_boosting":
+        ours = CRITERIA["histogram_boosting"]()
+        kind = HistGradientBoostingRegressor if y.dtype.kind == "f" else HistGradientBoostingClassifier
+        settings = ours.model_dump(include={"learning_rate", "min_samples_leaf", "max_bins"})
+        return kind(max_iter=ours.n_estimators, max_leaf_nodes=ours.num_leaves, early_stopping=False, **settings)
     model = twins.regressor(criterion) if y.dtype.kind == "f" else twins.estimator(criterion)
     return model.set_params(solver="lbfgs", tol=1e-4) if criterion["name"] == "logistic" else model
 
