@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from tests.interfaces.reports import stored
+from featsieve.report.features import q_value_text
+from tests.interfaces.reports import cells, plot_titles, stored
 from tests.interfaces.samples import AWKWARD_NAMES, AWKWARD_TARGET
 
 
@@ -212,7 +213,7 @@ def test_the_plain_request_stays_plain_and_lost_settings_are_told(page, client, 
 
 
 def test_any_feature_of_a_wide_table_can_be_ticked(page, client, service):
-    names = [f"gene {number}" for number in range(1199)] + ["two\nlines"]
+    names = [f"gene {place}" for place in range(1199)] + ["two\nlines"]
     X = np.random.default_rng(0).normal(size=(20, 1200)).round(2).tolist()
     page.goto(f"{service.url}/?dataset={stored(service, features=names, X=X, y=[0, 1] * 10)}")
     tick(page, "gene 900")
@@ -242,15 +243,41 @@ def test_a_built_in_table_starts_one_job_with_what_the_form_offers(page, client,
         page.fill(f"[name={name}]", text)
     page.click("#columns summary")
     page.locator("#feature-age").get_by_role("checkbox", name="Covariate").check()
+    page.select_option("[name=target_scale]", "log")
     page.check("[name=unvalidated]")
     before = len(list(client.jobs(dataset="diabetes")))
     page.dblclick("#run")
     spec = job_shown(page, client).spec
     assert (spec.size.max, spec.tolerance, spec.budget.seconds, spec.include) == (3, 0.02, 50, ["age"])
-    assert len(list(client.jobs(dataset="diabetes"))) == before + 1
+    assert (spec.target_scale, len(list(client.jobs(dataset="diabetes")))) == ("log", before + 1)
     assert "“Skip the validation” unticked" in page.inner_text("#estimate")
     page.click("text=API docs")
     page.wait_for_selector(".swagger-ui")
+
+
+def test_the_real_features_of_survival_times_are_asked_for_and_shown(front, client, tmp_path):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(200, 5)).round(3), columns=["marker", "a", "b", "c", "d"])
+    time = random.exponential(np.exp(-table.marker))
+    table.assign(died=(time < 2).astype(int), years=time.clip(max=2).round(3)).to_csv(tmp_path / "s.csv", index=False)
+    choose_file(front, tmp_path / "s.csv")
+    front.select_option("[name=event]", "died")
+    front.fill("[name=size]", "4")
+    front.check("[name=goal][value=real]")
+    expect(front.locator("[name=size]")).to_be_hidden()
+    front.fill("[name=fdr]", "0.2")
+    job = client.wait(run(front, client))
+    result = job.result
+    assert (job.spec.search.name, job.spec.search.fdr, result.features[0]) == ("stability_selection", 0.2, "marker")
+    front.wait_for_selector("#tests")
+    assert [row[:3] for row in cells(front, "tests")] == [
+        [test.feature, test.decision, q_value_text(test.q_value)] for test in result.tests
+    ]
+    assert cells(front, "hazard-ratios")[0][::2] == ["marker", f"{result.hazard_ratios[0].ratio:.3g}"]
+    assert {"Survival by held-out risk group", "Which features are real"} < set(plot_titles(front))
+    front.click("text=Start another job on this table")
+    assert [front.input_value(f"[name={name}]") for name in ("event", "fdr")] == ["died", "0.2"]
+    assert front.is_checked("[name=goal][value=real]")
 
 
 def test_the_form_works_without_scripts_and_names_stay_text(chromium, client, service, awkward_csv):
@@ -262,7 +289,7 @@ def test_the_form_works_without_scripts_and_names_stay_text(chromium, client, se
         assert page.inner_text("#run").endswith(AWKWARD_TARGET)
         assert AWKWARD_NAMES[0] in page.locator("[name=target] option").all_text_contents()
         assert page.locator("main :is(script, i, b, u)").count() == 0
-        assert run(page, client).spec.search.name == "robust"
+        assert client.cancel(run(page, client)).spec.search.name == "robust"
 
 
 def test_reading_a_file_again_never_deletes_a_dataset_that_has_jobs(front, client, loans):

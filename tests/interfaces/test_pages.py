@@ -11,7 +11,7 @@ from tests.interfaces.samples import AWKWARD_LABELS, AWKWARD_NAMES, AWKWARD_TARG
 def test_a_report_tells_j_from_the_estimate_and_fetches_nothing(page, client):
     fetched = []
     page.on("request", lambda request: fetched.append(request.url))
-    job = show(page, client, "wine", top=3)
+    job = show(page, client, "wine", top=3, validation={"folds": 2})
     result = job.result
     assert fetched == [client.report_url(job)]
     assert f"{result.score:.4f}" in page.inner_text("#j")
@@ -54,14 +54,14 @@ def test_a_saved_report_opens_from_a_file(page, client, tmp_path):
 
 def test_names_and_labels_stay_text(page, client, service, awkward_csv):
     dataset = client.upload(awkward_csv, AWKWARD_TARGET)
-    show(page, client, dataset.id, size=len(AWKWARD_NAMES))
+    show(page, client, dataset.id, criterion="lda", size=len(AWKWARD_NAMES))
     assert set(page.locator(".names li").all_inner_texts()) == {
         *AWKWARD_NAMES[:4],
         r"bell\x07\x1b[2J",
         AWKWARD_NAMES[5],
     }
     assert {*AWKWARD_NAMES[1:4], AWKWARD_NAMES[5], *AWKWARD_LABELS} <= set(page.locator("svg text").all_text_contents())
-    batch = client.wait(client.submit_batch(base={"dataset": dataset.id}, grid={"include": [[], AWKWARD_NAMES[:2]]}))
+    batch = client.wait(client.submit_batch(base={"dataset": dataset.id, "criterion": "lda"}, grid={"include": [[], AWKWARD_NAMES[:2]]}))
     for url in (page.url, client.report_url(batch), service.url):
         page.goto(url)
         assert awkward_csv.name in page.inner_text("main")
@@ -94,8 +94,8 @@ def test_a_report_on_noise_warns_and_keeps_a_webhook_secret(page, client, servic
 @pytest.mark.parametrize(
     ("spec", "says"),
     [
-        ({"size": 1}, "The classes in the chosen feature"),
-        ({"size": 1, "feature_groups": {"petal": [2, 3]}, "include": ["petal"]}, "petal (group)"),
+        ({"criterion": "lda", "size": 1}, "The classes in the chosen feature"),
+        ({"validation": False, "size": 1, "feature_groups": {"petal": [2, 3]}, "include": ["petal"]}, "petal (group)"),
         ({"search": {"name": "given", "subsets": [[0], [1, 2]]}}, "the best of the subsets given"),
         ({"criterion": {"name": "lda", "scoring": "neg_log_loss"}}, "Estimate of future negative log loss"),
         ({"search": "random", "size": 2, "budget": {"evaluations": 2}}, "The search reached its budget"),
@@ -148,11 +148,11 @@ def test_a_batch_measures_each_gap_within_its_own_problem(page, client):
     [
         ({"criterion": ["knn", {"neighbors": 3}, "scatter"]}, ["knn neighbors=5", "knn neighbors=3", "scatter"]),
         ({"validation": [False, {"folds": 3}]}, ["false", "folds=3 repeats=1"]),
-        ({"criterion": ["lda"], "choose": ["best", "one_standard_error"]}, ["highest J", "one_standard_error"]),
+        ({"choose": ["best", "one_standard_error"]}, ["highest J", "one_standard_error"]),
     ],
 )
 def test_a_batch_names_its_rows_by_what_varies(page, client, grid, labels):
-    batch = client.submit_batch(base={"dataset": "iris", "size": 2}, grid=grid)
+    batch = client.submit_batch(base={"dataset": "iris", "criterion": "lda", "size": 2}, grid=grid)
     page.goto(client.report_url(client.wait(batch)))
     assert sorted(page.locator("#comparison tbody th").all_inner_texts()) == sorted(labels)
 

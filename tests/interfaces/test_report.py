@@ -8,6 +8,7 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import fbeta_score, make_scorer
 
 from featsieve import SubsetSelector
+from featsieve.report.messages import in_terms
 from featsieve.report.names import file_name, told_apart
 from tests.interfaces.reports import cells, hides_nothing, plot_titles, show, stored
 
@@ -28,6 +29,49 @@ def test_regression_shows_predictions_and_errors_in_place_of_classes(page, clien
     assert "LinearRegression()" in page.inner_text("#code")
 
 
+def test_a_log_scale_is_named_and_its_axes_show_plain_numbers(page, client):
+    show(page, client, "diabetes", criterion="linear", target_scale="log", size=2)
+    assert page.inner_text("#estimate h3") == "Estimate of future R² on a log scale"
+    assert "100" in page.locator("figure", has_text="Predicted against true").locator("text").all_text_contents()
+    assert "$" not in page.inner_text("main")
+
+
+def test_the_estimate_without_a_leak_leads_and_is_the_one_to_quote(page, client, service):
+    X, y = classes(2, 4, 60)
+    X = [[*row, 5.0 * label + row[0] / 100] for row, label in zip(X, y, strict=True)]
+    job = show(page, client, stored(service, X=X, y=y, features=["a", "b", "c", "d", "refund"]), criterion="lda")
+    honest = job.result.without_suspects.validation.score
+    assert page.inner_text(".value >> nth=0").startswith(f"{honest:.4f}")
+    assert "Quote this" in page.inner_text("#without-suspects")
+    assert "Quote this" not in page.inner_text("#estimate")
+    assert "rests on 'refund'" in page.inner_text("#estimate")
+    page.click("text=Run again without every suspect column")
+    page.wait_for_selector("text=Excluded")
+    assert "Excluded\nrefund" in page.inner_text("#job")
+
+
+def test_the_features_come_in_their_ranks_with_the_covariates_and_the_incumbent_beside_them(page, client):
+    result = show(page, client, "wine", include=["ash"], incumbent=["ash", "magnesium"], validation={"folds": 3}).result
+    assert page.locator(".names li").all_inner_texts() == result.ranking[: len(result.features)]
+    assert result.validation.question in page.inner_text("#estimate")
+    assert f"covariates alone\n{result.validation.included_only:.4f}" in page.inner_text("#estimate")
+    assert page.inner_text("#incumbent .value") == "replaced"
+    assert f"Added\n{', '.join(result.incumbent.added)}" in page.inner_text("#incumbent")
+    assert f"chosen: {len(result.features)} features" in page.locator("figure >> nth=0").text_content()
+
+
+def test_each_subset_shows_its_cost(page, client):
+    costs = {"per_feature": {"proline": 2.5}, "default": 1, "max_total": 4}
+    result = show(page, client, "wine", criterion="scatter", feature_costs=costs, top=3).result
+    page.click("#top summary")
+    assert [row[2] for row in cells(page, "top")] == [f"{subset.cost:g}" for subset in result.top]
+
+
+def test_a_field_is_put_in_the_readers_terms_unless_it_is_a_users_name():
+    message = "The target's column '`size`' is odd. Raise `size` or `top`."
+    assert in_terms(message, {"size": "--size"}) == "The target's column '`size`' is odd. Raise --size or `top`."
+
+
 def test_a_rule_that_passes_over_the_highest_j_is_named(page, client):
     show(page, client, "diabetes", criterion="least_squares", choose="bic")
     assert "has the lowest BIC" in page.inner_text("main")
@@ -37,7 +81,7 @@ def test_a_rule_that_passes_over_the_highest_j_is_named(page, client):
 def test_a_test_set_is_named_and_its_copied_rows_are_counted(page, client, service):
     X, y = classes(2, 5, 30)
     test_set = stored(service, X=X[38:], y=y[38:], name="May")
-    show(page, client, stored(service, X=X[:40], y=y[:40]), size=2, validation={"dataset": test_set})
+    show(page, client, stored(service, X=X[:40], y=y[:40]), criterion="lda", size=2, validation={"dataset": test_set})
     assert "on 20 rows of the test set 'May'" in page.inner_text("#estimate")
     assert "copies of training rows\n2 test rows" in page.inner_text("#estimate")
 
@@ -46,7 +90,7 @@ def test_boruta_gives_its_decision_on_each_feature_and_may_choose_none(page, cli
     tests = show(page, client, "iris", search="boruta").result.tests
     assert cells(page, "tests") == [[each.feature, each.decision, f"{each.hits} of {each.rounds}"] for each in tests]
     noise = stored(service, X=np.random.default_rng(0).normal(size=(80, 6)).tolist(), y=[0, 1] * 40)
-    for validation in (False, True):
+    for validation in (False, {"folds": 2}):
         show(page, client, noise, search="boruta", validation=validation)
         assert page.inner_text("h1").startswith("None of 6 features")
         assert "the answer is to choose none" in page.inner_text("main")

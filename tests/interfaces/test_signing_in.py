@@ -69,7 +69,7 @@ def test_signing_out_clears_the_other_tabs(page, acme, keyed_service):
 
 
 def test_another_tenant_sees_nothing(page, acme, keyed_service):
-    batch = acme.wait(acme.submit_batch(jobs=[{"dataset": "iris", "size": 1}]))
+    batch = acme.wait(acme.submit_batch(jobs=[{"dataset": "iris", "criterion": "scatter", "size": 1}]))
     page.goto(keyed_service.url)
     assert batch.jobs[0] not in page.content()
     sign_in(page, KEYS["other"])
@@ -86,7 +86,7 @@ def test_another_tenant_sees_nothing(page, acme, keyed_service):
 
 
 def test_a_browser_that_has_signed_in_downloads_a_batchs_results(page, acme):
-    batch = acme.wait(acme.submit_batch(jobs=[{"dataset": "iris", "size": 1}]))
+    batch = acme.wait(acme.submit_batch(jobs=[{"dataset": "iris", "criterion": "scatter", "size": 1}]))
     page.goto(acme.report_url(batch))
     sign_in(page, KEYS["acme"])
     with page.expect_download() as saving:
@@ -96,7 +96,7 @@ def test_a_browser_that_has_signed_in_downloads_a_batchs_results(page, acme):
 
 
 def test_the_cookie_opens_the_pages_and_nothing_else(acme, visitor):
-    job = acme.wait(acme.submit("iris", size=1))
+    job = acme.wait(acme.submit("iris", criterion="scatter", size=1))
     refusal = visitor.get(f"/v1/jobs/{job.id}/report")
     assert (refusal.status_code, refusal.headers["content-type"]) == (401, "application/problem+json")
     visitor.post("/sign-in", data={"key": KEYS["acme"]})

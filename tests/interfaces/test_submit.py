@@ -70,7 +70,7 @@ def on_a_terminal(*arguments, **settings):
 
 
 def test_one_command_gives_an_answer_a_report_and_the_columns(place):
-    done = submit(*WINE, "--report", "report.html", "--data", "chosen.csv", *place)
+    done = submit(*WINE, "--report", "report.html", "--data", "chosen.csv", "--set", "validation.folds=2", *place)
     assert "178 rows, 13 features, 3 classes" in done.stderr
     assert "Search score J(S): 0.9" in done.stdout
     assert "Estimate of future accuracy: 0.9" in done.stdout
@@ -112,7 +112,7 @@ def test_scores_a_test_set_beside_a_table_from_standard_input(place):
     header, *rows = Path("wine.csv").read_text().splitlines()
     Path("test.csv").write_text("\n".join([header, *rows[::2]]))
     training = "\n".join([header, *rows[1::2]])
-    done = submit("-", "--test", "test.csv", "--json", "-q", *place, stdin=training, target="class", size=2)
+    done = submit("-", "--test", "test.csv", "--json", "-q", *place, stdin=training, target="class", size=2, criterion="lda")
     result = json.loads(done.stdout)["result"]
     assert (len(result["features"]), sum(map(sum, result["validation"]["confusion"])), done.stderr) == (2, 89, "")
 
@@ -222,7 +222,7 @@ def test_says_when_it_compiles_and_can_be_stopped_then(tmp_path):
 
 
 def test_names_stay_text_in_a_terminal(awkward_csv):
-    done = submit(awkward_csv, "--target", AWKWARD_TARGET, "--size", len(AWKWARD_NAMES))
+    done = submit(awkward_csv, "--target", AWKWARD_TARGET, "--size", len(AWKWARD_NAMES), "--criterion", "lda")
     assert not {"\x1b", "\x07"} & set(done.stdout + done.stderr)
     assert {"[red]x[/blue] {{7*7}}", r"bell\x07\x1b[2J", "重さ </svg>&amp;"} < set(chosen_in(done))
     assert awkward_csv.name in done.stderr
@@ -235,6 +235,18 @@ def test_prints_the_errors_of_a_regression_and_code_that_runs_on_its_data():
     made = {}
     exec(re.search(r"import pandas.*model.fit\(chosen, y\)", done.stdout, re.DOTALL)[0], made)
     assert set(made["model"].feature_names_in_) == set(chosen_in(done))
+
+
+def test_the_real_features_of_survival_times_come_with_q_values_and_hazard_ratios():
+    random = np.random.default_rng(0)
+    table = pl.DataFrame(random.normal(size=(200, 4)), ["marker", "a", "b", "c"])
+    time = random.exponential(np.exp(-table["marker"].to_numpy()))
+    table.with_columns(years=time.clip(max=2), died=time < 2).write_csv("s.csv")
+    done = submit("s.csv", "--target", "years", "--event", "died", "--fdr", 0.2)
+    assert chosen_in(done)[0] == "marker"
+    assert re.search(r"marker +(< )?0.\d+ +\d+ of \d+ +confirmed", done.stdout)
+    assert re.search(r"marker +a rise of [\d.]+ +[23]\.\d+", done.stdout)
+    assert "run it again with --validate." in " ".join(done.stdout.split())
 
 
 def test_says_that_boruta_chose_nothing():

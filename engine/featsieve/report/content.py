@@ -45,6 +45,11 @@ class Report:
         """Whether the search's work was to compare subsets by J. One that ranks or tests features scores few."""
         return self.spec.choose != "search" and self.result.evaluations > 1
 
+    @property
+    def keeps_incumbent(self) -> bool:
+        """Whether the answer is the features in use, and not the search's subset."""
+        return self.result.incumbent is not None and self.result.incumbent.decision == "kept"
+
     def worded(self, message: str) -> str:
         """The message in the reader's terms."""
         return in_terms(message, self.terms)

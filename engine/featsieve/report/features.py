@@ -10,6 +10,8 @@ from featsieve.result import Contribution, Result, StandIn
 from featsieve.result.survival import HazardRatio
 
 HAZARD_RATIO_HEADINGS = ("Feature", "For", "Hazard ratio", "95% interval")
+LEAST_Q_VALUE = 0.0001
+"""Smaller ones tell a reader nothing more, and are shown as this."""
 _ROUNDS_TO_NO_PERCENT = 0.005
 _MOST_NEXT_IN_LINE = 8
 
@@ -53,9 +55,14 @@ def chosen_features(report: Report) -> list[ChosenFeature]:
     return [described(each) for each in sorted(contributions, key=importance)]
 
 
-def has_order(result: Result) -> bool:
-    """Whether anything tells the chosen features' importance apart."""
-    return len(result.features) > 1 and bool(result.ranking or result.contributions)
+def order_text(report: Report) -> str:
+    """How the chosen features are ordered. Blank where nothing tells their importance apart."""
+    result = report.result
+    if len(result.features) < 2 or not (result.ranking or result.contributions):
+        return ""
+    if result.ranking and report.spec.include:
+        return "covariates first, and then by importance"
+    return "most important first"
 
 
 def in_order_of_importance(report: Report) -> list[str]:
@@ -105,6 +112,12 @@ def hazard_ratio_cells(ratio: HazardRatio) -> list[str]:
         compared = f"a rise of {ratio.per:.4g}"
     interval = " to ".join(f"{end:.3g}" for end in ratio.interval) if ratio.interval else ABSENT
     return [ratio.feature, compared, f"{ratio.ratio:.3g}", interval]
+
+
+def q_value_text(q_value: float | None) -> str:
+    if q_value is None:
+        return ABSENT
+    return f"< {LEAST_Q_VALUE}" if q_value < LEAST_Q_VALUE else f"{q_value:.4f}"
 
 
 def has_q_values(result: Result) -> bool:

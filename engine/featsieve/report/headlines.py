@@ -8,6 +8,7 @@ from featsieve.report.wording import cost, counted, meaning_of_j, measure, model
 from featsieve.result import ValidationResult
 from featsieve.result.answer import WithoutSuspects
 from featsieve.result.validation import Gain
+from featsieve.spec import Validation
 from featsieve.wording import listing
 
 VALIDATION_ON = '"validation": true'
@@ -39,11 +40,12 @@ class Headline(NamedTuple):
 
 def estimates(report: Report) -> list[Headline]:
     """The estimate of future performance. Where a leak may be behind it, the one without the suspects comes first."""
-    if other := report.result.without_suspects:
-        return [_without_suspects(report, other), _estimate(report, other.suspects)]
     leaks = (finding for finding in report.result.findings if finding.code in ("leak", "possible_leak"))
     suspects = {name for finding in leaks for name in finding.columns}
-    return [_estimate(report, [name for name in report.result.features if name in suspects])]
+    own = _estimate(report, [name for name in report.result.features if name in suspects])
+    if other := report.result.without_suspects:
+        return [_without_suspects(report, other), own]
+    return [own]
 
 
 def search_score(report: Report) -> Headline:
@@ -95,19 +97,18 @@ def _estimate(report: Report, suspects: Sequence[str]) -> Headline:
 
 
 def _without_suspects(report: Report, other: WithoutSuspects) -> Headline:
-    answer = [(f"Its {counted(len(other.features), 'feature')}", _names(other.features))]
-    left_out = f"The same job without {listing(other.suspects)}."
+    chosen = f"{counted(len(other.features), 'feature')}: {_names(other.features)}"
+    left_out = f"The same job without {listing(other.suspects)} chooses {chosen}."
     if other.validation is None:
         meaning = f"{left_out} This score is not an estimate of future performance."
         title = "Search score J(S), without the suspect columns"
-        return Headline("without-suspects", "plain", title, number(other.score), meaning, answer)
+        return Headline("without-suspects", "plain", title, number(other.score), meaning, [])
     headline = _scored(report, other.validation)
     advice = "Quote this, unless what was left out will be known when you predict."
     return headline._replace(
         subject="without-suspects",
         title=f"{headline.title}, without the suspect columns",
         meaning=f"{left_out} {headline.meaning} {advice}",
-        context=answer + headline.context,
     )
 
 
@@ -141,11 +142,20 @@ def _how_scored(report: Report, validation: ValidationResult) -> str:
     if not report.spec.test_dataset:
         folds = counted(len(validation.folds), "fold")
         summary = f"{folds}, scored together" if validation.pooled else f"the mean of {folds}"
-        return f"{scored} on held-out rows, with the whole selection repeated without them: {summary}."
+        return f"{scored} on held-out rows, {_what_folds_scored(report)}: {summary}."
     test_set = f"the test set {report.test_name!r}" if report.test_name else "a test set"
     if validation.rows:
         test_set = f"{counted(validation.rows, 'row')} of {test_set}"
     return f"{scored} with this subset on {test_set}, which the search never saw."
+
+
+def _what_folds_scored(report: Report) -> str:
+    settings = report.spec.validation
+    if report.keeps_incumbent:
+        return "with the features in use"
+    if isinstance(settings, Validation) and settings.nested is False:
+        return "with the features ranked without them, and the size and model taken from the other folds"
+    return "with the whole selection repeated without them"
 
 
 def _context(validation: ValidationResult) -> Context:

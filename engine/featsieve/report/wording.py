@@ -109,14 +109,19 @@ def table_outline(info: TableInfo) -> str:
 
 def model_name(spec: Spec, result: Result | None) -> str:
     """The model behind J, once it is known. A caller's own estimator goes by its `repr`."""
-    name = result.model["name"] if result and result.model else spec.criterion.name
+    name: str = spec.criterion.name
+    if result and result.model:
+        name = result.model["name"]
+    elif name == "auto":
+        name = "the best of several models"
     return " ".join(getattr(spec.criterion, "estimator", name).split())
 
 
 def meaning_of_j(spec: Spec, result: Result | None = None) -> str:
     criterion = spec.criterion
     if isinstance(criterion, CrossValidated):
-        return f"cross-validated {measure(criterion.scoring_name, spec.target_scale)} of {model_name(spec, result)}"
+        scored = f"cross-validated {measure(criterion.scoring_name)} of {model_name(spec, result)}"
+        return scored + scale_text(spec.target_scale)
     if criterion.name == "least_squares":
         return "R² of least squares on all the rows"
     return f"class separation by {criterion.name}"
@@ -141,7 +146,7 @@ def standing(report: Report) -> str:
         return f"{cause}, so this subset is its best so far."
     if not result.features:
         return "No feature is shown to be relevant to the target, so the answer is to choose none."
-    if result.incumbent and result.incumbent.decision == "kept":
+    if report.keeps_incumbent:
         return "The features in use stay the answer."
     if spec.choose == "search":
         return f"This subset {_TESTS.get(spec.search.name, _HOLDS_UP)}."

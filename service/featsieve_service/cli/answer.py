@@ -9,7 +9,7 @@ from rich.text import Text
 
 from featsieve.report import features, headlines, wording
 from featsieve.report.content import Report
-from featsieve.report.features import ChosenFeature
+from featsieve.report.features import ChosenFeature, q_value_text
 from featsieve.report.headlines import Headline
 from featsieve.report.names import printable
 from featsieve.report.wording import ABSENT, counted, number, percent
@@ -54,7 +54,8 @@ def _sections(console: Console, report: Report) -> Iterator[RenderableType]:
     for headline in headlines.estimates(report):
         yield _headline(console, headline)
     if result.validation and result.validation.by_size:
-        yield _curve(result.validation, len(features.chosen_features(report)))
+        # The features in use are not on the search's path, so no point of it is theirs.
+        yield _curve(result.validation, 0 if report.keeps_incumbent else len(features.chosen_features(report)))
     yield _chosen(console, report)
     if result.contributions:
         yield _contributions(report)
@@ -113,8 +114,8 @@ def _chosen(console: Console, report: Report) -> Text:
     else:
         text.append(".")
     sentences = [wording.standing(report)]
-    if features.has_order(report.result):
-        sentences.insert(0, "The most important come first.")
+    if order := features.order_text(report):
+        sentences.insert(0, f"They are listed with the {order}.")
     if next_in_line := features.next_in_line(report):
         sentences.append(f"Next in line: {', '.join(next_in_line)}.")
     sentences.append(f"The search {wording.search_outline(report)}.")
@@ -150,7 +151,7 @@ def _tests(console: Console, result: Result) -> Iterator[RenderableType]:
     yield paragraph(console, summary)
     if has_q_values:
         shown = result.tests[: max(_MOST_LISTED, len(result.features))]
-        rows = ([test.feature, number(test.q_value), f"{test.hits} of {test.rounds}", test.decision] for test in shown)
+        rows = ([test.feature, q_value_text(test.q_value), f"{test.hits} of {test.rounds}", test.decision] for test in shown)
         yield table_of(["Feature", "q-value", "Chosen in", "Decision"], {"q-value", "Chosen in"}, rows)
 
 

@@ -17,6 +17,7 @@ LABELS = {
     "fdr": "False discovery rate",
     "criterion": "Criterion",
     "search": "Search",
+    "target_scale": "Scale of the target",
     "budget": "Time limit",
     "incumbent": "Features in use",
     "validation": "Skip the validation",

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import matplotlib.style
 from markupsafe import Markup
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 from rich.console import Console
@@ -91,6 +92,12 @@ def name_rows(axes: Axes, names: Sequence[str]) -> None:
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x")
+
+
+def plain_log_ticks(axis: Axis) -> None:
+    """Matplotlib labels a logarithmic axis with formulas, which these figures do not typeset."""
+    axis.set_major_formatter("{x:,g}")
+    axis.set_minor_formatter(NullFormatter())
 
 
 def time_axis(axes: Axes) -> None:

@@ -7,7 +7,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
 
 from featsieve.report.content import Report
-from featsieve.report.features import ChosenFeature, chosen_features, has_q_values
+from featsieve.report.features import LEAST_Q_VALUE, ChosenFeature, chosen_features, has_q_values
 from featsieve.report.plots.drawing import (
     ALERT_COLOUR,
     HELD_OUT_COLOUR,
@@ -19,6 +19,7 @@ from featsieve.report.plots.drawing import (
     cut_short,
     labels,
     name_rows,
+    plain_log_ticks,
     plot,
 )
 from featsieve.report.plots.rows import row_plot
@@ -26,8 +27,6 @@ from featsieve.result import FeatureTest, Result, ValidationResult
 
 _BAR_THICKNESS = 0.65
 _LEGEND_HEIGHT = 0.25
-# A logarithmic axis has no place for 0.
-_LEAST_Q_VALUE = 1e-4
 
 
 def feature_plots(report: Report) -> Iterator[Plot]:
@@ -51,15 +50,14 @@ def _q_values(tests: Sequence[FeatureTest], fdr: float | None) -> Plot:
     shown = tests[:MOST_BARS]
     names = _bar_labels([test.feature for test in shown])
     colours = [HELD_OUT_COLOUR if test.decision == "confirmed" else QUIET_COLOUR for test in shown]
-    q_values = [1.0 if test.q_value is None else max(test.q_value, _LEAST_Q_VALUE) for test in shown]
+    q_values = [1.0 if test.q_value is None else max(test.q_value, LEAST_Q_VALUE) for test in shown]
 
     def draw(figure: Figure) -> None:
         significance, frequency = figure.subplots(1, 2, sharey=True, width_ratios=(3, 2))
         places = range(len(shown))
         significance.scatter(q_values, places, color=colours, zorder=3)
         significance.set(xscale="log", xlabel="q-value")
-        significance.xaxis.set_major_formatter("{x:g}")
-        significance.xaxis.set_minor_formatter(NullFormatter())
+        plain_log_ticks(significance.xaxis)
         if fdr is not None:
             significance.axvline(fdr, color=ALERT_COLOUR, linestyle="--")
         frequency.barh(places, [test.hits / max(test.rounds, 1) for test in shown], _BAR_THICKNESS, color=colours)

@@ -18,6 +18,7 @@ from featsieve.report.plots.drawing import (
     labels,
     plot,
 )
+from featsieve.report.plots.drawing import plain_log_ticks
 from featsieve.report.wording import counted, measure, number
 from featsieve.result import Errors, ValidationResult
 from featsieve.result.survival import RiskGroup
@@ -49,7 +50,9 @@ def _draw_curve(figure: Figure, report: Report, validation: ValidationResult) ->
     if chosen := len(chosen_features(report)):
         # Between two sizes that were scored, the point lies on the line as it is drawn.
         scale = np.log if logarithmic else np.asarray
-        height = np.interp(scale(chosen), scale(sizes), scores)
+        height = float(np.interp(scale(chosen), scale(sizes), scores))
+        if report.keeps_incumbent:
+            height = validation.score  # Those features are not on the search's path.
         label = f"chosen: {counted(chosen, 'feature')}"
         axes.plot(chosen, height, "o", ms=11, mfc="none", mew=2, color=ALERT_COLOUR, label=label)
     if validation.all_features is not None:
@@ -67,8 +70,7 @@ def _size_axis(axes: Axes, logarithmic: bool) -> None:
     if logarithmic:
         axes.set_xscale("log")
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-        axes.xaxis.set_major_formatter("{x:,g}")
-        axes.xaxis.set_minor_formatter(NullFormatter())
+        plain_log_ticks(axes.xaxis)
     else:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
 
@@ -114,6 +116,8 @@ def _predicted_against_true(report: Report, errors: Errors) -> Plot:
         axes.set(xlabel=labels([f"True {target}"], width=56, lines=2)[0], ylabel="Predicted")
         if report.spec.target_scale == "log" and min(values) > 0:
             axes.set(xscale="log", yscale="log")
+            plain_log_ticks(axes.xaxis)
+            plain_log_ticks(axes.yaxis)
         axes.grid()
 
     caption = (

@@ -41,6 +41,7 @@ class Choices:
     fdr: str = ""
     criterion: str = ""
     search: str = ""
+    target_scale: str = ""
     seconds: str = ""
     incumbent: str = ""
     unvalidated: str = ""
@@ -77,6 +78,7 @@ class Choices:
             tolerance=str(request.get("tolerance", "")),
             criterion=_name_of(request.get("criterion")),
             search=_name_of(request.get("search")),
+            target_scale=request.get("target_scale", ""),
             seconds=str(request.get("budget", {}).get("seconds") or ""),
             incumbent="\n".join(named(request.get("incumbent", []), dataset)),
             exclude=named(request.get("exclude", []), dataset),
@@ -105,6 +107,8 @@ class Choices:
             "include": features_among(self.include, dataset),
             **(self._real_features() if self.goal == "real" else self._predicting_features()),
         }
+        if self.target_scale:
+            request["target_scale"] = self.target_scale
         if self.seconds:
             request["budget"] = {"seconds": _number(self.seconds)}
         if self.unvalidated:

@@ -8,6 +8,9 @@ from featsieve.data.reading import ReadOptions
 from featsieve.data.table import Feature
 from featsieve.planning.defaults import criteria_serving
 from featsieve.searches import SEARCHES
+from featsieve.spec import Spec
+from featsieve.targets import Numbers
+from featsieve.targets.scales import ScaleName
 from featsieve.types import Json
 from featsieve.wire.models import Dataset
 from featsieve_service.pages.start.choices import REAL_FEATURES_SEARCH, Choices, Posted, lines_of
@@ -120,8 +123,15 @@ class StartForm:
 
     @property
     def criteria(self) -> list[str]:
+        """Those to name. The default is the list's blank entry."""
         assert self.dataset
-        return criteria_serving(self.dataset)
+        return [name for name in criteria_serving(self.dataset) if name != Spec().criterion.name]
+
+    @property
+    def target_scales(self) -> tuple[str, ...]:
+        """Only numbers have any."""
+        assert self.dataset
+        return get_args(ScaleName) if isinstance(self.dataset.target_kind, Numbers) else ()
 
     @property
     def searches(self) -> list[str]:
