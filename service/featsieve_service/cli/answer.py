@@ -151,7 +151,9 @@ def _tests(console: Console, result: Result) -> Iterator[RenderableType]:
     yield paragraph(console, summary)
     if has_q_values:
         shown = result.tests[: max(_MOST_LISTED, len(result.features))]
-        rows = ([test.feature, q_value_text(test.q_value), f"{test.hits} of {test.rounds}", test.decision] for test in shown)
+        rows = (
+            [test.feature, q_value_text(test.q_value), f"{test.hits} of {test.rounds}", test.decision] for test in shown
+        )
         yield table_of(["Feature", "q-value", "Chosen in", "Decision"], {"q-value", "Chosen in"}, rows)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, PercentFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter
 
 from featsieve.report.content import Report
 from featsieve.report.features import chosen_features
@@ -16,9 +16,9 @@ from featsieve.report.plots.drawing import (
     SEARCH_COLOUR,
     Plot,
     labels,
+    plain_log_ticks,
     plot,
 )
-from featsieve.report.plots.drawing import plain_log_ticks
 from featsieve.report.wording import counted, measure, number
 from featsieve.result import Errors, ValidationResult
 from featsieve.result.survival import RiskGroup
