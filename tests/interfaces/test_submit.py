@@ -112,7 +112,9 @@ def test_scores_a_test_set_beside_a_table_from_standard_input(place):
     header, *rows = Path("wine.csv").read_text().splitlines()
     Path("test.csv").write_text("\n".join([header, *rows[::2]]))
     training = "\n".join([header, *rows[1::2]])
-    done = submit("-", "--test", "test.csv", "--json", "-q", *place, stdin=training, target="class", size=2, criterion="lda")
+    done = submit(
+        "-", "--test", "test.csv", "--json", "-q", *place, stdin=training, target="class", size=2, criterion="lda"
+    )
     result = json.loads(done.stdout)["result"]
     assert (len(result["features"]), sum(map(sum, result["validation"]["confusion"])), done.stderr) == (2, 89, "")
 
@@ -154,7 +156,10 @@ def test_a_failed_job_exits_with_1(place):
         (["wine.csv"], "Set --target to the column"),
         ([*WINE, "--size", "14"], "size from 1 to 13"),
         ([*WINE, "--size", "3", "--max-size", "4"], "--size or --max-size"),
-        ([*WINE, "--set", "criterion.neighbours=3"], "there is no such field; did you mean 'neighbors'?"),
+        (
+            [*WINE, "--criterion", "knn", "--set", "criterion.neighbours=3"],
+            "there is no such field; did you mean 'neighbors'?",
+        ),
         ([*WINE, "--set", "budget=60"], 'budget: it must be a JSON object, such as {"seconds": 60}.'),
         ([*WINE, "--spec", '{"row_group": "a"}'], "--row-group is given when the table is read"),
         ([*WINE, "--spec", "{size: 3}"], "--spec is not valid JSON"),
