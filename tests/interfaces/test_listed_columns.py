@@ -196,3 +196,10 @@ def test_a_booster_that_cannot_be_given_rows_to_stop_on_is_refused():
 def test_elimination_goes_by_any_models_importances(model):
     selector = SubsetSelector(model, "recursive_elimination", 1, cv=FOLDS, validation=False)
     assert selector.fit(X, Y - X["down"]).result_.features == ["down"]
+
+
+def test_a_tolerance_alone_cuts_such_a_model_down_and_validates_it():
+    selector = SubsetSelector(LISTING["constraints by place"], tolerance=0.01, validation={"folds": 2}).fit(X, Y)
+    assert (selector.result_.features, selector.result_.searches) == (["up", "down"], ["recursive_elimination"])
+    assert selector.validation_score_ > 0.75
+    assert "model_for_chosen" in selector.report()

@@ -28,17 +28,22 @@ WEIGHING = (
 )
 
 
+def expected_failures(selector):
+    if selector.criterion == "scatter":
+        return {f"check_sample_{name}": "scatter refuses weights" for name in WEIGHING}
+    if selector.criterion is None:
+        cause = "k-NN takes no weights and boosting counts a leaf's rows, so other models compete on repeated rows"
+        return {f"check_sample_{name}": cause for name in WEIGHING if "equivalence" in name}
+    return {}
+
+
 @estimator_checks.parametrize_with_checks(
     [
         SubsetSelector(validation=False),
         SubsetSelector("scatter", "sfs", size=1),
         SubsetSelector(LogisticRegression(solver="newton-cg", C=2), "sfs", size=1, cv=2),
     ],
-    expected_failed_checks=lambda selector: (
-        {f"check_sample_{name}": "scatter refuses weights" for name in WEIGHING}
-        if selector.criterion == "scatter"
-        else {}
-    ),
+    expected_failed_checks=expected_failures,
 )
 def test_passes_the_estimator_checks(estimator, check):
     check(estimator)
@@ -149,3 +154,12 @@ def test_bad_parameters_name_their_cause(parameters, cause):
         selector.fit(WINE, CULTIVARS)
     with pytest.raises(NotFittedError):
         selector.get_support()
+
+
+def test_the_plain_request_takes_a_scorer_and_an_incumbent_by_its_places_in_x():
+    frame = WINE[["flavanoids", "ash", "color_intensity", "proline"]].copy()
+    frame.insert(0, "wine_id", np.random.default_rng(0).permutation(178) + 1)
+    selector = SubsetSelector(scoring="f1_weighted", incumbent=[1, 3, 4], validation={"folds": 2}).fit(frame, CULTIVARS)
+    assert (selector.result_.incumbent.decision, selector.result_.indices) == ("kept", [1, 3, 4])
+    assert selector.result_.validation.scoring == "f1_weighted"
+    assert "model.fit(" in selector.report()
