@@ -115,8 +115,8 @@ def trial(kind: Kind, has_signal: bool, seed: int) -> dict[str, float]:
     )
     model = {**result.model, "cv": {}}
     given = {"name": "given", "subsets": [result.features]}
-    spec = Spec.model_validate({"criterion": model, "search": given, "validation": {"dataset": "fresh"}})
-    assert result.target_scale in (None, "none"), result.target_scale
+    settings = {"criterion": model, "search": given, "target_scale": result.target_scale}
+    spec = Spec.model_validate({**settings, "validation": {"dataset": "fresh"}})
     truth = select(spec, known, fresh).validation.score
     low, high = found.interval
     return {
