@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from benchmarks.peers import estimator, folds_for
-from benchmarks.tables import split
+from benchmarks.tables import split, task_of
 from tests.engine import twins
 
 _MOST_DISTANCES = 10**8
@@ -26,6 +26,8 @@ _ONE_FOLD_FROM_SECONDS = 0.2
 
 def seconds_a_subset(criterion, frame, indices):
     """None where the peer cannot score it."""
+    if task_of(frame) == "survival" and criterion != "cox":
+        return None
     X, y = split(frame)
     X = X.iloc[:, indices]
     with warnings.catch_warnings():

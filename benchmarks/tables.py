@@ -94,4 +94,5 @@ def significant(number, digits):
 
 
 def duration(seconds):
-    return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
+    rounded = significant(seconds, 3)
+    return f"{rounded * 1000:g} ms" if rounded < 1 else f"{rounded:,g} s"
