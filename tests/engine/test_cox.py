@@ -143,7 +143,11 @@ def test_a_risk_groups_curve_is_kaplan_meiers():
     assert (high.times[-1], high.events) == (times[highest].max(), events[highest].sum())
 
 
-@pytest.mark.parametrize("search", ["auto", "sbs", "genetic", "recursive_elimination", "mutual_information", "boruta"])
+# Ten bins each way would make a thousand cells for 300 rows.
+COARSE_INFORMATION = {"name": "mutual_information", "bins": 3}
+
+
+@pytest.mark.parametrize("search", ["auto", "sbs", "genetic", "recursive_elimination", COARSE_INFORMATION, "boruta"])
 def test_the_searches_serve_survival(search):
     assert run(survival_table(*patients(300)), criterion="cox", search=search, size=3).indices == [0, 1, 2]
 
