@@ -1,8 +1,11 @@
 """Finding one's way about a request's models: which fields there are, and where."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Any, get_args
+
+from pydantic import TypeAdapter, ValidationError
 
 from featsieve.types import Model
 
@@ -29,12 +32,16 @@ def models_at(root: type[Model], path: Sequence[str], given: Any) -> list[type[M
     """The models that the object at this path may be. There is one, where the request `given` says which."""
     kinds = [root]
     for step in path:
-        fields = [kind.model_fields[step] for kind in kinds if step in kind.model_fields]
-        kinds = list(dict.fromkeys(kind for field in fields for kind in _models_in(field.annotation)))
+        if step.isdecimal():
+            # A place in a list, whose entries' models are already in hand.
+            continue
+        owners = [kind for kind in kinds if step in kind.model_fields]
+        annotations = (owner.model_fields[step].annotation for owner in owners)
+        kinds = list(dict.fromkeys(kind for annotation in annotations for kind in _models_in(annotation)))
         given = given.get(step) if isinstance(given, dict) else None
         if len(kinds) > 1 and isinstance(given, dict):
-            usual = getattr(fields[0].get_default(call_default_factory=True), "name", "lda")
-            kinds = [kind for kind in kinds if name_of(kind) == given.get("name", usual)] or kinds
+            name = given["name"] if "name" in given else _name_left_out(owners[0], step)
+            kinds = [kind for kind in kinds if name_of(kind) == name] or kinds
     return kinds
 
 
@@ -47,6 +54,14 @@ def homes_in(root: type[Model]) -> dict[str, Homes]:
         if owner and owner not in owners:
             owners.append(owner)
     return homes
+
+
+@cache
+def _name_left_out(owner: type[Model], field: str) -> str | None:
+    """The criterion or search that settings with no name are taken to be for, which need not be the field's default."""
+    with suppress(ValidationError):
+        return name_of(type(TypeAdapter(owner.model_fields[field].rebuild_annotation()).validate_python({})))
+    return None
 
 
 def _models_in(annotation: Any) -> list[type[Model]]:
