@@ -147,7 +147,7 @@ def test_a_batch_measures_each_gap_within_its_own_problem(page, client):
     ("grid", "labels"),
     [
         ({"criterion": ["knn", {"neighbors": 3}, "scatter"]}, ["knn neighbors=5", "knn neighbors=3", "scatter"]),
-        ({"validation": [False, {"folds": 3}]}, ["false", "folds=3 repeats=1"]),
+        ({"validation": [False, {"folds": 3}]}, ["false", "folds=3 repeats=1 nested=true"]),
         ({"choose": ["best", "one_standard_error"]}, ["highest J", "one_standard_error"]),
     ],
 )

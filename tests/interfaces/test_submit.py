@@ -157,7 +157,7 @@ def test_a_failed_job_exits_with_1(place):
         ([*WINE, "--size", "14"], "size from 1 to 13"),
         ([*WINE, "--size", "3", "--max-size", "4"], "--size or --max-size"),
         (
-            [*WINE, "--criterion", "knn", "--set", "criterion.neighbours=3"],
+            [*WINE, "--set", "criterion.neighbours=3"],
             "there is no such field; did you mean 'neighbors'?",
         ),
         ([*WINE, "--set", "budget=60"], 'budget: it must be a JSON object, such as {"seconds": 60}.'),
