@@ -394,7 +394,8 @@ def test_rows_with_no_label_are_dropped_from_given_splits_too():
 def test_validation_keeps_apart_what_the_callers_splits_keep_apart(criterion, count):
     """The rows are noise, but each of 40 patients' rows are alike, which only the splits say."""
     random, patients = np.random.default_rng(1), np.arange(240) // 6
-    rows, labels = random.normal(size=(40, 4))[patients] + random.normal(size=(240, 4)) / 10, random.permutation(40)[patients] % 2
+    rows = random.normal(size=(40, 4))[patients] + random.normal(size=(240, 4)) / 10
+    labels = random.permutation(40)[patients] % 2
     cv = KFold(4)
     if count != "unshuffled":
         cv = list(GroupKFold(max(count, 2)).split(rows, labels, patients))[:count]
