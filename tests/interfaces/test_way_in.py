@@ -32,7 +32,7 @@ def endless(client):
 
 
 def refreshed(page):
-    counted = page.inner_text("progress + p")
+    counted = page.locator("progress + p", has_text="has scored").inner_text()
     page.locator("progress + p", has_not_text=counted).wait_for()
 
 
