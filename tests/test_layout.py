@@ -39,9 +39,7 @@ def imports_of(module):
                 yield name if (name := f"{node.module}.{alias.name}") in SOURCES else node.module
 
 
-# The package's own __init__ holds only the version and a lazy name for the selector.
-IMPORTS = {module: set(imports_of(module)) & SOURCES.keys() - {"featsieve", module} for module in SOURCES}
-IMPORTS["featsieve"] = set()
+IMPORTS = {module: set(imports_of(module)) & SOURCES.keys() - {module} for module in SOURCES}
 
 
 def test_no_module_imports_itself_by_any_route():

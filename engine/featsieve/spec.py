@@ -82,7 +82,8 @@ class Spec(Model):
     choose: Literal["best", "one_standard_error", "bic", "aic", "search"] | None = None
     """Which of the subsets that were found is the answer. `best` is the highest J, and the usual default.
     `one_standard_error` is the smallest within one standard error of that, over its folds. `bic` and `aic` are for
-    `least_squares`. `search` is the search's own choice, and the default for the searches that rank or test."""
+    `least_squares`. `search` is the search's own choice, and the default for `robust`,
+    `recursive_elimination` and the searches that test."""
     top: int = Field(1, ge=1, le=MAX_TOP)
     """How many of the best subsets to list."""
     seed: Seed = 0

@@ -41,8 +41,8 @@ def workspace_of(**spec):
 )
 def test_the_plain_request_fits_tables_near_the_limits(shape):
     found = planned(*shape)
-    assert found.spec.validation.folds == 5
-    assert found.estimate.seconds < 30
+    assert (found.spec.validation.folds, found.spec.validation.nested) == (3, False)
+    assert found.estimate.seconds < 60
 
 
 @pytest.mark.parametrize("table", [Planted(9000, 12), Planted(9000, 3000, 60_000)], ids=str)

@@ -1,12 +1,16 @@
 """The criterion `lightgbm`, against LightGBM's own scikit-learn estimators."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import get_scorer
-from sklearn.model_selection import KFold
+from sklearn.model_selection import KFold, cross_val_score
 
 from featsieve import SubsetSelector
+from tests.engine.samples import generated, score, table_of
 
 lightgbm = pytest.importorskip("lightgbm")
 
@@ -59,3 +63,25 @@ def test_eliminates_by_its_importances_and_is_validated():
     selector = SubsetSelector(criterion, "recursive_elimination", 3, validation={"folds": 2}, n_jobs=2)
     assert selector.fit(FRAME, NUMBERS).result_.features == ["plain", "gappy", "text"]
     assert selector.validation_score_ > 0.4
+
+
+@pytest.mark.parametrize("objective", ["poisson", "tweedie"])
+def test_an_objective_is_lightgbms_own(objective):
+    X, y = generated(200, 4, 0)
+    counts = np.random.default_rng(0).gamma(np.exp(y - 50))
+    settings = {"objective": objective, "n_estimators": 15, "max_bin": 63}
+    folds = KFold(5, shuffle=True, random_state=0)
+    theirs = cross_val_score(lightgbm.LGBMRegressor(**settings, verbose=-1, n_jobs=1), X, counts, cv=folds).mean()
+    assert score(table_of(X, counts), {"name": "lightgbm", **settings}, range(4)) == pytest.approx(theirs)
+
+
+def test_a_library_that_cannot_load_is_refused_with_the_cause(tmp_path):
+    (tmp_path / "lightgbm" / "lib").mkdir(parents=True)
+    (tmp_path / "lightgbm" / "__init__.py").touch()
+    (tmp_path / "lightgbm" / "lib" / "lib_lightgbm.so").write_text("not a library")
+    code = "from featsieve import Spec; from featsieve.planning.plan import plan\n"
+    code += "from featsieve.data.building import table_from_arrays\n"
+    code += "plan(Spec(criterion='lightgbm'), table_from_arrays([[row] for row in range(20)], [0, 1] * 10).info)"
+    refusal = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True).stderr
+    assert "SpecError: criterion.name: LightGBM is installed but cannot load" in refusal
+    assert "lib_lightgbm.so" in refusal

@@ -1,4 +1,4 @@
-"""Recursive elimination, mutual information and Boruta."""
+"""Recursive elimination and mutual information."""
 
 import numpy as np
 import pandas as pd
@@ -80,36 +80,9 @@ def test_without_a_size_each_finds_a_pair_and_a_text_feature(search, classes):
     assert run(planted(classes), criterion="knn", search=search).features == ["f3", "f7", "shape"]
 
 
-def test_boruta_reports_each_features_test_and_keeps_to_a_size():
-    result = run(planted(2), criterion="lda", search="boruta", size={"max": 2})
-    assert {each.feature for each in result.tests if each.decision == "confirmed"} == {"f3", "f7", "shape"}
-    assert len(result.tests) == 14
-    assert all(each.hits <= each.rounds for each in result.tests)
-    assert set(result.features) == {each.feature for each in result.tests[:2]}
-    assert "The test confirmed 3 features, and the constraints made that 2." in result.warnings
-
-
-def noise(seed):
-    return table_of(np.random.default_rng(seed).normal(size=(120, 40)), np.arange(120) % 2)
-
-
-def test_boruta_finds_nothing_in_noise():
-    assert sum(not run(noise(seed), criterion="lda", search="boruta").features for seed in range(20)) >= 18
-
-
-def test_finding_nothing_is_an_answer():
-    result = run(noise(0), criterion="lda", search="boruta", validation={"folds": 2})
-    assert (result.features, result.top, result.score, result.guarantee) == ([], [], 0.5, "heuristic")
-    assert result.validation.score == result.validation.baseline == 0.5
-    assert any("none is shown to be relevant" in warning for warning in result.warnings)
-
-
 def test_on_madelon_they_find_the_relevant_features():
     table = public("madelon")
     assert (
         set(run(table, criterion="random_forest", search="recursive_elimination", size=15).features) <= MADELON_RELEVANT
     )
     assert set(run(table, criterion="lda", search="mutual_information", size=50).features) >= MADELON_RELEVANT
-    confirmed = set(run(table, criterion="lda", search="boruta").features)
-    assert confirmed >= MADELON_RELEVANT
-    assert len(confirmed) <= 23

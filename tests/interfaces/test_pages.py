@@ -61,7 +61,9 @@ def test_names_and_labels_stay_text(page, client, service, awkward_csv):
         AWKWARD_NAMES[5],
     }
     assert {*AWKWARD_NAMES[1:4], AWKWARD_NAMES[5], *AWKWARD_LABELS} <= set(page.locator("svg text").all_text_contents())
-    batch = client.wait(client.submit_batch(base={"dataset": dataset.id, "criterion": "lda"}, grid={"include": [[], AWKWARD_NAMES[:2]]}))
+    batch = client.wait(
+        client.submit_batch(base={"dataset": dataset.id, "criterion": "lda"}, grid={"include": [[], AWKWARD_NAMES[:2]]})
+    )
     for url in (page.url, client.report_url(batch), service.url):
         page.goto(url)
         assert awkward_csv.name in page.inner_text("main")

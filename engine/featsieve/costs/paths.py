@@ -4,10 +4,16 @@ import math
 
 TRIAL_BYTES = 1000 << 20
 """The most that one fit to all the features may take. With the largest table and a worker at rest, that is 2 GiB."""
+USUAL_TRIAL_BYTES = 500 << 20
+"""The same for the usual models, each of which takes its turn."""
 SLOW_FIT_SECONDS = 0.1
-OPTIONAL_FIT_SECONDS = 0.3
-OPTIONAL_FIT_FACTOR = 4
+OPTIONAL_FIT_SECONDS = 0.15
+OPTIONAL_FIT_FACTOR = 1.5
 """One of several models is fitted if it takes no longer than this, or than so many times the booster."""
+RACED_FIT_SECONDS = 0.01
+"""A model that is far behind sits out some sizes, where a fit takes longer than this."""
+DROPPED_FIT_SECONDS = 0.05
+"""It sits out all the rest where a fit takes longer than this, once more features have made it worse."""
 SAVED_UNIT_BYTES = 4
 """A unit of an order in a checkpoint, compressed and written as text."""
 

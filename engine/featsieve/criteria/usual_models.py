@@ -37,7 +37,7 @@ _FEWEST_RARE_ROWS = 50
 def usual_models(info: TableInfo, criterion: CrossValidated) -> list[AnyModel]:
     """The plainest first, since a tie goes to the earlier. Each trains on as many rows as its speed allows."""
     shape = Shape.of(info)
-    models = [*_linear_models(info), Knn(neighbors=_NEIGHBOURS), _booster(info.rows)]
+    models = [*_linear_models(info), Knn(neighbors=_NEIGHBOURS), _booster(info)]
     for model in models:
         if criterion.scoring == "balanced_accuracy" and isinstance(model, Logistic | HistogramBoosting):
             model.class_weight = "balanced"
@@ -59,10 +59,14 @@ def _linear_models(info: TableInfo) -> list[AnyModel]:
     assert_never(info.task)
 
 
-def _booster(rows: int) -> HistogramBoosting:
-    if rows >= _TALL_ROWS:
-        return HistogramBoosting(min_samples_leaf=20)
-    leaf_rows = min(max(rows // 10, 2), 10)
+def _booster(info: TableInfo) -> HistogramBoosting:
+    if info.rows >= _TALL_ROWS:
+        # The evidence is in the rows outside the largest class, so a leaf should hold some of those.
+        largest = max((each.count for each in info.classes), default=0)
+        evidence = min(2 * (info.rows - largest), info.rows)
+        leaf_rows = min(round(20 * info.rows / evidence), info.rows // 20)
+        return HistogramBoosting(num_leaves=16 if 2 * evidence > info.rows else 8, min_samples_leaf=leaf_rows)
+    leaf_rows = min(max(info.rows // 10, 2), 10)
     return HistogramBoosting(n_estimators=60, learning_rate=0.15, num_leaves=12, min_samples_leaf=leaf_rows)
 
 

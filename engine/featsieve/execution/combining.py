@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from featsieve.planning.variants import Variant, VariantName, suspects_in
 from featsieve.result import IncumbentResult, Result, WithoutSuspects
-from featsieve.searches.path.plan import negligible
+from featsieve.searches.path.models import negligible
 from featsieve.validation.estimates import Difference
 from featsieve.validation.held_out import CHOSEN, INCUMBENT, HeldOut
 from featsieve.validation.validator import Validator

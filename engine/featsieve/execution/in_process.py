@@ -95,7 +95,9 @@ class InProcessJob:
         self._cores.tasks.add(path)
         try:
             while not self._failure:
-                workspace = workspace or Workspace(self.spec, *self._tables, cores=self._cores)
+                workspace = workspace or Workspace(
+                    self.spec, *self._tables, cores=self._cores, is_watched=bool(on_progress)
+                )
                 end = time.perf_counter() + (_SLICE_SECONDS if on_progress else math.inf)
                 done = workspace.advance(task, outcomes, partial(self._must_pause, end))
                 with self._reporting:

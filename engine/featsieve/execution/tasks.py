@@ -87,7 +87,10 @@ class Workspace:
         test_table: Table | None = None,
         cache: ScorerCache | None = None,
         cores: Cores | None = None,
+        is_watched: bool = True,
     ) -> None:
+        """A job that nobody watches or can cancel needs no subset to show before its search has one."""
+        self._is_watched = is_watched
         self._table = table.on_scale(spec.target_scale)
         self._test_table = test_table
         self._cache = cache or ScorerCache()
@@ -190,7 +193,7 @@ class Workspace:
 
         report = task.report(outcome is not None and not run.shard, task.done, *shares[1:])
         if task.is_main:
-            report = _with_subsets(replace(report, chosen=chosen), selection, run)
+            report = _with_subsets(replace(report, chosen=chosen), selection, run, self._is_watched)
         if outcome:
             return Slice(None, [], outcome, _dump(report))
         children = [_dump(replace(task, run=fork, done=0.0)) for fork in forks]
@@ -260,10 +263,11 @@ class Workspace:
         return Conclusion(conclusion.result, held_out)
 
 
-def _with_subsets(report: Report, selection: Selection, run: Run) -> Report:
+def _with_subsets(report: Report, selection: Selection, run: Run, is_watched: bool) -> Report:
     """With what the search has found so far, from which the progress and a cancelled job's result are made."""
     tally = selection.evaluator.tally
-    if not (tally.archive.top or report.chosen or run.shard) and (tally.evaluations or _is_quick(selection, run)):
+    lacks_a_subset = is_watched and not (tally.archive.top or report.chosen or run.shard)
+    if lacks_a_subset and (tally.evaluations or _is_quick(selection, run)):
         # This costs an evaluation, so it starts from the checkpoint, which changes only once a step.
         work = selection.evaluator.journal.work
         archive = run.tally.archive

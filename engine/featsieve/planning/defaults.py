@@ -3,7 +3,7 @@
 from typing import TypeVar
 
 from featsieve.criteria import CRITERIA
-from featsieve.criteria.base import Criterion
+from featsieve.criteria.base import Criterion, Shape
 from featsieve.criteria.best_model import BestModel
 from featsieve.criteria.cross_validated.scorings import SCORINGS
 from featsieve.criteria.models.knn import Knn
@@ -22,6 +22,9 @@ _SAMPLED_ROWS = 20_000
 _RAREST_SAMPLED = 300
 _MOST_SAMPLED_ROWS = 100_000
 """On a tall table each fold takes a sample, large enough to hold some hundreds of the rarest class."""
+_SAMPLED_CELLS_A_FEATURE = 300_000
+_FEWEST_SAMPLED_ROWS = 2000
+"""Text can give each feature a column for every class, and the sample then shrinks to make room for them."""
 _SAMPLED_ROWS_A_SECOND = 4000
 """Of a time budget, so that scoring the answer takes only a part of it."""
 
@@ -36,7 +39,7 @@ def with_defaults(spec: SomeSpec, info: TableInfo) -> SomeSpec:
     if isinstance(criterion, BestModel) and not criterion.models:
         seconds = spec.budget.seconds if spec.budget else None
         criterion = _with_usual_models(criterion, search, info, seconds)
-    choose = spec.choose or ("search" if search.chooses else "best")
+    choose = spec.choose or search.usual_choice(spec.tolerance)
     return spec.model_copy(update={"criterion": criterion.resolve(info), "search": search, "choose": choose})
 
 
@@ -56,6 +59,8 @@ def _with_usual_models(
 def _sampled_rows(info: TableInfo, seconds: float | None) -> int | None:
     rarest = min((each.count for each in info.classes), default=info.rows)
     rows = min(max(_SAMPLED_ROWS, _RAREST_SAMPLED * info.rows // rarest), _MOST_SAMPLED_ROWS)
+    feature_columns = Shape.of(info).columns / len(info.features)
+    rows = min(rows, max(int(_SAMPLED_CELLS_A_FEATURE / feature_columns), _FEWEST_SAMPLED_ROWS))
     if seconds:
         rows = min(rows, int(_SAMPLED_ROWS_A_SECOND * max(seconds, 1)))
     return rows if 0.8 * info.rows > rows else None

@@ -194,8 +194,9 @@ def _selection_bytes(spec: Spec, problem: SearchProblem) -> float:
     is_annotated = info.row_group or info.row_order or info.row_weight
     rows = problem.shape.rows * (jobs.ANNOTATED_ROW_BYTES if is_annotated else jobs.ROW_BYTES)
     if isinstance(spec.search, PathSearch):
-        # It has let go of its models before any subset gets its J.
-        return rows + max(searching, scoring + validating if nested_folds(spec) == 0 else max(scoring, validating))
+        # It lets go of its models before any subset gets its J. A named model's scorer then keeps its folds.
+        kept = 0 if isinstance(spec.criterion, BestModel) else scoring
+        return rows + max(searching, scoring, kept + validating)
     return rows + scoring + max(searching, validating)
 
 

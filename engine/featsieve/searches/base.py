@@ -7,7 +7,7 @@ from `Evaluator.random`, so any step can be run again, on any worker, to the sam
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 from featsieve.constraints import FeatureReference
 from featsieve.criteria.cross_validated.base import CrossValidated
@@ -75,6 +75,10 @@ class SearchStrategy(Model, ABC):
     """Whether it gives a verdict."""
     may_choose_nothing: ClassVar[bool] = False
     validated_by_default: ClassVar[bool] = False
+
+    def usual_choice(self, tolerance: float | None) -> Literal["search", "best"]:
+        """What the spec's `choose` is by default."""
+        return "search" if self.chooses else "best"
 
     def named_features(self) -> Iterable[FeatureReference]:
         return ()

@@ -1,6 +1,6 @@
 """Gradient boosting on binned columns: of the log loss for classes, and of the squared error for any other target.
 
-With many classes, one tree serves them all. It is grown on a random signed sum of their gradients, and each leaf then
+With many classes, one tree serves them all. It is grown on a random weighted sum of their gradients, and each leaf then
 takes a Newton step for each class (Iosipoi and Vakhrushev, SketchBoost, 2022).
 """
 
@@ -19,8 +19,8 @@ from featsieve.types import Floats, Ints
 
 _WORD_RANGE = 2.0**30
 """Gradients and hessians are rounded so that each adds up to this at most, which half a word holds."""
-_PENALTY_ROWS = 5.0
-"""Each leaf is shrunk as if it had so many more rows with nothing to learn, which steadies the small ones."""
+_PENALTY_SHARE = 0.5
+"""Each leaf is shrunk as if it had this share of its least size in rows with nothing to learn."""
 _GREATEST_LOGIT = 300.0
 _CELLS_A_STEP = 1 << 25
 """Rows times columns times trees: some tens of milliseconds."""
@@ -183,20 +183,29 @@ class Booster:
         scratches = {
             width: Scratch.empty(rows, test_rows, settings.leaves, self._columns.bins, width) for width in widths
         }
-        signs = np.random.default_rng(settings.seed).choice([-1.0, 1.0], (settings.trees, outputs))
+        sketches = _sketches(settings, outputs)
         block_gains = [np.zeros(len(places)) for places, _, _ in blocks]
         limits = settings.learning_rate, settings.least_leaf_rows
         trees_a_step = _CELLS_A_STEP // (rows * (max(widths) + 8 * outputs)) + 1
         for tree in range(settings.trees):
             places, codes, test_codes = blocks[tree % len(blocks)]
             gains = block_gains[tree % len(blocks)]
-            _add_tree(codes, test_codes, signs[tree], *limits, gains, stage, scratches[len(places)])
+            _add_tree(codes, test_codes, sketches[tree], *limits, gains, stage, scratches[len(places)])
             if (tree + 1) % trees_a_step == 0:
                 yield
         by_column = np.zeros(len(columns))
         for (places, _, _), gains in zip(blocks, block_gains, strict=True):
             by_column[places] = gains
         return stage.predicted.T * self._unit, by_column
+
+
+def _sketches(settings: BoostingSettings, outputs: int) -> Floats:
+    """Trees x outputs: how each tree weighs the outputs' gradients. Those add up to 0, and so may the weights."""
+    if outputs == 1:
+        return np.ones((settings.trees, 1))
+    weights = np.random.default_rng(settings.seed).normal(size=(settings.trees, outputs))
+    weights -= weights.mean(axis=1, keepdims=True)
+    return np.asarray(weights / weights.std(axis=1, keepdims=True))
 
 
 @inline
@@ -227,7 +236,7 @@ def _exp(value: float) -> float:
 
 
 @inline
-def _pack_words(stage: Stage, signs: Floats, words: Ints) -> tuple[float, float]:
+def _pack_words(stage: Stage, sketch: Floats, words: Ints) -> tuple[float, float]:
     """Returns the sums of the hessians and of the gradients' sizes, each of which is rounded to `_WORD_RANGE`."""
     rows, outputs = stage.fitted.shape
     reach = 1e-100
@@ -235,7 +244,7 @@ def _pack_words(stage: Stage, signs: Floats, words: Ints) -> tuple[float, float]
     for row in range(rows):
         gradient = 0.0
         for output in range(outputs):
-            gradient += signs[output] * stage.gradients[row, output]
+            gradient += sketch[output] * stage.gradients[row, output]
             curvature += stage.hessians[row, output]
         reach += abs(gradient)
     gradient_scale = _WORD_RANGE / reach
@@ -244,7 +253,7 @@ def _pack_words(stage: Stage, signs: Floats, words: Ints) -> tuple[float, float]
         gradient = 0.0
         hessian = 0.0
         for output in range(outputs):
-            gradient += signs[output] * stage.gradients[row, output]
+            gradient += sketch[output] * stage.gradients[row, output]
             hessian += stage.hessians[row, output]
         words[row] = (np.int64(gradient * gradient_scale) << HALF_WORD) + np.int64(hessian * hessian_scale)
     return curvature, reach
@@ -277,7 +286,7 @@ def _step_leaf(leaf: int, rate: float, penalty: float, stage: Stage, scratch: Sc
 def _add_tree(
     codes: Codes,
     test_codes: Codes,
-    signs: Floats,
+    sketch: Floats,
     rate: float,
     least_leaf_rows: int,
     gains: Floats,
@@ -285,13 +294,13 @@ def _add_tree(
     scratch: Scratch,
 ) -> None:
     _find_gradients(stage)
-    curvature, reach = _pack_words(stage, signs, scratch.words)
+    curvature, reach = _pack_words(stage, sketch, scratch.words)
     # Rows are counted by their hessians, as LightGBM counts them.
     row_hessian = _WORD_RANGE / len(codes)
     rule = SplitRule(
         least_hessian=(least_leaf_rows - 0.5) * row_hessian,
-        penalty=_PENALTY_ROWS * row_hessian,
+        penalty=_PENALTY_SHARE * least_leaf_rows * row_hessian,
         to_loss=reach**2 / curvature / _WORD_RANGE,
     )
     for leaf in range(grow(codes, test_codes, rule, gains, scratch)):
-        _step_leaf(leaf, rate, _PENALTY_ROWS * curvature / len(codes), stage, scratch)
+        _step_leaf(leaf, rate, _PENALTY_SHARE * least_leaf_rows * curvature / len(codes), stage, scratch)

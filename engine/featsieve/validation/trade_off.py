@@ -3,7 +3,7 @@
 from featsieve.evaluation.problem import SearchProblem
 from featsieve.findings import Finding
 from featsieve.result import Result
-from featsieve.searches.path.plan import negligible
+from featsieve.searches.path.models import negligible
 from featsieve.validation.estimates import HeldOutScores
 from featsieve.validation.held_out import CHOSEN
 

@@ -64,7 +64,7 @@ class Lightgbm(Weighted):
 
     tasks = ("classification", "regression")
     balances_by_weight = False
-    cell_bytes = 10
+    cell_bytes = 9
 
     @property
     def has_importances(self) -> bool:

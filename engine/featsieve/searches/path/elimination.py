@@ -6,18 +6,22 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from featsieve.criteria.models.histogram_boosting import HistogramBoosting
+from featsieve.searches.path.models import PathModels
 from featsieve.searches.path.plan import Hint, PathPlan, Ranker
 from featsieve.searches.path.sizes import sizes_by_share
 from featsieve.steps import Steps
-from featsieve.types import Floats, Ints
+from featsieve.types import Bools, Floats, Ints
 
 if TYPE_CHECKING:
     from featsieve.searches.path.fits import Fits
 
 _MOST_SHUFFLED = 64
 """Shuffling takes a pass for each unit, so a booster first cuts them down to this many."""
-_HINTED_SURPLUS = 1.5
-"""On all the rows, elimination starts from so many times the chosen size, as the folds ranked them."""
+_MOST_COMPARED = 256
+_FEW_UNITS = 8
+_HINTED_SURPLUS = 2.0
+_SLOW_SURPLUS = 1.25
+"""On all the rows, elimination starts from so many times the chosen size or these few, as the folds ranked them."""
 
 
 @dataclass(frozen=True)
@@ -27,14 +31,17 @@ class Elimination(Ranker):
     model: int = 0
     share: float | None = None
     """What each round drops. By default it steps from one of the path's sizes to the next."""
+    merges_copies: bool = False
+    """Trees split on near copies by turns, so that each looks half as important and none is dropped."""
 
-    def _steps(self, plan: PathPlan, hint_size: int | None) -> list[int]:
+    def _steps(self, plan: PathModels, hint_size: int | None) -> list[int]:
         """The sizes that are fitted, descending."""
         sizes = plan.sizes
         if self.share is not None:
             sizes = sizes_by_share(plan.problem.space, plan.held, self.share)
         elif hint_size is not None:
-            first = next((size for size in sizes if size >= _HINTED_SURPLUS * hint_size + 8), plan.held)
+            surplus = _SLOW_SURPLUS if plan.is_slow else _HINTED_SURPLUS
+            first = next((size for size in sizes if size >= surplus * max(hint_size, _FEW_UNITS)), plan.held)
             last = hint_size if plan.is_slow else 0
             sizes = [size for size in sizes if last <= size <= first]
         return [size for size in reversed(sizes) if size > 1]
@@ -54,6 +61,8 @@ class Elimination(Ranker):
         fitted = order[:0]
         used = len(order) + 1
         for size in steps:
+            if fits.passes_over(size):
+                continue
             kept = np.sort(order[:size])
             if used <= size:
                 # The last fit used no other units, so it stands for this one.
@@ -62,6 +71,8 @@ class Elimination(Ranker):
             if fits.holds_out and size in fits.plan.traced_sizes:
                 yield from fits.reading(self.model, kept)
             importances, used = yield from self._importances(fits, kept)
+            if self.merges_copies and size <= _MOST_COMPARED:
+                importances = _credited_to_one(importances, fits.near_copies(kept))
             order[:size] = kept[np.lexsort((-fits.relevance[kept], -importances))]
             fitted = kept
         return order
@@ -86,7 +97,21 @@ class Elimination(Ranker):
         return sum(plan.fit_seconds(self.model, size) for size in steps if not in_fold or size not in plan.traced_sizes)
 
 
-def _boosting_plan(plan: PathPlan) -> PathPlan:
+def _credited_to_one(importances: Floats, near_copies: Bools) -> Floats:
+    """The most important of some near copies gets the importance of them all, and the others next to none."""
+    credited = importances.copy()
+    is_open = np.ones(len(importances), bool)
+    for unit in np.argsort(-importances, kind="stable"):
+        if is_open[unit]:
+            is_open[unit] = False
+            copies = near_copies[unit] & is_open
+            credited[unit] += importances[copies].sum()
+            credited[copies] *= 1e-6
+            is_open[copies] = False
+    return credited
+
+
+def _boosting_plan(plan: PathModels) -> PathPlan:
     booster = HistogramBoosting(n_estimators=60, learning_rate=0.15, min_samples_leaf=5, cv=plan.criterion.cv)
     return PathPlan(replace(plan.problem, choose="best", shared_folds=None), booster, (Elimination((0,)),))
 

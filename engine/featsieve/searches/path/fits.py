@@ -10,15 +10,21 @@ from featsieve.criteria.cross_validated.fold import SplitModel, Trial
 from featsieve.criteria.cross_validated.shuffling import shuffling_losses
 from featsieve.data.columns.design import Design
 from featsieve.data.rows.samples import Split
-from featsieve.searches.path.plan import PathPlan
+from featsieve.searches.path.models import PathModels
 from featsieve.searches.ranking.candidates import Candidates
 from featsieve.steps import Steps
+from featsieve.subsets.moves import Subset
 from featsieve.types import Bools, Floats, Ints
 
 if TYPE_CHECKING:
     from featsieve.evaluation.evaluator import Evaluator
 
 _FEW_ROWS = 30
+_COMPARED_ROWS = 500
+_NEAR_COPY = 0.99
+_DISPENSABLE_SIZES = (2, 3, 6, 12)
+_FAR_BELOW = 4
+"""In tolerances."""
 
 
 class Reading(NamedTuple):
@@ -33,7 +39,7 @@ class Fits:
     """One model at a time stays prepared, so that it bins or scales once and the others take no memory."""
 
     def __init__(
-        self, plan: PathPlan, evaluator: "Evaluator", split: Split | None = None, design: Design | None = None
+        self, plan: PathModels, evaluator: "Evaluator", split: Split | None = None, design: Design | None = None
     ) -> None:
         """Without a split, all the design's rows are for training and nothing is scored."""
         self.plan = plan
@@ -44,7 +50,7 @@ class Fits:
         self._train, test = split or (everyone, everyone[:1])
         self._test = self._design.samples.drawn(test, plan.criterion.cv.max_rows)
         self._prepared: dict[int, SplitModel] = {}
-        self._readings: dict[tuple[int, bytes], Reading] = {}
+        self._readings: dict[tuple[int, Subset], Reading] = {}
 
     @cached_property
     def training(self) -> Design:
@@ -68,7 +74,7 @@ class Fits:
     def _barred(self) -> list[Bools]:
         return [barred_columns(model, self.plan.models, self._candidates.design) for model in self.plan.models]
 
-    def on_training_rows(self, plan: PathPlan) -> "Fits":
+    def on_training_rows(self, plan: PathModels) -> "Fits":
         """For another plan's models."""
         return Fits(plan, self.evaluator, design=self.training)
 
@@ -98,7 +104,7 @@ class Fits:
 
     def reading(self, model: int, units: Ints) -> Steps[Reading]:
         """It is fitted once, however often it is asked for."""
-        key = model, np.sort(units).tobytes()
+        key = model, _subset(units)
         if key not in self._readings:
             columns = self._columns(units)
             if self._barred[model][columns].any():
@@ -109,11 +115,22 @@ class Fits:
             yield
         return self._readings[key]
 
+    def passes_over(self, size: int) -> bool:
+        """Whether a slow model can do without this small size, since a larger one has already lost far too much."""
+        plan = self.plan
+        if not plan.is_slow or size not in _DISPENSABLE_SIZES or plan.problem.space.high < plan.held:
+            return False
+        merits = {len(units): reading.merit for (_, units), reading in self._readings.items() if len(units) > size}
+        if not merits or size == plan.problem.space.low:
+            return False
+        curve = np.array([merits[own] for own in sorted(merits)])
+        return bool(curve[0] < curve.max() - _FAR_BELOW * plan.tolerance(curve))
+
     def reuse_reading(self, model: int, units: Ints, of: Ints) -> None:
         """Let the fit to the units `of` stand for these, which are all that it used."""
-        known = self._readings.get((model, np.sort(of).tobytes()))
+        known = self._readings.get((model, _subset(of)))
         if known:
-            self._readings[model, np.sort(units).tobytes()] = known
+            self._readings[model, _subset(units)] = known
 
     def _merit(self, trial: Trial, score: float) -> float:
         if self.plan.goes_by_brier and trial.decisions is not None:
@@ -145,6 +162,19 @@ class Fits:
         by_unit = np.bincount(candidates.owners[columns], np.nan_to_num(by_column), len(candidates.units))
         return np.asarray(by_unit[np.flatnonzero(np.isin(candidates.units, units))], float)
 
+    def near_copies(self, units: Ints) -> Bools:
+        """Units x units, which ascend: whether two plain numbers put the training rows in nearly the same order."""
+        samples = self.training.samples
+        sample = self.training.on_rows(samples.drawn(np.arange(len(samples)), _COMPARED_ROWS))
+        candidates = Candidates.of(self.evaluator, units, sample)
+        _, firsts, widths = np.unique(candidates.owners, return_index=True, return_counts=True)
+        values = candidates.design.scaled()[0][firsts[: len(units)]]
+        ranks = np.array([np.sort(own).searchsorted(own) for own in values], float)
+        ranks -= ranks.mean(axis=1, keepdims=True)
+        ranks /= np.linalg.norm(ranks, axis=1, keepdims=True) + 1e-300
+        ranks[widths[: len(units)] > 1] = 0
+        return np.asarray(np.abs(ranks @ ranks.T) > _NEAR_COPY)
+
     def shuffling_losses(self, model: int, units: Ints) -> Steps[Floats]:
         """As `importances`, for any model. A part of the training rows is held out, never the rows that pick a size."""
         own = self.plan.models[model]
@@ -155,3 +185,7 @@ class Fits:
         groups = [np.flatnonzero(candidates.owners == place) for place in range(len(units))]
         split = own.cv.sampled(self.training.samples, splits[-1])
         return np.nan_to_num((yield from shuffling_losses(own, candidates.design, split, groups)))
+
+
+def _subset(units: Ints) -> Subset:
+    return tuple(sorted(units.tolist()))

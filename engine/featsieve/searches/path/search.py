@@ -114,7 +114,8 @@ class PathSearch(Search):
     def _traced(self, fold: int, evaluator: "Evaluator") -> Steps[Trace]:
         from featsieve.searches.path.fits import Fits
 
-        return trace(Fits(self.plan(evaluator.problem), evaluator, self._splits(evaluator)[fold]), fold)
+        plan = self.plan(evaluator.problem)
+        return trace(plan, Fits(plan, evaluator, self._splits(evaluator)[fold]), fold)
 
     def _ordered(self, decision: Decision, state: PathState, evaluator: "Evaluator") -> Steps[Ints]:
         from featsieve.searches.path.fits import Fits

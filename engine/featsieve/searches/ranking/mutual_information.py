@@ -37,6 +37,10 @@ class MutualInformation(PathSearch):
     bins: int = Field(10, ge=2, le=30)
     """Numbers, a numeric target too, are cut into this many bins of equal count."""
 
+    def usual_choice(self, tolerance: float | None) -> Literal["search", "best"]:
+        """Counts on a fold's fewer rows give a worse order than all the rows do, so the folds would keep too many."""
+        return "best" if tolerance is None else "search"
+
     def make_plan(self, problem: SearchProblem) -> PathPlan:
         plan = PathPlan.under_own_model(problem)
         return plan.with_rankers(_ByInformation(tuple(range(len(plan.models))), self.method, self.bins))

@@ -31,13 +31,16 @@ def pruned_order(evaluator: "Evaluator", design: Design, random: np.random.Gener
     return np.append(candidates.units[places], listed.rest)
 
 
-def ridge_order(evaluator: "Evaluator", design: Design, units: Ints, random: np.random.Generator) -> Steps[Ints]:
+def ridge_order(
+    evaluator: "Evaluator", design: Design, units: Ints, random: np.random.Generator, within_periods: bool
+) -> Steps[Ints]:
     """The first of these units, as many as there is room for, best first."""
     design = _distinct_rows(evaluator, design)
     candidates = _sampled(
         evaluator, design, units[: limits.ridge_units(evaluator.problem, len(design.samples))], random
     )
-    return candidates.units[(yield from eliminated(candidates))]
+    periods = candidates.design.samples.structure.periods if within_periods else None
+    return candidates.units[(yield from eliminated(candidates, periods))]
 
 
 def _sampled(evaluator: "Evaluator", design: Design, units: Ints, random: np.random.Generator) -> Candidates:

@@ -66,10 +66,14 @@ class ByPruning(Ranker):
 class ByRidge(Ranker):
     """Elimination by reweighted ridge regression. It is the best order where many features each add a little."""
 
+    within_periods: bool = False
+    """Whether it compares only rows of one period, as a panel's fixed effects do. A series that all the units share
+    fits their common level by chance, on far less evidence than its rows suggest, and then comes last."""
+
     def order(self, fits: "Fits", random: np.random.Generator, hint: Hint | None) -> Steps[Ints]:
         from featsieve.searches.robust.ordering import ridge_order
 
-        return ridge_order(fits.evaluator, fits.training, fits.held, random)
+        return ridge_order(fits.evaluator, fits.training, fits.held, random, self.within_periods)
 
     def seconds(self, plan: PathPlan, in_fold: bool) -> float:
         problem = plan.problem

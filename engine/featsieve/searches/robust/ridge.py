@@ -4,6 +4,8 @@ That is the adaptive ridge, whose limit is the group lasso (Grandvalet, 1998). U
 and it drops correlated ones gradually. Included units have no penalty, so the others count for what they add to them.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from featsieve.searches.ranking.candidates import Candidates
@@ -21,9 +23,12 @@ _KEPT_SHARE = 0.72
 _TINY = 1e-12
 
 
-def eliminated(candidates: Candidates) -> Steps[Ints]:
-    """The free candidates' places, with the last to be dropped first."""
+def eliminated(candidates: Candidates, periods: Ints | None) -> Steps[Ints]:
+    """The free candidates' places, with the last to be dropped first. Each of the `periods` has its own level."""
     scaled = scaled_rows(candidates.design)
+    if periods is not None:
+        values, targets = (_less_means(each, periods, scaled.weights) for each in (scaled.values, scaled.targets))
+        scaled = replace(scaled, values=values, targets=targets)
     roots = np.sqrt(scaled.weights)
     is_free = candidates.owners < candidates.free
     owners = candidates.owners[is_free]
@@ -52,6 +57,11 @@ def eliminated(candidates: Candidates) -> Steps[Ints]:
         order[:count] = kept[np.argsort(-sizes[kept].astype(np.float32), kind="stable")]
         count = count // 2 if count > _MANY_UNITS else int(count * _KEPT_SHARE)
     return order
+
+
+def _less_means(values: Floats, periods: Ints, weights: Floats) -> Floats:
+    totals = np.maximum(np.bincount(periods, weights), _TINY)
+    return np.array([own - (np.bincount(periods, own * weights) / totals)[periods] for own in values])
 
 
 def _residuals(values: Floats, covariates: Floats) -> Floats:
