@@ -1,86 +1,112 @@
 """The plain request beside other selectors, on held-out rows: python -m benchmarks.held_out [reported | development].
 
-With `time`, the whole plain request over HTTP instead. It needs ../shared.
+With `time`, the whole plain request over HTTP instead, and with `loans` its answers on the generated loan books. It
+needs ../shared.
 """
 
-import math
 import sys
 import time
-from itertools import combinations
 
 import numpy as np
 
 from benchmarks.held_out import peers
-from benchmarks.held_out.tasks import FOLDS, PATHS, matrix, names
-from benchmarks.held_out.trials import OURS, splits_for, trial
+from benchmarks.held_out.loans import loans_table
+from benchmarks.held_out.tasks import FOLDS, TASKS, matrix, paths
+from benchmarks.held_out.trials import OURS, rfecv_seconds, trial
 from benchmarks.tables import PUBLIC, duration, markdown, upload
 from tests.running import running_service
-
-SIZES = (5, 10, None)
 
 
 class Contest:
     """Every selector at one size, on every table of a half that has more features than that."""
 
     def __init__(self, task, half, size):
-        self.size, self.peers = size, list(peers.SIZED if size else peers.UNSIZED)
-        self.tables = [name for name in names(task, half) if matrix(task, name)[0].shape[1] > (size or 0)]
+        self._task = task
+        self.peers = [*peers.SIZED, *peers.BY_PATH] if size else list(peers.UNSIZED)
+        self.tables = [path for path in paths(half, task) if matrix(task, path)[0].shape[1] > (size or 0)]
         self._trials = {
-            selector: [[trial(selector, task, name, split, size) for split in splits_for(size)] for name in self.tables]
+            selector: [[trial(selector, task, path, split, size) for split in range(FOLDS)] for path in self.tables]
             for selector in (*self.peers, OURS)
         }
 
-    def of(self, selector, measure):
+    def _of(self, selector, measure):
         """Tables x splits."""
         return np.array([[measure(each) for each in table] for table in self._trials[selector]])
 
+    def by_model(self, selector):
+        """Tables x models."""
+        return self._of(selector, lambda each: each.scores).mean(axis=1)
+
     def scores(self, selector):
-        return self.of(selector, lambda each: each.score)
+        """Each table's, under the model that a user would deploy: the one with the best mean over the splits."""
+        return self.by_model(selector).max(axis=1)
 
     def counts(self, selector):
-        return self.of(selector, lambda each: len(each.chosen)).mean(axis=1)
+        return self._of(selector, lambda each: len(each.chosen))
 
     def seconds(self, selector):
-        return self.of(selector, lambda each: each.seconds).mean(axis=1)
+        return self._of(selector, lambda each: each.seconds).mean(axis=1)
 
-    def shared(self, selector):
-        """How many features two splits have in common."""
-        pairs = (pair for table in self._trials[selector] for pair in combinations(table, 2))
-        return np.mean([len({*one.chosen} & {*other.chosen}) for one, other in pairs])
+    def over_rfecv(self, selector):
+        """Each table's time, as a share of RFECV's."""
+        return self.seconds(selector) / [rfecv_seconds(self._task, path) for path in self.tables]
 
     def lead(self, peer):
-        """With Nadeau and Bengio's standard error, which allows for the rows that splits have in common."""
-        gaps = (self.scores(OURS) - self.scores(peer)).mean(axis=0)
-        return f"{gaps.mean():+.2f} ± {gaps.std(ddof=1) * math.sqrt(1 / len(gaps) + 1 / (FOLDS - 1)):.2f}"
+        """With its standard error over the tables."""
+        gaps = self.scores(OURS) - self.scores(peer)
+        return f"{gaps.mean():+.2f} ± {gaps.std(ddof=1) / len(gaps) ** 0.5:.2f}"
 
 
-def by_selector(contest):
+def at_a_size(contest):
     rows = [
         [
             selector,
             f"{contest.scores(selector).mean():.2f}",
             "" if selector == OURS else contest.lead(selector),
-            f"{contest.shared(selector):.2f}" if contest.size else f"{np.median(contest.counts(selector)):.1f}",
+            f"{contest.by_model(selector).mean():.2f}",
             duration(np.median(contest.seconds(selector))),
         ]
         for selector in (*contest.peers, OURS)
     ]
-    return markdown(["Selector", "Held out", "Our lead", "Shared" if contest.size else "Features", "Time"], rows)
+    return markdown(["Selector", "Best model", "Our lead", "Mean of models", "Time"], rows)
+
+
+def at_any_size(contest):
+    rows = []
+    for selector in (*contest.peers, OURS):
+        counts = contest.counts(selector)
+        losses = np.maximum(contest.scores("all features") - contest.scores(selector), 0)
+        shares = counts.mean(axis=1) / contest.counts("all features")[:, 0]
+        steady = counts.max(axis=1) <= 3 * counts.min(axis=1)
+        rows.append(
+            [
+                selector,
+                f"{contest.scores(selector).mean():.2f}",
+                f"{losses.mean():.2f}",
+                f"{np.median(shares):.0%}",
+                f"{steady.sum()} of {len(steady)}",
+                duration(np.median(contest.seconds(selector))),
+                f"{np.median(contest.over_rfecv(selector)):.2f}",
+            ]
+        )
+    return markdown(["Selector", "Best model", "Loss", "Kept", "Steady", "Time", "Over RFECV's"], rows)
 
 
 def by_table(contest):
-    means = np.array([contest.scores(selector).mean(axis=1) for selector in (*contest.peers, OURS)])
-    if contest.size:
-        extra = {
-            "Over the peers' median": means[-1] - np.median(means[:-1], axis=0),
-            "Time over forest elimination's": contest.seconds(OURS) / contest.seconds("forest elimination"),
-        }
-    else:
-        extra = {"Features over RFECV's": contest.counts(OURS) / contest.counts("RFECV")}
-    columns = np.array([*means, *extra.values()])
-    rows = [[name, *(f"{each:.2f}" for each in own)] for name, own in zip(contest.tables, columns.T, strict=True)]
-    rows.append(["median", *(f"{each:.2f}" for each in np.median(columns, axis=1))])
-    return markdown(["Table", *contest.peers, OURS, *extra], rows)
+    columns = zip(
+        contest.tables,
+        contest.scores("all features"),
+        contest.scores(OURS),
+        contest.counts("all features")[:, 0],
+        contest.counts(OURS).tolist(),
+        contest.over_rfecv(OURS),
+        strict=True,
+    )
+    rows = [
+        [path.name.partition(".")[0], f"{whole:.2f}", f"{ours:.2f}", features, sizes, f"{ratio:.2f}"]
+        for path, whole, ours, features, sizes, ratio in columns
+    ]
+    return markdown(["Table", "All features", OURS, "Features", "Kept", "Time over RFECV's"], rows)
 
 
 def plain_request_times():
@@ -88,24 +114,23 @@ def plain_request_times():
     rows = []
     with running_service(workers=2) as service:
         for path in sorted(PUBLIC.glob("*.csv")):
-            dataset, start = upload(service.client, path.read_bytes()), time.perf_counter()
-            job = service.client.run(dataset=dataset)
-            seconds, result = time.perf_counter() - start, job["result"]
-            criterion = job["spec"]["criterion"]["name"]
-            rows.append([path.stem, criterion, len(result["features"]), duration(seconds)])
-    return markdown(["Table", "Criterion", "Features", "Time"], rows)
+            dataset = upload(service.client, path.read_bytes())
+            start = time.perf_counter()
+            result = service.client.run(dataset=dataset)["result"]
+            seconds = time.perf_counter() - start
+            rows.append([path.stem, result["model"]["name"], len(result["features"]), duration(seconds)])
+    return markdown(["Table", "Model", "Features", "Time"], rows)
 
 
 def main(half="reported"):
-    if half == "time":
-        print(plain_request_times())
+    if half in ("time", "loans"):
+        print(plain_request_times() if half == "time" else loans_table())
         return
-    for task in PATHS:
-        for size in SIZES:
-            contest = Contest(task, half, size)
-            print(
-                f"## {task}, size {size or 'free'}", by_selector(contest), by_table(contest), "", sep="\n\n", flush=True
-            )
+    for task in TASKS:
+        contest = Contest(task, half, None)
+        print(f"## {task}, any size", at_any_size(contest), by_table(contest), "", sep="\n\n", flush=True)
+        for size in peers.SIZES:
+            print(f"## {task}, size {size}", at_a_size(Contest(task, half, size)), "", sep="\n\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,49 +1,47 @@
-"""The public tables as plain matrices, their splits, and the score of a subset on held-out rows."""
+"""The public tables as plain matrices, their splits, and the scores of a subset on held-out rows."""
 
 import warnings
 from functools import cache
 
 import numpy as np
 import pandas as pd
-from sklearn.compose import TransformedTargetRegressor
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.linear_model import LogisticRegression, RidgeCV
-from sklearn.metrics import balanced_accuracy_score, r2_score
-from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold
+from sklearn.metrics import r2_score, roc_auc_score
+from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, SVR
 
 from benchmarks.tables import PUBLIC
 
 MOST_ROWS = 1500
-FOLDS, REPEATS = 3, 4
-FOLDERS = {"classification": ("clean", "panel"), "regression": ("regression",)}
-PATHS = {
-    task: dict(
-        sorted((path.name.partition(".")[0], path) for each in folders for path in (PUBLIC.parent / each).glob("*"))
-    )
-    for task, folders in FOLDERS.items()
+FOLDS = 3
+TASKS = ("classification", "regression")
+FOLDERS = {
+    ("development", "classification"): ("clean", "panel"),
+    ("development", "regression"): ("regression",),
+    ("reported", "classification"): ("reported/classes",),
+    ("reported", "regression"): ("reported/numbers",),
 }
 
 
-def names(task, half):
-    """In alphabetical order, every other table is for development, starting with the first."""
-    return list(PATHS[task])[half == "reported" :: 2]
+def paths(half, task):
+    return sorted(path for folder in FOLDERS[half, task] for path in (PUBLIC.parent / folder).glob("*.csv*"))
 
 
 @cache
-def matrix(task, name):
+def matrix(task, path):
     """Every selector gets the same numbers: a column for each common level of a text column, and medians in gaps."""
-    frame = pd.read_csv(PATHS[task][name], keep_default_na=False, na_values=[""])
+    frame = pd.read_csv(path, keep_default_na=False, na_values=[""])
     frame = frame.sample(min(len(frame), MOST_ROWS), random_state=0)
     y = frame.pop(frame.columns[-1])
     if task == "classification":
         kept = y.map(y.value_counts()) >= 2 * FOLDS
-        frame, y = frame[kept], pd.Series(pd.factorize(y[kept], sort=True)[0])
-    numbers, texts = frame.select_dtypes("number"), frame.select_dtypes(exclude="number")
+        frame = frame[kept]
+        y = pd.Series(pd.factorize(y[kept], sort=True)[0])
+    numbers = frame.select_dtypes("number")
     parts = [numbers.fillna(numbers.median())]
-    for _, column in texts.items():
+    for _, column in frame.select_dtypes(exclude="number").items():
         levels = pd.get_dummies(column, drop_first=column.nunique() == 2)
         parts.append(levels.loc[:, levels.mean() >= 0.01])
     X = np.hstack([part.to_numpy(float) for part in parts])
@@ -51,27 +49,32 @@ def matrix(task, name):
 
 
 @cache
-def splits(task, name):
-    kind = RepeatedStratifiedKFold if task == "classification" else RepeatedKFold
-    return list(kind(n_splits=FOLDS, n_repeats=REPEATS, random_state=0).split(*matrix(task, name)))
+def splits(task, path):
+    kind = StratifiedKFold if task == "classification" else KFold
+    return list(kind(FOLDS, shuffle=True, random_state=0).split(*matrix(task, path)))
 
 
-def forest(y, seed=0):
-    if y.dtype.kind == "f":
-        return RandomForestRegressor(60, max_features=1 / 3, random_state=seed)
-    return RandomForestClassifier(60, random_state=seed)
+def booster(y, **settings):
+    kind = LGBMRegressor if y.dtype.kind == "f" else LGBMClassifier
+    return kind(n_jobs=1, verbose=-1, max_bin=63, importance_type="gain", random_state=0, **settings)
 
 
-def held_out_score(task, name, split, chosen):
-    """Balanced accuracy or R squared, in points: the mean over 5-NN, a linear model, an RBF SVM and a forest."""
-    (X, y), (train, test) = matrix(task, name), splits(task, name)[split]
+def held_out_scores(task, path, split, chosen):
+    """ROC AUC or R squared, in points, of a linear model, of nearest neighbours and of LightGBM."""
+    X, y = matrix(task, path)
+    train, test = splits(task, path)[split]
     X = X[:, chosen] if len(chosen) else np.zeros((len(y), 1))
     X = StandardScaler().fit(X[train]).transform(X)
     if task == "classification":
-        measure, models = balanced_accuracy_score, [KNeighborsClassifier(), LogisticRegression(max_iter=1000), SVC()]
+        models = [LogisticRegression(max_iter=300), KNeighborsClassifier(7), booster(y)]
     else:
-        svm = TransformedTargetRegressor(SVR(), transformer=StandardScaler())
-        measure, models = r2_score, [KNeighborsRegressor(), RidgeCV(np.logspace(-3, 3, 13)), svm]
+        models = [RidgeCV(np.logspace(-3, 5, 17)), KNeighborsRegressor(7), booster(y)]
     with warnings.catch_warnings(action="ignore"):
-        fitted = [model.fit(X[train], y[train]) for model in [*models, forest(y, seed=1)]]
-        return 100 * np.mean([measure(y[test], model.predict(X[test])) for model in fitted])
+        return [100 * _score(model.fit(X[train], y[train]), X[test], y[test]) for model in models]
+
+
+def _score(model, X, y):
+    if y.dtype.kind == "f":
+        return r2_score(y, model.predict(X))
+    chances = model.predict_proba(X)
+    return roc_auc_score(y, chances[:, 1] if chances.shape[1] == 2 else chances, multi_class="ovr")
