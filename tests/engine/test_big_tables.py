@@ -41,7 +41,8 @@ def workspace_of(**spec):
 )
 def test_the_plain_request_fits_tables_near_the_limits(shape):
     found = planned(*shape)
-    assert (found.spec.validation.folds, found.spec.validation.nested) == (3, False)
+    assert found.spec.validation.folds == (4 if shape[0] == 640 else 3)
+    assert not found.spec.validation.nested
     assert found.estimate.seconds < 60
 
 

@@ -1,4 +1,4 @@
-"""What a fold of the Cox model costs, fitted to subsets of 1 to 200 columns on 100 to 20,000 rows."""
+"""What a fold of the Cox model costs. These are rough estimates."""
 
 from featsieve.costs.base import Cost
 

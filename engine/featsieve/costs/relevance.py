@@ -1,4 +1,4 @@
-"""What the tests of relevance cost, fitted to tables from 500 x 100 to 200 x 20,000 and 50,000 x 200."""
+"""What the tests of relevance cost. These are rough estimates."""
 
 from featsieve.costs.base import NANOSECOND
 

@@ -41,6 +41,17 @@ def _add_tags(record: Json) -> Json:
     return record | {"tags": "{}"}
 
 
+def _tag_and_let_copies_part(job: Json) -> Json:
+    """The folds of format 1 knew nothing of copied rows."""
+    job = _add_tags(job)
+    if "spec" not in job:
+        return job
+    spec = json.loads(job["spec"])
+    if "cv" in spec["criterion"]:
+        spec["criterion"]["cv"]["keep_copies_together"] = False
+    return job | {"spec": json.dumps(spec)}
+
+
 def _type_the_tables_warnings(head: Json) -> Json:
     return head | {"info": with_findings(head["info"])}
 
@@ -59,7 +70,7 @@ def _place_in_redis(dataset: Json) -> Json:
 _STEPS: dict[Kind, list[Callable[[Json], Json]]] = {
     "table": [_list_the_arrays, _type_the_tables_warnings],
     "dataset": [_add_tags, _place_in_redis],
-    "job": [_add_tags, _type_the_results_warnings],
+    "job": [_tag_and_let_copies_part, _type_the_results_warnings],
     "batch": [_add_tags],
 }
 

@@ -21,6 +21,8 @@ _CHEAP_FOLD_SECONDS = 0.5
 """A table of few rows gets so many rounds of folds, if a fold takes no longer than this."""
 _FEWEST_UNITS = 3
 _NESTING_SECONDS = 3.0
+_LONG_NESTING_SECONDS = 30.0
+"""Beyond this, as under a slow model, half the rows are enough to share folds."""
 _SHARING_ROWS = 1000
 """With so many independent rows, a choice of size that saw a fold's rows in training gains next to nothing there."""
 _ROWS_OF_A_PART = 20
@@ -109,9 +111,11 @@ def _decide_nesting(
         validation.nested = True
         return
     if asked.nested is None:
-        enough = _SHARING_ROWS / 2 if path.is_slow or not spec.criterion.compiled else _SHARING_ROWS
+        nesting_seconds = fold_count(spec) * fold_seconds(spec)
+        is_very_slow = path.is_slow or not spec.criterion.compiled or nesting_seconds > _LONG_NESTING_SECONDS
+        enough = _SHARING_ROWS / 2 if is_very_slow else _SHARING_ROWS
         is_large = _independent_rows(problem.info) >= enough and path.criterion.cv.folds is not None
-        is_slow = fold_count(spec) * fold_seconds(spec) > _NESTING_SECONDS
+        is_slow = nesting_seconds > _NESTING_SECONDS
         validation.nested = bool(asked.folds or asked.repeats) or not (is_large and is_slow)
     if not validation.nested:
         validation.folds = asked.folds or min(path.usual_folds, validation.folds or path.usual_folds)

@@ -56,6 +56,9 @@ class InProcessRunner:
             name = os.fsencode(Path(file).name or file).decode(errors="replace")
             self._status.show(f"Reading {name}")
             table = read_source(file, self._request.reading, _limits())
+            if table.info.source and Path(file).is_file():
+                # A service gets such a file as an upload, and its hash must be the same here.
+                table.info.source.address = None
         parts = encode(table)
         dataset = Dataset(
             id=_TEST_SET_ID if self._datasets else _TABLE_ID,
