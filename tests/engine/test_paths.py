@@ -243,3 +243,13 @@ def test_a_trend_is_followed_by_a_line():
 def test_three_columns_that_decide_are_the_whole_answer():
     result = run(troubled("three_columns_decide"))
     assert (result.features, codes(result)) == (["strain", "drug", "task"], ["leak"])
+
+
+@pytest.mark.parametrize("has_classes", [False, True])
+def test_the_unit_of_the_weights_changes_nothing(has_classes):
+    X, y = sloping(rows=150, features=12)
+    target = (y > 0).astype(int) if has_classes else y
+    weights = np.random.default_rng(0).uniform(0.5, 2, len(y))
+    usual, tiny, huge = (run(table_of(X, target, weights=weights * unit)) for unit in (1, 1e-4, 1e5))
+    assert usual.features == tiny.features == huge.features
+    assert [tiny.score, huge.score] == pytest.approx([usual.score] * 2, abs=1e-6)

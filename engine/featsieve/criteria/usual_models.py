@@ -18,6 +18,9 @@ _RIDGES = (1e-4, 0.02, 0.5)
 _COX_RIDGES = (0.005, 0.1, 2.0)
 """For each row. They span spectra, which need almost no penalty, to genes, which need much."""
 _LOGISTIC_PRICES = (1.0, 0.03)
+_WEIGHT_RANGE = 1e7
+_GREATEST_TOTAL_WEIGHT = 1e11
+"""These keep the penalties within what the criteria accept."""
 _MOST_LOGISTIC_CLASSES = 4
 """With more, logistic regression takes up to a hundred times as long as LDA."""
 _NEIGHBOURS = 7
@@ -47,15 +50,18 @@ def usual_models(info: TableInfo, criterion: CrossValidated) -> list[AnyModel]:
 
 
 def _linear_models(info: TableInfo) -> list[AnyModel]:
+    """Their penalties grow with the weights, so that the weights' unit changes nothing."""
+    weight = min(max(info.mean_weight or 1.0, 1 / _WEIGHT_RANGE), _WEIGHT_RANGE)
+    total = min(weight * info.rows, _GREATEST_TOTAL_WEIGHT)
     match info.task:
         case "regression":
-            return [Linear(alpha=_rounded(ridge * info.rows)) for ridge in _RIDGES]
+            return [Linear(alpha=_rounded(ridge * total)) for ridge in _RIDGES]
         case "survival":
-            return [Cox(alpha=_rounded(ridge * info.rows)) for ridge in _COX_RIDGES]
+            return [Cox(alpha=_rounded(ridge * total)) for ridge in _COX_RIDGES]
         case "classification":
             if len(info.classes) <= _MOST_LOGISTIC_CLASSES:
-                return [Logistic(C=price) for price in _LOGISTIC_PRICES]
-            return [Logistic(C=min(_LOGISTIC_PRICES))] if info.row_weight else [Lda()]
+                return [Logistic(C=_rounded(price / weight)) for price in _LOGISTIC_PRICES]
+            return [Logistic(C=_rounded(min(_LOGISTIC_PRICES) / weight))] if info.row_weight else [Lda()]
     assert_never(info.task)
 
 

@@ -70,6 +70,7 @@ def assemble_table(
         row_groups=int(rows.groups.cells.max()) + 1 if rows.groups else None,
         row_order=rows.order.name if rows.order else None,
         row_weight=rows.weights.name if rows.weights else None,
+        mean_weight=float((rows.weights.cells / len(rows.weights.cells)).sum()) if rows.weights else None,
         nonzeros=len(values.cells) if isinstance(values, SparseValues) else None,
         identifiers={name: _KIND_OF_DTYPE.get(cells.dtype.kind, "numeric") for name, cells in rows.identifiers.items()},
         findings=[

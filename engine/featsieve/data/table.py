@@ -145,6 +145,8 @@ class TableInfo(WithFindings):
     """The column that puts the rows in time order. It is never a feature."""
     row_weight: str | None = None
     """The column that weighs the rows. It is never a feature."""
+    mean_weight: float | None = None
+    """The mean of that column."""
     nonzeros: int | None = None
     """How many cells a sparse table stores. Null for a dense one."""
     ignored: list[IgnoredColumn] = Field(default_factory=list)
