@@ -1,14 +1,14 @@
 """How kernels are compiled, and where they are cached."""
 
 import hashlib
-import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import platformdirs
+
+from featsieve.machine import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -24,8 +24,7 @@ def _cache_folder() -> str:
     # Nor does it notice that a cached kernel was compiled with bounds checks, or without.
     if numba.config.BOUNDSCHECK:
         name += "-checked"
-    root = os.environ.get("FEATSIEVE_CACHE_DIR") or platformdirs.user_cache_dir("featsieve")
-    return str(Path(root, "kernels", name))
+    return str(cache_folder() / "kernels" / name)
 
 
 _CACHE_FOLDER = _cache_folder()

@@ -26,6 +26,9 @@ _MOST_LOGISTIC_CLASSES = 4
 _NEIGHBOURS = 7
 _TALL_ROWS = 2000
 """From here on, more and larger trees are worth their time."""
+_EVIDENCE_A_LEAF = 20
+_LEAVES_THAT_MUST_FIT = 20
+"""However rare a class is, a leaf stays small enough for a tree to have so many."""
 
 _USUAL_COLUMNS = 40
 _SECONDS_A_CELL = 6e-8
@@ -70,8 +73,9 @@ def _booster(info: TableInfo) -> HistogramBoosting:
         # The evidence is in the rows outside the largest class, so a leaf should hold some of those.
         largest = max((each.count for each in info.classes), default=0)
         evidence = min(2 * (info.rows - largest), info.rows)
-        leaf_rows = min(round(20 * info.rows / evidence), info.rows // 20)
-        return HistogramBoosting(num_leaves=16 if 2 * evidence > info.rows else 8, min_samples_leaf=leaf_rows)
+        leaf_rows = min(round(_EVIDENCE_A_LEAF * info.rows / evidence), info.rows // _LEAVES_THAT_MUST_FIT)
+        is_even = 2 * evidence > info.rows
+        return HistogramBoosting(num_leaves=16 if is_even else 8, min_samples_leaf=leaf_rows)
     leaf_rows = min(max(info.rows // 10, 2), 10)
     return HistogramBoosting(n_estimators=60, learning_rate=0.15, num_leaves=12, min_samples_leaf=leaf_rows)
 
